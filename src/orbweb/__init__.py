@@ -1,0 +1,74 @@
+"""Density estimation on streets, graphs, spheres, rotations and surfaces.
+
+Names load on first use, so that importing the package and `orbweb --help` are quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from orbweb import theory as theory
+    from orbweb.density import Density as Density
+    from orbweb.errors import OutOfReach as OutOfReach
+    from orbweb.errors import RowsError as RowsError
+    from orbweb.estimation import estimate as estimate
+    from orbweb.io.model import load as load
+    from orbweb.methods.auto import Auto as Auto
+    from orbweb.methods.bayes import Bayes as Bayes
+    from orbweb.methods.lepski import Lepski as Lepski
+    from orbweb.methods.linear import Heat as Heat
+    from orbweb.methods.linear import LittlewoodPaley as LittlewoodPaley
+    from orbweb.methods.linear import Series as Series
+    from orbweb.methods.needlet import Needlet as Needlet
+    from orbweb.spaces.discrete.cloud import PointCloud as PointCloud
+    from orbweb.spaces.discrete.graph import Graph as Graph
+    from orbweb.spaces.discrete.operator import Operator as Operator
+    from orbweb.spaces.flat.spaces import Box as Box
+    from orbweb.spaces.flat.spaces import Circle as Circle
+    from orbweb.spaces.flat.spaces import Euclidean as Euclidean
+    from orbweb.spaces.flat.spaces import Torus as Torus
+    from orbweb.spaces.network.space import Network as Network
+    from orbweb.spaces.round.rotations import SO3 as SO3
+    from orbweb.spaces.round.rotations import SU2 as SU2
+    from orbweb.spaces.round.sphere import Sphere as Sphere
+    from orbweb.spaces.round.sphere import lonlat as lonlat
+    from orbweb.spaces.surface.mesh import Mesh as Mesh
+    from orbweb.spaces.surface.region import Region as Region
+
+_MODULES = {
+    "density": ["Density"],
+    "errors": ["OutOfReach", "RowsError"],
+    "estimation": ["estimate"],
+    "io.model": ["load"],
+    "methods.auto": ["Auto"],
+    "methods.bayes": ["Bayes"],
+    "methods.lepski": ["Lepski"],
+    "methods.linear": ["Heat", "LittlewoodPaley", "Series"],
+    "methods.needlet": ["Needlet"],
+    "spaces.discrete.cloud": ["PointCloud"],
+    "spaces.discrete.graph": ["Graph"],
+    "spaces.discrete.operator": ["Operator"],
+    "spaces.flat.spaces": ["Box", "Circle", "Euclidean", "Torus"],
+    "spaces.network.space": ["Network"],
+    "spaces.round.rotations": ["SO3", "SU2"],
+    "spaces.round.sphere": ["Sphere", "lonlat"],
+    "spaces.surface.mesh": ["Mesh"],
+    "spaces.surface.region": ["Region"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("theory", "sklearn"):
+        return import_module(f"orbweb.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'orbweb' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"orbweb.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "theory"]

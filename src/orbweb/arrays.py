@@ -1,0 +1,84 @@
+"""Small array helpers that several layers share."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Sparse: TypeAlias = Any  # a scipy.sparse array
+Random: TypeAlias = np.random.Generator
+
+
+def blocks(count: int, size: float) -> Iterator[slice]:
+    """Slices of at most `size` items that cover `count` items."""
+    step = max(int(size), 1)
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def ranges(counts: Array) -> tuple[Array, Array]:
+    """For counts (2, 3): the owners (0, 0, 1, 1, 1) and the ranks (0, 1, 0, 1, 2)."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+
+
+def product(axes: list[Array]) -> Array:
+    """Every combination of one value from each axis, as rows in C order."""
+    return np.stack(np.meshgrid(*axes, indexing="ij", copy=False), axis=-1).reshape(-1, len(axes))
+
+
+def outer(factors: list[Array]) -> Array:
+    """The products of one value from each factor, in the order of `product`."""
+    result = np.ones(1)
+    for factor in factors:
+        result = np.multiply.outer(result, factor).ravel()
+    return result
+
+
+def extent(points: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest value. Far quicker than reducing a tall array along its rows."""
+    return np.array([c.min() for c in points.T]), np.array([c.max() for c in points.T])
+
+
+def distinct(rows: Array) -> tuple[Array, Array]:
+    """One row number for each distinct row, in lexical order, and each row's place in that list."""
+    order = np.argsort(rows[:, 0])
+    lead = rows[order, 0]
+    if rows.shape[1] > 1 and (lead[1:] == lead[:-1]).any():
+        order = np.lexsort(rows.T[::-1])
+    new = np.ones(len(rows), bool)
+    new[1:] = (rows[order[1:]] != rows[order[:-1]]).any(axis=1)
+    place = np.empty(len(rows), np.intp)
+    place[order] = np.cumsum(new) - 1
+    return order[new], place
+
+
+def digest(rows: Array, seed: int = 0) -> Array:
+    """A 64-bit hash of each row of 8-byte numbers, mixed as in SplitMix64."""
+    state = np.full(len(rows), (seed + 1) * 0x9E3779B97F4A7C15 % 2**64, np.uint64)
+    for column in rows.T:
+        state += (column + 0).view(np.uint64)  # adding zero turns -0.0 into 0.0
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            state ^= state >> np.uint64(shift)
+            state *= np.uint64(factor)
+        state ^= state >> np.uint64(31)
+    return state
+
+
+def gathered(rows: Array) -> tuple[Array, Array]:
+    """Like `distinct`, but in no meaningful order and several times quicker on large input."""
+    return distinct(digest(rows)[:, None])
+
+
+def choose(weights: Array, count: int, rng: Random) -> Array:
+    """Row numbers drawn in proportion to the positive part of `weights`."""
+    total = np.cumsum(np.maximum(weights, 0))
+    return np.minimum(np.searchsorted(total, rng.random(count) * total[-1], side="right"), len(total) - 1)
+
+
+def quantiles(values: Array, weights: Array, levels: Any) -> Array:
+    """Weighted quantiles. Equal values may be merged or split without changing them."""
+    order = np.argsort(values)
+    total = np.cumsum(weights[order])
+    place = np.searchsorted(total, np.asarray(levels) * total[-1] * (1 - 1e-12))
+    return values[order[np.minimum(place, len(order) - 1)]]

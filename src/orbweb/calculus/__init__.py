@@ -1,0 +1,1 @@
+"""The ways to apply g(√L). Arrays in, arrays out: nothing here knows a space or a file."""

@@ -1,0 +1,92 @@
+"""Complex LDLᵀ for matrices of the form Laplacian + diagonal, many times on one pattern.
+
+Every shift of a rational filter has the same pattern, so ordering and fill are worked out once.
+Conductances and row sums are carried apart, as in the Grassmann-Taksar-Heyman algorithm, so no pivot
+comes from a cancellation however much the conductances differ.
+"""
+
+import numpy as np
+import qdldl
+from numba import njit
+from scipy import sparse
+
+from orbweb.arrays import Array
+
+
+class Pattern:
+    """The fill-reducing order and factor pattern of a graph with the edges `(a, b)`."""
+
+    def __init__(self, size: int, a: Array, b: Array) -> None:
+        upper = sparse.csc_matrix((-np.ones(len(a)), (np.minimum(a, b), np.maximum(a, b))), (size, size))
+        degree = np.bincount(a, minlength=size) + np.bincount(b, minlength=size)
+        factor, _, order = qdldl.Solver((upper + sparse.diags(degree + 1.0)).tocsc(), upper=True).factors()
+        self.order = np.asarray(order, np.int64)
+        self.starts, self.rows = factor.indptr.astype(np.int64), factor.indices.astype(np.int32)
+        rank = np.empty(size, np.int64)
+        rank[self.order] = np.arange(size)
+        self.slots = _slots(self.starts, self.rows, rank[a], rank[b])
+        self.flops = float(np.square(np.diff(self.starts).astype(float)).sum())
+
+    def factor(self, conductance: Array, shunt: Array) -> tuple[Array, Array]:
+        """Factor the matrix with `-conductance` on each edge and the row sums `shunt`."""
+        shunt = shunt[self.order].astype(complex, copy=False)
+        return _factor(self.starts, self.rows, self.slots, conductance.astype(complex, copy=False), shunt)
+
+    def solve(self, factors: tuple[Array, Array], right: Array) -> Array:
+        """Solve for each column of `right`."""
+        return _solve(self.starts, self.rows, self.order, *factors, np.ascontiguousarray(right, complex))
+
+
+@njit(cache=True)
+def _slots(starts: Array, rows: Array, a: Array, b: Array) -> Array:
+    slots = np.empty(len(a), np.int64)
+    for edge in range(len(a)):
+        column, row = min(a[edge], b[edge]), max(a[edge], b[edge])
+        slots[edge] = starts[column] + np.searchsorted(rows[starts[column] : starts[column + 1]], row)
+    return slots
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _factor(starts: Array, rows: Array, slots: Array, conductance: Array, shunt: Array) -> tuple[Array, Array]:
+    values = np.zeros(len(rows), np.complex128)
+    for edge in range(len(slots)):
+        values[slots[edge]] += conductance[edge]
+    inverse = np.empty(len(shunt), np.complex128)
+    for j in range(len(shunt)):
+        end = starts[j + 1]
+        pivot = shunt[j]
+        for p in range(starts[j], end):
+            pivot += values[p]
+        inverse[j] = pivot.conjugate() * (1 / (pivot.real**2 + pivot.imag**2))
+        for p in range(starts[j], end):
+            ratio = values[p] * inverse[j]
+            shunt[rows[p]] += ratio * shunt[j]
+            slot = starts[rows[p]]
+            for q in range(p + 1, end):
+                while rows[slot] != rows[q]:
+                    slot += 1
+                values[slot] += ratio * values[q]
+                slot += 1
+            values[p] = ratio
+    return values, inverse
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _solve(starts: Array, rows: Array, order: Array, values: Array, inverse: Array, right: Array) -> Array:
+    size, width = right.shape
+    x = np.empty_like(right)
+    for j in range(size):
+        for c in range(width):
+            x[j, c] = right[order[j], c]
+    for j in range(size):
+        for p in range(starts[j], starts[j + 1]):
+            for c in range(width):
+                x[rows[p], c] += values[p] * x[j, c]
+    result = np.empty_like(x)
+    for j in range(size - 1, -1, -1):
+        for c in range(width):
+            total = x[j, c] * inverse[j]
+            for p in range(starts[j], starts[j + 1]):
+                total += values[p] * x[rows[p], c]
+            x[j, c] = result[order[j], c] = total
+    return result

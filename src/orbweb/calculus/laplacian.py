@@ -1,0 +1,185 @@
+"""Functions of a sparse Laplacian L = M⁻¹S, by whichever route costs least."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from orbweb.arrays import Array, Sparse
+from orbweb.calculus.eigenpairs import Eigenpairs
+from orbweb.calculus.rational import fractions
+from orbweb.filters import TOLERANCE, Filter, heat
+
+if TYPE_CHECKING:
+    from orbweb.calculus.elimination import Pattern
+
+Apply = Callable[[Array], Array]
+TINY = 400  # up to this many nodes, a dense eigendecomposition is quickest
+WIDEST_FRONT = 6000  # a wider separator would fill the factor in
+
+
+class Laplacian:
+    """`links` is a symmetric sparse array of conductances with an empty diagonal."""
+
+    def __init__(self, links: Sparse, mass: Array) -> None:
+        self.links, self.mass, self.size = sparse.csr_array(links), mass, len(mass)
+        self.degree = np.asarray(self.links.sum(axis=1), float).ravel()
+
+    @cached_property
+    def stiffness(self) -> Sparse:
+        return sparse.csr_array(sparse.diags_array(self.degree) - self.links)
+
+    @cached_property
+    def component(self) -> Array:
+        return csgraph.connected_components(self.links, connection="strong")[1]
+
+    @cached_property
+    def top(self) -> float:
+        """An upper bound on the spectrum: the Collatz-Wielandt bound for |L|."""
+        absolute, vector = abs(self.stiffness), np.ones(self.size)
+        for _ in range(6):
+            image = absolute @ vector / self.mass
+            bound = float((image / vector).max())
+            vector = image / (bound or 1) + 1e-9 * vector
+        return bound or 1.0
+
+    @cached_property
+    def eigenpairs(self) -> Eigenpairs:
+        return Eigenpairs(self.stiffness, self.mass, self.component)
+
+    @cached_property
+    def front(self) -> float:
+        """A bound on the largest separator: the widest breadth-first level, or the number of cycles."""
+        cycles = self.links.nnz // 2 - self.size + self.component.max() + 1
+        if cycles < 500:
+            return float(cycles)
+        root = int(np.argmax(self.component == np.bincount(self.component).argmax()))
+        order, parent = csgraph.breadth_first_order(self.links, root)
+        place = np.empty(self.size, int)
+        place[order] = np.arange(len(order))
+        return float(min(cycles, (np.arange(1, len(order)) - place[parent[order[1:]]]).max(initial=1)))
+
+    @cached_property
+    def _edges(self) -> Sparse:
+        return sparse.triu(self.links, 1, format="coo")
+
+    @cached_property
+    def _pattern(self) -> "Pattern":
+        from orbweb.calculus.elimination import Pattern
+
+        return Pattern(self.size, self._edges.row, self._edges.col)
+
+    @cached_property
+    def _shifted(self) -> tuple[Array, Sparse]:
+        """2L/top − I, with rows of equal length side by side so that branches are predicted."""
+        matrix = sparse.diags_array(2 / (self.top * self.mass)) @ self.stiffness - sparse.eye_array(self.size)
+        matrix = sparse.csr_array(matrix)
+        order = np.lexsort((np.diff(matrix.indptr), np.arange(self.size) // 4096))
+        return order, matrix[order][:, order]
+
+    def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Apply:
+        """Prepare to apply g(√L) to columns of node values, about `uses` columns in all."""
+        if self.size <= TINY or not g.shape.smooth:
+            return partial(self.eigenpairs.apply, g)
+        from orbweb.calculus import chebyshev
+
+        products = chebyshev.degree(g, self.top, tolerance)
+        direct = products * (self.links.nnz + 3 * self.size) * uses  # costs are in multiply-adds
+        if products < 40 or direct < 3e6:
+            return partial(self._polynomial, g, tolerance)
+        poles = len(fractions(g, tolerance)[0])
+        if self.front > WIDEST_FRONT:
+            return partial(self._iterated if products > 300 * poles else self._polynomial, g, tolerance)
+        if "_pattern" in self.__dict__ or direct > self._guessed_flops * (1 + 2 * poles) + 1500 * self.size:
+            fill = len(self._pattern.rows) + 5 * self.size
+            if direct > poles * (2 * self._pattern.flops + 12 * fill * (uses + 2)):
+                return self._factored(g, tolerance, keep=uses > 1 and poles * fill < 3e7)
+        return partial(self._polynomial, g, tolerance)
+
+    @property
+    def _guessed_flops(self) -> float:
+        return 10 * min(self.front, 1.5 * max(self.links.nnz / 2 - self.size, 0) ** 0.5) ** 3
+
+    def _polynomial(self, g: Filter, tolerance: float, values: Array) -> Array:
+        from orbweb.calculus import chebyshev
+
+        found = chebyshev.series(g, self.top)
+        if found is None:
+            return self._factored(g, tolerance, keep=False)(values)
+        order, shifted = self._shifted
+        result = np.empty(values.shape)
+        result[order] = chebyshev.apply(shifted, *found, values[order], tolerance)
+        return result
+
+    def _factored(self, g: Filter, tolerance: float, keep: bool) -> Apply:
+        shifts, residues = fractions(g, tolerance)
+        factor = lambda shift: self._pattern.factor(self._edges.data, shift * self.mass)
+        kept = [factor(shift) for shift in shifts] if keep else None
+
+        def apply(values: Array) -> Array:
+            right, total = (values * self.mass[:, None]).astype(complex, order="C"), np.zeros(values.shape)
+            for residue, factors in zip(residues, kept or map(factor, shifts), strict=True):
+                total += (residue * self._pattern.solve(factors, right)).real
+            return total
+
+        return apply
+
+    def _iterated(self, g: Filter, tolerance: float, values: Array) -> Array:
+        """Solve each shift by conjugate gradients. Graphs that fill in mix fast, and hubs cost nothing."""
+        members = sparse.csr_array((self.mass, (self.component, np.arange(self.size))))
+        mean = (members @ values / members.sum(axis=1)[:, None])[self.component]
+        total = g(np.zeros(1)) * mean
+        times = lambda x: (self.stiffness @ x.view(float)).view(complex)
+        dot = lambda x, y: np.einsum("ij,ij->j", x, y) + 1e-300
+        # A peak can be as low as the mean, far below the input, so the fractions must be finer too.
+        for shift, residue in zip(*fractions(g, tolerance / 100), strict=True):
+            shunt = shift * self.mass[:, None]
+            inverse = 1 / (self.degree[:, None] + shunt)
+            residual = ((values - mean) * self.mass[:, None]).astype(complex, order="C")
+            solution, direction = np.zeros_like(residual), residual * inverse
+            size, aim = dot(residual, direction), tolerance * np.abs(mean).max(axis=0) + 1e-12 * values.std()
+            for _ in range(600):
+                image = times(direction) + shunt * direction
+                step = size / dot(direction, image)
+                solution += step * direction
+                residual -= step * image
+                scaled = residual * inverse
+                if (abs(residue) * np.abs(scaled).max(axis=0) <= aim / 10).all():
+                    break
+                size, before = dot(residual, scaled), size
+                direction = scaled + size / before * direction
+            else:
+                return self._polynomial(g, tolerance, values)
+            total += (residue * solution).real
+        return total
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """Frequencies and how many eigenvalues each stands for. On large operators, a fit to heat traces."""
+        if self.size <= TINY:
+            return self.eigenpairs.below(np.inf)[0], np.ones(self.size)
+        from scipy.optimize import nnls
+
+        root = np.sqrt(self.mass)[:, None]
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (self.size, 4 if self.size > 5000 else 12))
+        pieces = self.component.max() + 1
+        members = sparse.csr_array((root[:, 0], (self.component, np.arange(self.size))))
+        probes -= members.T @ (members @ probes / (members @ root))  # constants are counted exactly
+        linked = self.degree > 0
+        scales = [0.5 * np.sqrt(np.median(self.mass[linked] / self.degree[linked])) if linked.any() else 1.0]
+        traces: list[float] = []
+        while len(traces) < 40 and (not traces or traces[-1] > 0.3):
+            half = self.operator(heat(scales[-1] / 2**0.5), probes.shape[1], 1e-3)(probes / root) * root
+            traces.append(np.square(half).sum() / probes.shape[1])
+            scales.append(2 * scales[-1])
+        frequency = np.geomspace(1.5 / scales[-1], 2 / scales[0], 3 * len(scales))
+        design = np.exp(-0.5 * np.outer(scales[:-1], frequency) ** 2) / (np.array(traces)[:, None] + 0.3)
+        guess = np.interp(-np.log(frequency), np.log(scales[:-1]), np.log(np.array(traces) + 0.1))
+        guess = np.exp(guess)  # penalising counts relative to it spreads them smoothly
+        rough = 0.1 * np.diff(np.eye(len(frequency)), axis=0)
+        target = np.append(np.array(traces) / (np.array(traces) + 0.3), np.zeros(len(rough)))
+        counts = guess * nnls(np.vstack([design * guess, rough]), target)[0]
+        return np.append(0.0, frequency), np.append(pieces, counts)

@@ -1,0 +1,111 @@
+"""Events arranged for tuning: as independent units that can be held out or resampled."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from orbweb.arrays import Array, Sparse, distinct
+from orbweb.data.events import Events
+from orbweb.data.repeats import find_rule, split
+from orbweb.saved import Saved
+from orbweb.spaces.base import Space
+from orbweb.spaces.fields import Summary
+
+SIGNS = 12  # columns of random signs behind a variance
+
+
+class Replicates(Summary):
+    """Versions of the sample, each with mass 1 and made from `share` of it."""
+
+    def __init__(self, points: Array, weights: Array, share: float = 1.0) -> None:
+        super().__init__(points, weights / weights.sum(axis=0))
+        self.share = share
+
+
+class Sample(Saved):
+    """`table[site, unit]` is the weight of a unit at a site. Units are in random order.
+
+    `points` are spread over their cells if the data are rounded, and `exact` holds them as given.
+    `effective` is the number of equally weighted independent events that would be as informative.
+    """
+
+    def __init__(
+        self, space: Space, points: Array, table: Sparse, exact: Summary | None, effective: float, finest: float, seed: int
+    ) -> None:
+        self.space, self.points, self.table = space, points, sparse.csr_array(table / table.sum())
+        self.given, self.effective, self.finest, self.seed = exact, effective, max(finest, space.scales()[0]), seed
+        points.flags.writeable = False  # so that grids may keep their stencils
+
+    @classmethod
+    def of(cls, space: Space, events: Events, seed: int) -> "tuple[Sample, list[str]]":
+        """The sample and what to say about it. Nothing here depends on the order of the rows."""
+        rng, rule = np.random.default_rng(seed), find_rule(space, events)
+        first, site = distinct(space.key(events.points))
+        points, mass = events.points[first], events.mass
+        exact = Replicates(points, np.bincount(site, mass))
+        if events.groups is not None:
+            unit = np.unique(events.groups, return_inverse=True)[1]
+        elif rule.independent:
+            first, kind = distinct(np.column_stack([site, events.each(events.weights)]))
+            counts = np.bincount(kind, events.each(events.counts))
+            row, mass, _ = split(Events(site[first], events.each(events.weights)[first], counts, None), rule, rng)
+            site, unit = site[first][row], np.arange(len(row))
+            if rule.steps is not None:
+                points, site = points[site], unit
+        else:
+            unit = site
+        if rule.steps is not None:
+            points = rule.jitter(space, points, rng.random((len(points), len(rule.steps))))
+        sizes = np.bincount(unit, mass / mass.sum())
+        table = sparse.csr_array((mass, (site, rng.permutation(len(sizes))[unit])))
+        given = None if rule.steps is None else exact
+        return cls(space, points, table, given, 1 / (sizes @ sizes), rule.finest(space), seed), [rule.note] * bool(rule.note)
+
+    @property
+    def units(self) -> int:
+        return int(self.table.shape[1])
+
+    @cached_property
+    def whole(self) -> Replicates:
+        return Replicates(self.points, self.table.sum(axis=1))
+
+    @property
+    def exact(self) -> Summary:
+        return self.whole if self.given is None else self.given
+
+    @cached_property
+    def _folds(self) -> Array:
+        count = min(self.units, 10 if len(self.points) <= 2000 and self.space.node_count(np.inf) < 20_000 else 5)
+        return self.table @ np.eye(count)[np.arange(self.units) % count]
+
+    @cached_property
+    def training(self) -> Replicates:
+        """The sample less one fold in each column."""
+        count = self._folds.shape[1]
+        return Replicates(self.points, self._folds @ (1 - np.eye(count)), 1 - 1 / count)
+
+    @cached_property
+    def held(self) -> tuple[Array, Array, Array]:
+        """Each held-out point, its fold and its weight."""
+        site, fold = np.nonzero(self._folds)
+        points = self.points if np.array_equal(site, np.arange(len(self.points))) else self.points[site]
+        points.flags.writeable = False
+        return points, fold, self._folds[site, fold]
+
+    @cached_property
+    def signs(self) -> Summary:
+        """Centred columns with one random sign for each unit. The mean square of any filter of them is its variance."""
+        weights = self.table @ np.random.default_rng(self.seed + 1).choice([-1.0, 1.0], (self.units, SIGNS))
+        return Summary(self.points, weights - self.whole.weights * weights.sum(axis=0))
+
+    def resampled(self, count: int, block: int) -> Replicates:
+        """Rubin's Bayesian bootstrap: each unit gets an exponential weight."""
+        rng = np.random.default_rng([self.seed, block])
+        return Replicates(self.points, self.table @ rng.exponential(size=(self.units, count)))
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """Results that several methods share while they tune."""
+        return {}

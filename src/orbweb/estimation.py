@@ -1,0 +1,61 @@
+"""The entry point."""
+
+from typing import Any
+
+from orbweb.data.events import Events
+from orbweb.data.lazy import Tasks, is_lazy
+from orbweb.data.source import Partitions, source_for
+from orbweb.density import Density
+from orbweb.errors import whole
+from orbweb.filters import heat
+from orbweb.methods.auto import Auto
+from orbweb.methods.base import Fit, Method, floored
+from orbweb.methods.linear import Kernel
+from orbweb.spaces.base import Space
+
+
+def estimate(
+    space: Space,
+    points: Any,
+    method: Method = Auto(),  # noqa: B008 (methods are immutable)
+    *,
+    weights: Any = None,
+    counts: Any = None,
+    groups: Any = None,
+    seed: int = 0,
+) -> Density:
+    """Estimate the density of events on a space.
+
+    Args:
+        space: Where the events lie, such as `Network(streets)` or `Sphere()`.
+        points: The events, in the form that the space takes, or as a Dask array or DataFrame.
+        method: The estimator. The default needs no tuning.
+        weights: Each event's importance or severity.
+        counts: How many events each row stands for, as if it were repeated.
+        groups: Labels of events that are not independent. A group is held out and resampled whole.
+        seed: Fixes the folds, so the same call gives the same result.
+
+    Raises:
+        ValueError: For bad input. A `RowsError` names the rows, and `OutOfReach` a setting that works.
+    """
+    if not isinstance(space, Space):
+        raise ValueError(f"space must be a space such as orbweb.Sphere(), got {_name(space)}")
+    if not isinstance(method, Method):
+        raise ValueError(f"method must be a method such as orbweb.Heat(0.1), got {_name(method)}")
+    if is_lazy(points):
+        points = Tasks.of(space, points, weights, counts, groups)
+    elif not isinstance(points, Partitions):
+        points = Events.checked(space, points, weights, counts, groups)
+    source = source_for(space, points, *method.fixed, whole(seed, "seed"))
+    if method.fixed[1] or source.tuning[0].units > 1:
+        return Density(space, method, method.fit(source), source)
+    sample = source.tuning[0]
+    if len(sample.points) > 1:
+        raise ValueError("all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)")
+    kernel = Kernel(heat(max(sample.space.scales()[1] / 4, sample.finest)))
+    note = "all events are at one place, so nothing could be tuned and this is a wide heat kernel"
+    return Density(space, method, Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note]), source)
+
+
+def _name(value: Any) -> str:
+    return f"the class {value.__name__} (call it)" if isinstance(value, type) else type(value).__name__

@@ -1,0 +1,1 @@
+"""The estimators. They see the Space interface and never a concrete space."""

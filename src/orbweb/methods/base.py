@@ -1,0 +1,95 @@
+"""What every method is: settings that tune themselves into a recipe, which turns data into a field."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from orbweb.arrays import Array
+from orbweb.data.sample import Replicates, Sample
+from orbweb.data.source import Source
+from orbweb.saved import Saved
+from orbweb.spaces.base import Space
+from orbweb.spaces.fields import Field, Mixture, Reference
+
+FLOOR = 1e-9  # the reference density's share in a tuned estimate, which keeps its logarithm finite
+REPLICATES = 120
+
+
+class Recipe(Saved, ABC):
+    """An estimator with its tuning settled. It fits folds and bootstrap replicates as columns."""
+
+    signed = False
+
+    @abstractmethod
+    def fit(self, sample: Sample, data: Replicates) -> Field: ...
+
+    def held_out(self, sample: Sample) -> Array:
+        """Each held-out point's density, from the other folds."""
+        points, fold, _ = sample.held
+        return self.fit(sample, sample.training).at(points, fold)
+
+    def final(self, sample: Sample) -> Field:
+        return self.fit(sample, sample.whole)
+
+    def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
+        """A bootstrap interval, normal on the square-root scale, where counts have a steady variance."""
+        from scipy.special import stdtrit
+
+        steady = (lambda x: x) if self.signed else (lambda x: np.sqrt(np.maximum(x, 0)))
+        width = int(np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.node_count(np.inf)), 4, 40))
+        moments, blocks = np.zeros((2, len(points))), -(-REPLICATES // width)
+        for block in range(blocks):
+            change = steady(self.fit(sample, sample.resampled(width, block)).at(points)) - steady(estimate)[:, None]
+            moments += change.mean(axis=1) / blocks, np.square(change).mean(axis=1) / blocks
+        units = max(min(sample.units, sample.effective), 2)
+        deviation = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0) * (units + 1) / (units - 1))
+        margin = stdtrit(min(units, REPLICATES) - 1, 0.5 + level / 2) * deviation
+        if self.signed:
+            return estimate - margin, estimate + margin
+        low, high = np.maximum(steady(estimate) - margin, 0) ** 2, (steady(estimate) + margin) ** 2
+        return np.minimum(low, estimate), np.maximum(high, estimate)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Saved):
+    """What a method found. `scale` is its typical bandwidth, and `local` that at each place, if it varies."""
+
+    recipe: Recipe | None
+    field: Field
+    scale: float
+    notes: list[str] = field(default_factory=list)
+    local: Field | None = None
+    shares: dict[str, float] | None = None
+
+
+class Method(Saved, ABC):
+    @property
+    def fixed(self) -> tuple[Array | bool, float]:
+        """How to scale the axes (True: to the data), and how far the kernel reaches (0: to be tuned)."""
+        return True, 0.0
+
+    @abstractmethod
+    def fit(self, source: Source) -> Fit: ...
+
+
+def floored(space: Space, estimate: Field) -> Field:
+    return Mixture([(1 - FLOOR, estimate), (FLOOR, Reference(space))])
+
+
+def cut_level(values: Array, weights: Array) -> tuple[Array, Array]:
+    """For each column, the c ≥ 0 at which max(values − c, 0) has mass 1, and the mass that it has."""
+    level = np.zeros(values.shape[1])
+    for _ in range(50):  # Newton's method, which on this convex function ends exactly
+        above = values > level
+        mass = weights @ np.maximum(values - level, 0)
+        if (mass < 1 + 1e-10).all():
+            break
+        level = level + np.maximum(mass - 1, 0) / np.maximum(weights @ above, 1e-300)
+    return level, mass
+
+
+def normalised(space: Space, estimate: Field) -> Field:
+    """A single column, rescaled to mass 1 by a quadrature finer than its own."""
+    values, weights = estimate.tabulated(space)
+    return Mixture([(1 / float(weights @ values[:, 0]), estimate)])

@@ -1,0 +1,168 @@
+"""Bayes with the heat-kernel prior of Castillo, Kerkyacharian and Picard."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from orbweb.arrays import Array, blocks, choose
+from orbweb.data.sample import Sample
+from orbweb.data.source import Source
+from orbweb.methods.base import Fit, Method
+from orbweb.methods.gridded import GridRecipe, working_grid
+from orbweb.methods.laplace import Model
+from orbweb.methods.linear import heat_bandwidth
+from orbweb.progress import report
+from orbweb.saved import Saved
+from orbweb.spaces.grid import Grid
+
+STEP = 2**0.5  # between the prior's scales
+AMPLITUDE, AMPLITUDE_SPREAD = 1.5, 1.5  # the median of W's standard deviation, and the spread of its logarithm
+PAPER_EXPONENT = 2.0
+
+
+@dataclass(frozen=True)
+class Bayes(Method):
+    """A Gaussian process on the log density, whose covariance is the heat kernel at a random time T.
+
+    The estimate is the posterior mean, `Density.interval` is credible, and `Density.posterior` has the
+    posterior of T and draws. `Density.bandwidth` is the prior's typical σ = √(2T).
+
+    Args:
+        prior: "scale-free" is even in log T, with a log-normal amplitude. "paper" has amplitude 1 and
+            the density t^−2 exp(−t^(−d/2) log^q(1/t)), in units of the diameter and the volume.
+    """
+
+    prior: Literal["scale-free", "paper"] = "scale-free"
+
+    def __post_init__(self) -> None:
+        if self.prior not in ("scale-free", "paper"):
+            raise ValueError(f'prior must be "scale-free" or "paper", got {self.prior!r}')
+
+    def fit(self, source: Source) -> Fit:
+        sample, notes = source.tuning
+        grid = working_grid(sample, None, 60_000, 0.7)
+        posterior = Posterior.of(sample, grid, heat_bandwidth(sample), self.prior == "paper")
+        sigmas = np.array([mode.sigma for mode in posterior.modes])
+        note = f"the prior's scale σ = √(2T) is most likely {sigmas[posterior.probability.argmax()]:.3g}"
+        return posterior.result(sample, float(np.exp(posterior.probability @ np.log(sigmas))), [note, *notes])
+
+
+@dataclass(frozen=True, eq=False)
+class Mode(Saved):
+    """The posterior's peak at one time T, with the log evidence for that T."""
+
+    sigma: float
+    strength: float
+    amplitude: float
+    log: Array
+    dual: Array
+    evidence: float
+
+
+def _scale_free(model: Model, masses: Array, start: Mode | None, slack: float) -> Mode:
+    """Alternate between the peak and MacKay's update of the amplitude."""
+    log, dual = (start.log, start.dual) if start else (np.zeros_like(masses),) * 2
+    amplitude, centre, precision = start.amplitude if start else AMPLITUDE, np.log(AMPLITUDE), AMPLITUDE_SPREAD**-2
+    for attempt in range(8):
+        strength = model.unit * amplitude**2
+        log, dual, height = model.mode(masses, strength, log, dual, slack, 40 if attempt < 2 else 120)
+        determinant, parameters = model.complexity(model.density(log)[0])(strength)
+        offset, size = np.log(amplitude) - centre, max(float(model.dot(log, dual)[0]), 0)
+        slope, bend = size - parameters - offset * precision, size + parameters + precision
+        if slope**2 / bend < 0.3 + 5 * slack:
+            break
+        if attempt < 7:
+            amplitude *= float(np.exp(np.clip(1.3 * slope / bend, -1, 1)))
+    evidence = height[0] - (determinant + offset**2 * precision + np.log(bend) - slope**2 / bend) / 2
+    return Mode(model.sigma, strength, amplitude, log, dual, float(evidence))
+
+
+def _paper(model: Model, masses: Array, sample: Sample, slack: float) -> Mode:
+    strength, dim = float(model.w.sum()), sample.space.dim
+    log, dual, height = model.mode(masses, strength, np.zeros_like(masses), np.zeros_like(masses), slack)
+    t = min(model.sigma**2 / 2 / sample.space.diameter**2, 1)
+    prior = (1 - PAPER_EXPONENT) * np.log(t) - t ** (-dim / 2) * np.log(1 / t) ** (1 + dim / 2)
+    evidence = height[0] - model.complexity(model.density(log)[0])(strength)[0] / 2 + prior
+    return Mode(model.sigma, strength, float(np.sqrt(strength / model.unit)), log, dual, float(evidence))
+
+
+class Posterior(GridRecipe):
+    """The peaks at the likely times. `time` and `probability` are the posterior of T."""
+
+    def __init__(self, grid: Grid, modes: list[Mode], n: float, seed: int) -> None:
+        best = max(mode.evidence for mode in modes)
+        self.modes = sorted((mode for mode in modes if mode.evidence > best - 6), key=lambda mode: mode.sigma)
+        self.grid, self.n, self.seed = grid, n, seed
+
+    @classmethod
+    def of(cls, sample: Sample, grid: Grid, pilot: float, paper: bool = False, slack: float = 0.02) -> "Posterior":
+        """Walk both ways along a ladder of times, from a guess, until the evidence has clearly fallen."""
+        masses = sample.whole.on(grid).T / grid.integral(sample.whole.on(grid))
+        frequency = grid.spectrum[0]
+        finest = max(1.2 * grid.scale, 2.5 * sample.finest * (sample.given is not None))
+        coarsest = 2**0.5 * sample.space.diameter if paper else 2.8 / frequency[frequency > 0].min(initial=np.inf)
+        rungs = int(np.log(max(coarsest / finest, 1)) / np.log(STEP))
+        sigmas = max(coarsest, finest) / STEP ** np.arange(rungs + 1)
+        first, modes = int(np.abs(np.log(sigmas / (3 * pilot))).argmin()), {}
+        for rung, way in ((first, -1), (first + 1, 1)):
+            falls = 0
+            while 0 <= rung <= rungs and falls < 3:
+                report(f"fitting the Bayes prior at the scale {sigmas[rung]:.3g}")
+                model = Model(grid, float(sigmas[rung]), sample.effective)
+                near = modes.get(rung - way)
+                modes[rung] = _paper(model, masses, sample, slack) if paper else _scale_free(model, masses, near, slack)
+                drop = max(mode.evidence for mode in modes.values()) - modes[rung].evidence
+                falls, rung = 3 if drop > 5 else falls + 0.4 * (drop > 1), rung + way
+        return cls(grid, list(modes.values()), sample.effective, sample.seed)
+
+    @property
+    def time(self) -> Array:
+        return np.array([mode.sigma**2 / 2 for mode in self.modes])
+
+    @property
+    def probability(self) -> Array:
+        evidence = np.array([mode.evidence for mode in self.modes])
+        weights = np.exp(evidence - evidence.max())
+        return weights / weights.sum()
+
+    @cached_property
+    def _densities(self) -> Array:
+        return np.vstack([Model(self.grid, mode.sigma, self.n).density(mode.log)[0] for mode in self.modes])
+
+    def values(self, sample: Sample, masses: Array, share: float) -> Array:
+        """The mean density obeys the same equation as the peak, to first order, so the peak stands for it."""
+        if masses.shape[1] == 1:
+            return (self.probability @ self._densities)[:, None]
+        mode = self.modes[self.probability.argmax()]  # replicates make do with the likeliest time
+        model, rows = Model(self.grid, mode.sigma, self.n * share), (masses.shape[1], 1)
+        start = np.tile(mode.log, rows), np.tile(mode.dual, rows)
+        return model.density(model.mode(np.ascontiguousarray(masses.T), mode.strength, *start, 0.02)[0])[0].T
+
+    def log_draws(self, count: int, seed: int) -> Array:
+        """Draws of the log density at the nodes, one in each column."""
+        rng = np.random.default_rng(seed)
+        picks, draws = choose(self.probability, count, rng), np.empty((len(self.grid.weights), count))
+        for index in np.unique(picks):
+            mode, f, columns = self.modes[index], self._densities[index, None], np.flatnonzero(picks == index)
+            model, spare = Model(self.grid, mode.sigma, self.n), max(len(columns), 16)
+            parts = blocks(spare, max(2e6 / f.size, 4))
+            change = np.vstack([model.deviations(f, mode.strength, rows.stop - rows.start, rng) for rows in parts])
+            # Lowering the logarithm by half its variance keeps the draws' mean at the estimate.
+            log = np.log(f) + change[: len(columns)] - np.square(change).mean(axis=0) / 2
+            draws[:, columns] = (log - model.density(log)[1][:, None]).T
+        return draws
+
+    @cached_property
+    def _spread(self) -> Array:
+        draws = self.log_draws(400 if len(self.grid.weights) < 3000 else 100, self.seed)
+        return np.column_stack([draws.mean(axis=1), draws.std(axis=1, ddof=1)])
+
+    def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
+        from scipy.special import ndtri
+
+        mean, deviation = self.grid.gather(self._spread, points).T
+        margin, inside = ndtri(0.5 + level / 2) * np.abs(deviation), self.grid.covers(points)
+        low, high = np.exp(mean - margin) * inside, np.exp(np.minimum(mean + margin, 700)) * inside
+        return np.minimum(low, estimate), np.maximum(high, estimate)

@@ -1,0 +1,83 @@
+"""Needlet thresholding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orbweb.arrays import Array
+from orbweb.data.sample import Sample
+from orbweb.data.source import Source
+from orbweb.errors import positive
+from orbweb.filters import Filter, heat
+from orbweb.methods.base import Fit, Method
+from orbweb.methods.frame import Frame
+from orbweb.methods.gridded import LOOSE, GridRecipe, diagonal, variance, working_grid
+from orbweb.progress import report
+
+
+@dataclass(frozen=True)
+class Needlet(Method):
+    """Expand the data in a tight frame of localised waves, and keep those that stand above the noise.
+
+    `Density.bandwidth` is the finest level's δ. With `threshold=0` and `nonnegative=False` the result is
+    the Littlewood-Paley estimate at that bandwidth.
+
+    Args:
+        nonnegative: Project the result on the densities.
+        threshold: Keep a coefficient above this many of its own standard deviations.
+        block: Shrink each coefficient by the energy of its neighbourhood, instead of keeping or dropping it.
+        kappa: Use the paper's rule |β| > κ√(log n / n) instead, with the volume scaled to 1.
+        A: Use the paper's rule with κ = c√(8A), where A bounds the density times the volume.
+        c: The constant in that formula.
+        finest: The finest level's δ. By default it follows the data.
+    """
+
+    nonnegative: bool = True
+    threshold: float = 3.0
+    block: bool = False
+    kappa: float | None = None
+    A: float | None = None
+    c: float = 0.35
+    finest: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("threshold", "kappa", "A", "c", "finest"):
+            if name in ("threshold", "c") or getattr(self, name) is not None:
+                positive(getattr(self, name), name, zero=name in ("threshold", "kappa"))
+        if self.kappa is not None and self.A is not None:
+            raise ValueError("give kappa or A, not both: kappa is c√(8A)")
+
+    def fit(self, source: Source) -> Fit:
+        sample, notes = source.tuning
+        grid = working_grid(sample, self.finest, 150_000, 0.5)
+        frame = Frame(grid, self.finest or max(grid.scale / 2, sample.finest), sample.space.diameter)
+        note = f"{len(frame.filters)} levels, from {frame.filters[0].scale:.3g} down to {frame.finest:.3g}"
+        return NeedletRule(frame, self).result(sample, frame.finest, [note, *notes])
+
+
+class NeedletRule(GridRecipe):
+    def __init__(self, frame: Frame, settings: Needlet) -> None:
+        self.frame, self.grid, self.settings, self.signed = frame, frame.grid, settings, not settings.nonnegative
+
+    def _limit(self, sample: Sample, g: Filter, share: float) -> Array | float:
+        """The square of the threshold, on the scale of a band."""
+        settings, n = self.settings, sample.effective * share
+        kappa = settings.kappa if settings.A is None else settings.c * np.sqrt(8 * settings.A)
+        if kappa is None:
+            return settings.threshold and settings.threshold**2 * variance(sample, self.grid, g) / share
+        # The paper's needlets have norm near 1, so it is β/‖ψ‖ that meets the threshold.
+        return float(kappa**2 * np.log(max(n, 2)) / n * diagonal(self.grid, g.squared()) / self.grid.weights.sum())
+
+    def values(self, sample: Sample, masses: Array, share: float) -> Array:
+        report("thresholding needlets")
+        total = np.zeros(masses.shape)
+        for level, g in enumerate(self.frame.filters):
+            band = self.frame.band(level, masses, LOOSE)
+            if level and self.settings.block:
+                energy = self.grid.apply(heat(2 * g.scale), band * band, LOOSE)
+                band *= np.maximum(1 - self._limit(sample, g, share) / 4 / np.maximum(energy, 1e-300), 0)
+            elif level:
+                band *= band * band > self._limit(sample, g, share)
+            if band.any():
+                total += self.frame.band(level, band, LOOSE)
+        return total

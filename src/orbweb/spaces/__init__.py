@@ -1,0 +1,1 @@
+"""The spaces. `base`, `fields` and `grid` are the interface that methods see."""

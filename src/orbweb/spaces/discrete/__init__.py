@@ -1,0 +1,1 @@
+"""Spaces with finitely many nodes."""

@@ -1,0 +1,1 @@
+"""Circles, tori, boxes and Euclidean space."""

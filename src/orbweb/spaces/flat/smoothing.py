@@ -1,0 +1,186 @@
+"""The routes by which a flat space smooths."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orbweb.arrays import Array, blocks, extent
+from orbweb.calculus.pairs import PairSum, weighted
+from orbweb.calculus.radial import FlatKernel
+from orbweb.calculus.transforms import Fourier
+from orbweb.spaces.spectral import MOST_WORK, Route, Spectral
+
+if TYPE_CHECKING:
+    from orbweb.spaces.flat.base import Flat
+
+MOST_IMAGES = 2e7
+
+
+class FlatSmoothed(Spectral):
+    space: "Flat"
+
+    @cached_property
+    def kernel(self) -> FlatKernel:
+        return FlatKernel(self.g, self.space.dim)
+
+    @cached_property
+    def _extent(self) -> tuple[Array, Array]:
+        return extent(self.source.points)
+
+    @cached_property
+    def _frame(self) -> tuple[Array, Array, Array, Array, Array]:
+        """The box outside which the field is zero; and each axis's origin, period and whether it is mirrored.
+
+        An axis is cut down to the sources and the kernel's reach, where that is shorter than the whole.
+        """
+        space, reach = self.space, self.kernel.reach * self.space.stretch
+        least, most = self._extent
+        whole = space.high - space.low
+        near_low, near_high = least - reach < space.low, most + reach > space.high
+        if space.periodic:
+            near_low = near_high = near_low | near_high
+        with np.errstate(invalid="ignore"):
+            period = np.where(near_low, 2 * (most - space.low + reach), most - least + 2 * reach)
+            period = np.where(near_high, 2 * (space.high - least + reach), period)
+        period = np.where(near_low & near_high, whole * (2 - space.periodic), period)
+        origin = np.where(near_low, space.low, np.where(near_high, space.high, least))
+        low, high = np.where(near_low, -np.inf, least - reach), np.where(near_high, np.inf, most + reach)
+        return low, high, origin, period, (near_low | near_high) & (not space.periodic)
+
+    @cached_property
+    def transform(self) -> Fourier | None:
+        if not self.g.shape.smooth and not self.space.bounded.all():
+            return None
+        *_, period, walls = self._frame
+        return Fourier(period / self.space.stretch, walls, self.g)
+
+    def _angles(self, points: Array) -> Array:
+        _, _, origin, period, _ = self._frame
+        angles = np.empty(points.shape)
+        for axis in range(len(origin)):  # by columns, since numpy broadcasts slowly over short rows
+            np.multiply(points[:, axis] - origin[axis], 2 * np.pi / period[axis], out=angles[:, axis])
+        return angles
+
+    def masses(self, rows: slice, column: int) -> tuple[Array, Array]:
+        return self._angles(self.source.points[rows]), self.source.weights[rows, column]
+
+    def synthesise(self, coefficients: Array, points: Array) -> Array:
+        assert self.transform is not None
+        low, high, *_ = self._frame
+        if self.space.periodic and np.isfinite(low).any():
+            points = self.space.chart(points)
+        least, most = extent(points)
+        if (least >= low).all() and (most <= high).all():
+            return self.transform.synthesise(coefficients, self._angles(points))
+        values, near = np.zeros(len(points)), ((points >= low) & (points <= high)).all(axis=1)
+        if near.any():
+            values[near] = self.transform.synthesise(coefficients, self._angles(points[near]))
+        return values
+
+    def pair_routes(self) -> list[Route]:
+        separable = self.g.shape.gaussian and np.isfinite([self.space.low, self.space.high]).any()
+        return [Images(self), *([Separable(self)] if separable else [])]
+
+    @cached_property
+    def _halves(self) -> "list[FlatSmoothed]":
+        least, most = self._extent
+        axis = np.argmax((most - least) / self.space.stretch)
+        lower = self.source.points[:, axis] < (least[axis] + most[axis]) / 2
+        return [FlatSmoothed(self.space, self.source[rows], self.g) for rows in (lower, ~lower)]
+
+    def _at(self, points: Array, column: Array | None) -> Array:
+        cost, route = self.cheapest(points)
+        least, most = self._extent
+        linear = 1e3 * (len(points) + len(self.source.points)) + 3e8
+        if cost > 3 * linear and self.space.dim <= 3 and ((most - least) / self.space.stretch).max() > 8 * self.kernel.reach:
+            # Outliers or far-apart clusters: too wide for one transform, too crowded for pairs.
+            total = np.zeros((len(points), self.source.weights.shape[1]) if column is None else len(points))
+            inside = self.space.chart(points)
+            for half in self._halves:
+                near = ((inside >= half._frame[0]) & (inside <= half._frame[1])).all(axis=1)
+                if near.any():
+                    total[near] += half._at(points[near], None if column is None else column[near])
+            return total
+        if route is None or cost > MOST_WORK:
+            raise self.refusal(points)
+        return route.at(points, column)
+
+
+class Images:
+    """A sum over the sources and their images in walls and periods."""
+
+    def __init__(self, field: FlatSmoothed) -> None:
+        self.field, self.space, self.reach = field, field.space, field.kernel.reach * field.space.stretch
+        self.origin = field._extent[0]
+
+    def _scaled(self, points: Array) -> Array:
+        return (points - self.origin) / self.space.stretch
+
+    @cached_property
+    def _sum(self) -> PairSum | None:
+        space = self.space
+        points, owner = space.chart(self.field.source.points), np.arange(len(self.field.source.points))
+        with np.errstate(invalid="ignore"):
+            if np.prod(1 + 2 * np.where(space.bounded, self.reach / (space.high - space.low), 0)) * len(owner) > MOST_IMAGES:
+                return None
+        for axis, (low, high, reach) in enumerate(zip(space.low, space.high, self.reach, strict=True)):
+            x, walls = points[:, axis], [wall for wall in (low, high) if np.isfinite(wall)]
+            copies = [x] if space.periodic or not walls else [x, 2 * walls[0] - x]
+            if len(walls) == 2:
+                period = (high - low) * len(copies)
+                turns = int(reach / period) + 1
+                copies = [copy + turn * period for copy in copies for turn in range(-turns, turns + 1)]
+            if len(copies) > 1:
+                near = [np.flatnonzero((copy >= low - reach) & (copy <= high + reach)) for copy in copies]
+                points, owner = points[np.concatenate(near)], owner[np.concatenate(near)]
+                points[:, axis] = np.concatenate([copy[rows] for copy, rows in zip(copies, near, strict=True)])
+            if len(owner) > MOST_IMAGES:
+                return None
+        return PairSum(self._scaled(points), self.field.source.weights[owner], self.field.kernel)
+
+    def cost(self, targets: Array) -> float:
+        if self.space.dim > 3 and self.field.diffusion and (self.reach > 0.2 * (self.space.high - self.space.low)).any():
+            return np.inf  # the images would be legion, and `Separable` needs none
+        return np.inf if self._sum is None else self._sum.cost(self._scaled(self.space.chart(targets)))
+
+    def at(self, targets: Array, column: Array | None) -> Array:
+        assert self._sum is not None
+        return self._sum.at(self._scaled(self.space.chart(targets)), column)
+
+
+class Separable:
+    """The heat kernel as a product over the axes, each with its own images. It serves any dimension."""
+
+    def __init__(self, field: FlatSmoothed) -> None:
+        self.space, self.source, self.sigma = field.space, field.source, field.scale * field.space.stretch
+
+    def cost(self, targets: Array) -> float:
+        return 6.0 * len(targets) * len(self.source.points) * self.space.dim * (2 - self.space.periodic)
+
+    def _factor(self, axis: int, x: Array, y: Array) -> Array:
+        low, high, sigma = self.space.low[axis], self.space.high[axis], self.sigma[axis]
+        wall, period = low if np.isfinite(low) else high, (high - low) * (2 - self.space.periodic)
+        if sigma > period / 40:  # a short cosine series, which is a product of thin matrices
+            k = 2 * np.pi / period * np.arange(int(1.4 * period / sigma) + 1)
+            gain = np.exp(-0.5 * (k * sigma) ** 2) * np.where(k > 0, 2, 1) / (high - low)
+            waves = (np.cos, np.sin) if self.space.periodic else (np.cos,)
+            left, right = (np.hstack([wave(np.outer(z - low, k)) for wave in waves]) for z in (x, y))
+            return np.maximum(left * np.tile(gain, len(waves)) @ right.T, 0)
+        total = np.zeros((len(x), len(y)))
+        for image in [y] if self.space.periodic or not np.isfinite(wall) else [y, 2 * wall - y]:
+            gap = x[:, None] - image
+            if np.isfinite(period):
+                gap -= period * np.rint(gap / period)
+            total += np.exp(np.maximum(np.square(gap) * (-0.5 / sigma**2), -100))
+        return total / (sigma * np.sqrt(2 * np.pi))
+
+    def at(self, targets: Array, column: Array | None) -> Array:
+        weights = self.source.weights
+        result = np.empty((len(targets), weights.shape[1]) if column is None else len(targets))
+        for rows in blocks(len(targets), max(2e6 / len(weights), 1)):
+            matrix = np.ones((rows.stop - rows.start, len(weights)))
+            for axis in range(self.space.dim):
+                matrix *= self._factor(axis, targets[rows, axis], self.source.points[:, axis])
+            result[rows] = weighted(matrix, weights, None if column is None else column[rows])
+        return result

@@ -1,0 +1,1 @@
+"""Networks of lines, with events anywhere along them."""

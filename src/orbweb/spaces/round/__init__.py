@@ -1,0 +1,1 @@
+"""Spheres and their quotients, which include the rotations."""

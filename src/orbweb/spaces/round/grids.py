@@ -1,0 +1,155 @@
+"""Gauss grids on spheres, each with its own harmonic transform."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orbweb.arrays import Array, Sparse, blocks
+from orbweb.calculus.radial import sphere_degree, sphere_frequency, sphere_multiplicity
+from orbweb.calculus.rings import Rings, polar_table
+from orbweb.calculus.stencil import Axis, even_axis, interpolation
+from orbweb.calculus.threads import threads_for
+from orbweb.calculus.transforms import harmonic_degrees
+from orbweb.filters import TOLERANCE, Filter
+from orbweb.spaces.manifold import ChartGrid
+
+if TYPE_CHECKING:
+    from orbweb.spaces.round.base import Round
+
+
+class RoundGrid(ChartGrid):
+    """The nodes cover the whole sphere, and values on them are symmetric under the space's group."""
+
+    space: "Round"
+
+    def __init__(self, space: "Round", scale: float, shape: tuple[int, ...]) -> None:
+        self.space, self.scale, self.shape, self.copies = space, scale, shape, len(space.group)
+
+    @property
+    def degree(self) -> int:
+        """The highest degree on the unit sphere that the nodes integrate exactly, when squared."""
+        return (self.shape[-1] // 2 - 1) * (1 + self.space.projective)
+
+    @cached_property
+    def axes(self) -> list[Axis]:
+        from scipy.special import roots_gegenbauer
+
+        axes, dim = [], self.space.dim
+        for axis, (count, side) in enumerate(zip(self.shape, self.space.box()[1], strict=True)):
+            if side > 1.5 * np.pi:
+                axes.append(even_axis(0, side, count, "wrap"))
+                continue
+            x, weights = roots_gegenbauer(count, 0.5 if dim == 3 else (dim - 1 - axis) / 2)
+            weights = weights * (side / np.pi) ** 2 / (self.copies if axis == 0 else 1)
+            axes.append(Axis(np.arccos(x[::-1]) * side / np.pi, weights, "open"))
+        return axes
+
+    def stencil(self, points: Array) -> Sparse:
+        return interpolation(self.axes, self.space.chart(self.space.canonical(points)))
+
+    def spread(self, points: Array, weights: Array) -> Array:
+        values = super().spread(points, weights)
+        if self.copies == 1:
+            return values
+        # Copy the nodes that received mass, which are far fewer than the points can be.
+        touched = np.flatnonzero(values.any(axis=1))
+        masses, total = values[touched] * self.weights[touched, None], np.zeros_like(values)
+        for matrix in self.space.group:
+            for rows in blocks(len(touched), 50_000):
+                total += interpolation(self.axes, self.space.chart(self.points[touched[rows]] @ matrix)).T @ masses[rows]
+        return total / (self.copies * self.weights[:, None])
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        space = self.space
+        degree = np.arange(self.degree + 1)
+        if len(space.full_group) == 1:
+            count = sphere_multiplicity(degree, space.dim)
+        elif space.projective:  # the mean character of the group counts the invariant harmonics
+            half = np.arccos(np.clip(space.full_group[:, 0, 0], -1, 1))[:, None]
+            character = np.cos(half * np.arange(-self.degree, self.degree + 1))
+            sums = [character[:, self.degree - k : self.degree + k + 1 : 2].sum(axis=1).mean() for k in degree]
+            count = np.rint(sums) * (degree + 1)
+        else:
+            count = sphere_multiplicity(degree, space.dim) * (degree % 2 == 0)
+        return sphere_frequency(degree[count > 0], space.dim) / space.radius, count[count > 0]
+
+    @abstractmethod
+    def _filter(self, masses: Array, g: Filter) -> Array:
+        """Apply a filter of the unit sphere to masses with shape (*shape, columns)."""
+
+    def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
+        unit = Filter(g.shape, g.scale / self.space.radius)
+        weights = self.weights[:, None] * (self.copies / self.space.radius**self.space.dim)
+        return lambda values: self._filter((values * weights).reshape(*self.shape, -1), unit).reshape(values.shape)
+
+
+class HarmonicGrid(RoundGrid):
+    effort = 1.5
+
+    @cached_property
+    def _gains(self) -> dict[Filter, tuple[int, Array]]:
+        return {}
+
+    def _filter(self, masses: Array, g: Filter) -> Array:
+        from ducc0 import sht
+
+        if g not in self._gains:
+            degree = min(self.degree, sphere_degree(g, 2))
+            self._gains.clear()
+            self._gains[g] = degree, g(sphere_frequency(np.arange(degree + 1), 2))[harmonic_degrees(degree)]
+        degree, gain = self._gains[g]
+        rings, around = self.shape
+        layout = dict(
+            theta=self.axes[0].nodes,
+            nphi=np.full(rings, around, np.uint64),
+            phi0=np.zeros(rings),
+            ringstart=np.arange(rings, dtype=np.uint64) * np.uint64(around),
+            lmax=degree,
+            spin=0,
+            nthreads=threads_for(masses.size),
+        )
+        maps = np.ascontiguousarray(masses.reshape(rings * around, -1).T)[:, None]
+        return sht.synthesis(alm=sht.adjoint_synthesis(map=maps, **layout) * gain, **layout)[:, 0].T
+
+
+class WignerGrid(RoundGrid):
+    effort = 3.0
+
+    @cached_property
+    def _rings(self) -> Rings:
+        return Rings(self.axes[0].nodes, self.space.projective, self.degree, keep=True)
+
+    def _filter(self, masses: Array, g: Filter) -> Array:
+        from scipy import fft
+
+        workers = threads_for(masses.size)
+        modes = self._rings.filter(fft.fft2(masses, axes=(1, 2), workers=workers), g)
+        half = modes[:, :, : self.shape[2] // 2 + 1]
+        return fft.irfft2(half, self.shape[1:], axes=(1, 2), norm="forward", workers=workers)
+
+
+class PolarGrid(RoundGrid):
+    """Any dimension: a Fourier transform in longitude, then a Gegenbauer one in each polar angle."""
+
+    effort = 10.0
+
+    @cached_property
+    def _tables(self) -> list[Array]:
+        dim = self.space.dim
+        return [polar_table(self.axes[dim - level].nodes, level, self.degree) for level in range(2, dim + 1)]
+
+    def _filter(self, masses: Array, g: Filter) -> Array:
+        size, shapes = self.degree + 1, []
+        block = np.ascontiguousarray(np.fft.rfft(masses, axis=-2)[..., :size, :]).view(float)
+        for table in self._tables:  # (…, angle, order, rest) becomes (…, degree, order and rest)
+            shapes.append(block.shape)
+            block = (table @ block.swapaxes(-3, -2)).swapaxes(-3, -2).reshape(*block.shape[:-3], size, -1)
+        block *= g(sphere_frequency(np.arange(size), self.space.dim))[:, None] / (self.space.volume * self.copies)
+        for table, shape in zip(self._tables[::-1], shapes[::-1], strict=True):
+            block = block.reshape(*shape[:-3], size, size, -1).swapaxes(-3, -2)
+            block = (table.swapaxes(1, 2) @ block).swapaxes(-3, -2)
+        return np.fft.irfft(np.ascontiguousarray(block).view(complex), self.shape[-1], axis=-2, norm="forward")

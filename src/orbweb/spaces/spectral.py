@@ -1,0 +1,117 @@
+"""Smoothing on a manifold, by a fast transform or by a sum over pairs: whichever is cheaper."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from orbweb.arrays import Array, blocks
+from orbweb.calculus.transforms import MOST_MODES, Transform
+from orbweb.errors import OutOfReach
+from orbweb.spaces.fields import Smoothed
+
+MOST_WORK = 6e11  # in the rough nanoseconds that rank routes
+CHUNK = 2**21  # points in one call of a transform
+
+
+class Route(Protocol):
+    def cost(self, targets: Array) -> float: ...
+
+    def at(self, targets: Array, column: Array | None) -> Array: ...
+
+
+class Expansion:
+    """The transform route: coefficients are found once, on first use."""
+
+    def __init__(self, transform: Transform, field: "Spectral") -> None:
+        self.transform, self.field, self.weights = transform, field, field.source.weights
+
+    def cost(self, targets: Array) -> float:
+        transform, columns = self.transform, self.weights.shape[1]
+        if transform.modes > MOST_MODES:
+            return np.inf
+        cost = columns * transform.setup + len(targets) * transform.per_point
+        if "coefficients" not in self.__dict__:
+            cost += columns * (transform.setup + len(self.weights) * self.field.images * transform.per_point)
+        return cost
+
+    def _expand(self, column: int) -> Array:
+        total = None
+        for rows in blocks(len(self.weights), CHUNK / self.field.images):
+            part = self.transform.analyse(*self.field.masses(rows, column))
+            total = part if total is None else total + part
+        assert total is not None
+        return self.transform.filtered(total)
+
+    @cached_property
+    def coefficients(self) -> list[Array]:
+        return list(map(self._expand, range(self.weights.shape[1])))
+
+    def _columns(self) -> Iterator[Array]:
+        count = self.weights.shape[1]
+        keep = count == 1 or count * self.transform.modes < MOST_MODES
+        return iter(self.coefficients) if keep else map(self._expand, range(count))
+
+    def _synthesise(self, coefficients: Array, targets: Array) -> Array:
+        parts = [self.field.synthesise(coefficients, targets[rows]) for rows in blocks(len(targets), CHUNK)]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0), *parts])
+
+    def at(self, targets: Array, column: Array | None) -> Array:
+        if column is None:
+            return np.stack([self._synthesise(c, targets) for c in self._columns()], axis=1)
+        result = np.empty(len(targets))
+        for index, coefficients in enumerate(self._columns()):
+            result[column == index] = self._synthesise(coefficients, targets[column == index])
+        return result
+
+
+class Spectral(Smoothed):
+    """Routes agree within the tolerance, so each call takes the cheapest for its number of points."""
+
+    images = 1  # copies of each source that the transform sees
+
+    @property
+    @abstractmethod
+    def transform(self) -> Transform | None: ...
+
+    @abstractmethod
+    def masses(self, rows: slice, column: int) -> tuple[Array, Array]:
+        """Some sources in the transform's coordinates, with their weights."""
+
+    @abstractmethod
+    def synthesise(self, coefficients: Array, points: Array) -> Array: ...
+
+    @abstractmethod
+    def pair_routes(self) -> list[Route]: ...
+
+    @cached_property
+    def _expansion(self) -> Route | None:
+        return None if self.transform is None else Expansion(self.transform, self)
+
+    @cached_property
+    def _pairs(self) -> list[Route]:
+        return self.pair_routes()
+
+    def cheapest(self, points: Array) -> tuple[float, Route | None]:
+        cost = np.inf if self._expansion is None else self._expansion.cost(points)
+        count = len(self.source.points) * self.images
+        if cost < 1e6 + min(8.0 * count * len(points), 700.0 * (count + len(points))):
+            return cost, self._expansion  # no sum over pairs can beat it
+        offers = [(cost, self._expansion), *((route.cost(points), route) for route in self._pairs)]
+        return min(offers, key=lambda offer: offer[0])
+
+    def _at(self, points: Array, column: Array | None) -> Array:
+        cost, route = self.cheapest(points)
+        if route is None or cost > MOST_WORK:
+            raise self.refusal(points)
+        return route.at(points, column)
+
+    def refusal(self, points: Array) -> OutOfReach:
+        other = "" if self.diffusion else "Heat, "
+        return OutOfReach(
+            f"a bandwidth of {self.scale:g} on {self.space!r}, from {len(self.source.points):,} points to "
+            f"{len(points):,}, is beyond both the fast transform and a sum over neighbours. "
+            f"Use {other}fewer points at a time, or another bandwidth"
+        )

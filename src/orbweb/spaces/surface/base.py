@@ -1,0 +1,169 @@
+"""What meshes and regions share: a ladder of triangulations, and points projected on them."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from orbweb.arrays import Array, Random
+from orbweb.errors import OutOfReach, positive, rounded_up
+from orbweb.filters import Filter
+from orbweb.spaces.base import Cells, Space, limit_cells
+from orbweb.spaces.fields import Field, Gridded, Summary
+from orbweb.spaces.ground import diagonal, refuse_far
+from orbweb.spaces.surface.triangulation import Triangulation
+
+MOST_VERTICES = 1_500_000  # that refinement may make
+
+
+class Surface(Space):
+    """Level 0 is the coarsest triangulation, and each level has `growth` times the vertices of the last."""
+
+    dim = 2
+    base: Triangulation
+    max_distance: float
+    growth: int
+
+    @property
+    def measure(self) -> str:
+        return "unit area" if self.unit == "unit" else f"square {self.unit}"
+
+    @abstractmethod
+    def _refine(self, level: int) -> Triangulation: ...
+
+    @property
+    @abstractmethod
+    def _spacing(self) -> float:
+        """The edge length at level 0."""
+
+    @abstractmethod
+    def _wanted(self, scale: float, rough: bool) -> float:
+        """The edge length at which to smooth at that scale."""
+
+    @abstractmethod
+    def frame(self, level: int) -> Any:
+        """A DataFrame with a row for each face of a level."""
+
+    @cached_property
+    def _levels(self) -> dict[int, Triangulation]:
+        return {0: self.base}
+
+    def level(self, level: int) -> Triangulation:
+        if level not in self._levels:
+            self._levels[level] = self._refine(level)
+        return self._levels[level]
+
+    def _level_for(self, spacing: float) -> int:
+        return max(0, int(np.ceil(2 * np.log(self._spacing / min(spacing, self._spacing)) / np.log(self.growth) - 1e-9)))
+
+    def _count(self, level: int) -> float:
+        return len(self.base.points) * float(self.growth) ** level
+
+    @cached_property
+    def _deepest(self) -> int:
+        return next(level for level in range(99) if self._count(level + 1) > MOST_VERTICES)
+
+    @cached_property
+    def diameter(self) -> float:
+        return diagonal(self.base.points)
+
+    def scales(self) -> tuple[float, float]:
+        deepest = next(level for level in range(99) if self._count(level + 1) > 200_000)
+        return min(self._spacing / self.growth ** (deepest / 2), self.diameter / 4), self.diameter / 2
+
+    def _limit(self, max_distance: float | None, usual: float) -> float:
+        if max_distance is not None and max_distance != np.inf:
+            positive(max_distance, "max_distance", zero=True)
+        return float(usual if max_distance is None else max_distance)
+
+    def _project(self, points: Array, what: str) -> Array:
+        face, weights, gap = self.base.nearest.query(points)
+        refuse_far(gap, self.max_distance + 1e-9 * self.diameter, what, self.unit)
+        return self.base.place(face, weights)
+
+    def between(self, a: Array, b: Array) -> Array:
+        return self.level(next(level for level in range(99) if self._count(level) > 1000)).between(a, b)
+
+    def _grid_for(self, scale: float, rough: bool) -> Triangulation:
+        finest = self._spacing / self.growth ** (self._deepest / 2)
+        if scale < finest * (1 - 1e-9):
+            raise OutOfReach(
+                f"a bandwidth of {scale:g} is finer than the triangles of {self!r}, even refined to "
+                f"{MOST_VERTICES:,} vertices. Use a bandwidth of {rounded_up(finest)} or more"
+            )
+        return self.level(min(self._level_for(self._wanted(scale, rough)), self._deepest))
+
+    def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
+        return Gridded.smoothing(self._grid_for(g.scale, rough or not g.shape.smooth), summary, g)
+
+    def summarise(self, summary: Summary, finest: float) -> Summary:
+        grid = self._grid_for(finest, rough=False)
+        masses = grid.spread(summary.points, summary.weights) * grid.weights[:, None]
+        return Summary(grid.points, masses)[masses.any(axis=1)]
+
+    def bin(self, points: Array, size: float) -> Array:
+        grid = self.level(min(self._level_for(size), self._deepest))
+        return grid.centres[grid.nearest.query(points)[0]]
+
+    def node_count(self, scale: float) -> float:
+        return self._count(min(self._level_for(scale / 2), 60))
+
+    @property
+    def most_nodes(self) -> int:
+        return max(MOST_VERTICES, len(self.base.points))
+
+    def _nodes(self, scale: float) -> Triangulation:
+        return self.level(self._level_for(scale / 2))
+
+    def quadrature(self, field: Field) -> tuple[Array, Array]:
+        grid = self.level(min(self._level_for(field.scale / 2.2), self._deepest))
+        return grid.points, grid.weights
+
+    def values(self, field: Field, level: int = 0) -> tuple[Triangulation, Array]:
+        """A triangulation on which the field is linear, or nearly, and its values at the vertices."""
+        if isinstance(field, Gridded) and len(field.grid.weights) >= len(self.level(level).points):
+            assert isinstance(field.grid, Triangulation)
+            return field.grid, field.values[:, 0]
+        grid = self.level(max(level, min(self._level_for(field.scale / 2), self._deepest)))
+        return grid, field(grid.points)
+
+    def _usual_level(self, field: Field) -> int:
+        return 0
+
+    def cells(self, field: Field, resolution: float | None) -> "Faces":
+        if resolution is None:
+            return Faces(self, self._usual_level(field))
+        level = self._level_for(resolution)
+        limit_cells(2 * self.growth * self.volume / (0.87 * resolution**2) * (level > 0), resolution, 2)
+        return Faces(self, level)
+
+    def draw(self, field: Field, n: int, rng: Random) -> Array:
+        grid, values = self.values(field)
+        return grid.draw(values, n, rng)
+
+    def draw_reference(self, n: int, rng: Random) -> Array:
+        return self.base.draw(np.ones(len(self.base.points)), n, rng)
+
+
+class Faces(Cells):
+    def __init__(self, space: Surface, level: int) -> None:
+        self.space, self.level, self.grid = space, level, space.level(level)
+        self.size = self.grid.areas
+
+    def mass(self, field: Field) -> Array:
+        grid, values = self.space.values(field, self.level)
+        mean = values[grid.faces].mean(axis=1)
+        if grid is self.grid or np.array_equal(grid.faces, self.grid.faces):
+            return mean * self.size
+        owner = self.grid.nearest.query(grid.centres)[0]
+        mass, area = (np.bincount(owner, x, len(self.size)) for x in (mean * grid.areas, grid.areas))
+        missed = area == 0
+        mass[missed], area[missed] = field(self.grid.centres[missed]), 1
+        return mass / area * self.size
+
+    def centres(self) -> Array:
+        return self.grid.centres
+
+    def frame(self) -> Any:
+        return self.space.frame(self.level)
