@@ -1,5 +1,7 @@
 """The lowest eigenpairs of a sparse Laplacian, for tiny spaces and for filters with a jump."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -55,11 +57,19 @@ class Eigenpairs:
             values, vectors = eigsh(block.tocsc(), count, sigma=shift, v0=start, tol=1e-10)
             values, vectors = np.sort(values), vectors[:, np.argsort(values)]
         values[0] = 0
-        return np.sqrt(np.maximum(values, 0)), vectors
+        return np.sqrt(np.maximum(values, 0)), np.asfortranarray(vectors)
 
-    def apply(self, g: Filter, values: Array) -> Array:
-        result = values * g(np.zeros(1))
+    def operator(self, g: Filter) -> Callable[[Array], Array]:
+        pieces = []
         for nodes, (frequency, vectors) in zip(self.members, self.below(g.cutoff(1))[1], strict=True):
-            root = self.root[nodes, None]
-            result[nodes] = vectors @ (g(frequency)[:, None] * (vectors.T @ (values[nodes] * root))) / root
-        return result
+            count = np.searchsorted(frequency, 1.3 * g.cutoff(1), "right")
+            pieces.append((nodes, self.root[nodes, None], g(frequency[:count])[:, None], vectors[:, :count]))
+        at_zero = g(np.zeros(1))
+
+        def apply(values: Array) -> Array:
+            result = values * at_zero
+            for nodes, root, gain, vectors in pieces:
+                result[nodes] = vectors @ (gain * (vectors.T @ (values[nodes] * root))) / root
+            return result
+
+        return apply

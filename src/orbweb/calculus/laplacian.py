@@ -9,8 +9,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from orbweb.arrays import Array, Sparse
-from orbweb.calculus.eigenpairs import Eigenpairs
+from orbweb.calculus.eigenpairs import DENSE, Eigenpairs
 from orbweb.calculus.rational import fractions
+from orbweb.calculus.threads import parallel
 from orbweb.filters import TOLERANCE, Filter, heat
 
 if TYPE_CHECKING:
@@ -83,7 +84,9 @@ class Laplacian:
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Apply:
         """Prepare to apply g(√L) to columns of node values, about `uses` columns in all."""
         if self.size <= TINY or not g.shape.smooth:
-            return partial(self.eigenpairs.apply, g)
+            return self.eigenpairs.operator(g)
+        if self.size <= DENSE and uses >= 10 and self.links.nnz > 3.5 * self.size:
+            return self.eigenpairs.operator(g)  # a fit that applies many filters repays the decomposition
         from orbweb.calculus import chebyshev
 
         products = chebyshev.degree(g, self.top, tolerance)
@@ -93,7 +96,7 @@ class Laplacian:
         poles = len(fractions(g, tolerance)[0])
         if self.front > WIDEST_FRONT:
             return partial(self._iterated if products > 300 * poles else self._polynomial, g, tolerance)
-        if "_pattern" in self.__dict__ or direct > self._guessed_flops * (1 + 2 * poles) + 1500 * self.size:
+        if direct > self._guessed_flops * (1 + 2 * poles) + 1500 * self.size:
             fill = len(self._pattern.rows) + 5 * self.size
             if direct > poles * (2 * self._pattern.flops + 12 * fill * (uses + 2)):
                 return self._factored(g, tolerance, keep=uses > 1 and poles * fill < 3e7)
@@ -120,10 +123,9 @@ class Laplacian:
         kept = [factor(shift) for shift in shifts] if keep else None
 
         def apply(values: Array) -> Array:
-            right, total = (values * self.mass[:, None]).astype(complex, order="C"), np.zeros(values.shape)
-            for residue, factors in zip(residues, kept or map(factor, shifts), strict=True):
-                total += (residue * self._pattern.solve(factors, right)).real
-            return total
+            right = (values * self.mass[:, None]).astype(complex, order="C")
+            term = lambda i: (residues[i] * self._pattern.solve(kept[i] if kept else factor(shifts[i]), right)).real
+            return np.asarray(sum(parallel(term, range(len(shifts)), values.size * (kept is None))))
 
         return apply
 

@@ -5,17 +5,13 @@ With k = √s, the solution of (L + s)u = Σ wδ_y inside an edge of length ℓ 
 a system on the vertices alone. Only decaying exponentials appear, so nothing overflows.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
 import numpy as np
 from numba import njit
 
 from orbweb.arrays import Array
 from orbweb.calculus.elimination import Pattern
 from orbweb.calculus.rational import fractions
-from orbweb.calculus.threads import threads
+from orbweb.calculus.threads import parallel
 from orbweb.filters import Filter
 
 
@@ -42,14 +38,7 @@ class Solution:
         self.graph, self.rates = graph, np.sqrt(shifts)
         order, starts = graph.arrange(edge, offset)
         self.sources = starts, offset[order], np.ascontiguousarray(weights[order])
-        self.waves = self._each_pole(lambda pole: self._waves(self.rates[pole]), len(edge))
-
-    def _each_pole(self, task: Callable[[int], Any], work: int) -> list[Any]:
-        poles = range(len(self.rates))
-        if work + self.graph.size < 20_000:
-            return list(map(task, poles))
-        with ThreadPoolExecutor(threads()) as pool:
-            return list(pool.map(task, poles))
+        self.waves = parallel(self._waves, self.rates, len(edge) + graph.size)
 
     def _waves(self, k: complex) -> Array:
         graph = self.graph
@@ -67,7 +56,7 @@ class Solution:
             return _sweep(*fraction, self.graph.length, *self.sources, *places, integral)
 
         result = np.empty(len(edge))
-        result[order] = sum(self._each_pole(sweep, len(edge)))
+        result[order] = sum(parallel(sweep, range(len(self.rates)), len(edge)))
         return result
 
 

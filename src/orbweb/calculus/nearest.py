@@ -1,13 +1,11 @@
 """The nearest point on a set of segments or triangles, through a tree of bounding boxes."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from numba import njit
 from scipy.spatial import cKDTree
 
 from orbweb.arrays import Array, blocks
-from orbweb.calculus.threads import threads
+from orbweb.calculus.threads import parallel
 
 LEAF = 4
 Vector = tuple[float, float, float]
@@ -30,11 +28,7 @@ class Nearest:
             tree = self.corners, self.boxes, self.spans
             _query(*tree, _in_space(points[rows]), piece[rows], weights[rows], distance[rows])
 
-        if count < 20_000:
-            run(slice(None))
-        else:
-            with ThreadPoolExecutor(threads()) as pool:
-                list(pool.map(run, blocks(count, 10_000)))
+        parallel(run, blocks(count, 10_000), 2 * count)
         return self.order[piece], weights[:, : self.corners.shape[1]], distance
 
 

@@ -77,7 +77,9 @@ class Sample(Saved):
 
     @cached_property
     def _folds(self) -> Array:
-        count = min(self.units, 10 if len(self.points) <= 2000 and self.space.node_count(np.inf) < 20_000 else 5)
+        # More folds steady a small sample's choices, and cost little where grids are small.
+        small = len(self.points) <= (2000 if self.space.dim == 1 else 200) and self.space.node_count(np.inf) < 1000
+        count = min(self.units, 15 if small else 5)
         return self.table @ np.eye(count)[np.arange(self.units) % count]
 
     @cached_property

@@ -9,6 +9,7 @@ import numpy as np
 from orbweb.arrays import Array, blocks, choose
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
+from orbweb.filters import heat
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.gridded import GridRecipe, working_grid
 from orbweb.methods.laplace import Model
@@ -19,6 +20,7 @@ from orbweb.spaces.grid import Grid
 
 STEP = 2**0.5  # between the prior's scales
 AMPLITUDE, AMPLITUDE_SPREAD = 1.5, 1.5  # the median of W's standard deviation, and the spread of its logarithm
+MOST_AMPLITUDE = 50.0
 PAPER_EXPONENT = 2.0
 
 
@@ -74,7 +76,7 @@ def _scale_free(model: Model, masses: Array, start: Mode | None, slack: float) -
         if slope**2 / bend < 0.3 + 5 * slack:
             break
         if attempt < 7:
-            amplitude *= float(np.exp(np.clip(1.3 * slope / bend, -1, 1)))
+            amplitude = min(amplitude * float(np.exp(np.clip(1.3 * slope / bend, -1, 1))), MOST_AMPLITUDE)
     evidence = height[0] - (determinant + offset**2 * precision + np.log(bend) - slope**2 / bend) / 2
     return Mode(model.sigma, strength, amplitude, log, dual, float(evidence))
 
@@ -86,6 +88,14 @@ def _paper(model: Model, masses: Array, sample: Sample, slack: float) -> Mode:
     prior = (1 - PAPER_EXPONENT) * np.log(t) - t ** (-dim / 2) * np.log(1 / t) ** (1 + dim / 2)
     evidence = height[0] - model.complexity(model.density(log)[0])(strength)[0] / 2 + prior
     return Mode(model.sigma, strength, float(np.sqrt(strength / model.unit)), log, dual, float(evidence))
+
+
+def _coarsest(grid: Grid, diameter: float) -> float:
+    """The scale past which only the lowest eigenfunctions are left, so that the prior stops changing."""
+    (frequency, count), sigma = grid.spectrum, diameter
+    while sigma > grid.scale and count @ (heat(sigma)(frequency) * (frequency > 0)) < 0.1:
+        sigma /= 1.05
+    return sigma
 
 
 class Posterior(GridRecipe):
@@ -100,9 +110,8 @@ class Posterior(GridRecipe):
     def of(cls, sample: Sample, grid: Grid, pilot: float, paper: bool = False, slack: float = 0.02) -> "Posterior":
         """Walk both ways along a ladder of times, from a guess, until the evidence has clearly fallen."""
         masses = sample.whole.on(grid).T / grid.integral(sample.whole.on(grid))
-        frequency = grid.spectrum[0]
         finest = max(1.2 * grid.scale, 2.5 * sample.finest * (sample.given is not None))
-        coarsest = 2**0.5 * sample.space.diameter if paper else 2.8 / frequency[frequency > 0].min(initial=np.inf)
+        coarsest = 2**0.5 * sample.space.diameter if paper else _coarsest(grid, sample.space.diameter)
         rungs = int(np.log(max(coarsest / finest, 1)) / np.log(STEP))
         sigmas = max(coarsest, finest) / STEP ** np.arange(rungs + 1)
         first, modes = int(np.abs(np.log(sigmas / (3 * pilot))).argmin()), {}

@@ -52,6 +52,16 @@ class GridRecipe(Recipe):
         return Fit(self, estimate if self.signed else floored(sample.space, estimate), scale, notes, local)
 
 
+class GridKernel(GridRecipe):
+    """A linear estimator, projected on the densities."""
+
+    def __init__(self, grid: Grid, g: Filter) -> None:
+        self.grid, self.g = grid, g
+
+    def values(self, sample: Sample, masses: Array, share: float) -> Array:
+        return self.grid.apply(self.g, masses, LOOSE)
+
+
 def working_grid(sample: Sample, finest: float | None, nodes: float, detail: float) -> Grid:
     """A grid for an adaptive method: at `detail` times the best heat bandwidth, within a number of nodes."""
     space = sample.space

@@ -77,9 +77,10 @@ class Model:
             direction, last = scaled + carry * direction, scaled
             direction_dual = gradient - shift * scaled + carry * direction_dual
             tilted = f * direction
-            mean, stiffness = tilted @ self.w, np.abs(self.dot(direction, direction_dual))
-            bend = self.n * np.maximum(self.dot(tilted, direction) - mean**2, 0) + stiffness + 1e-300
-            slope = self.dot(gradient, direction)
+            mean, stiffness = tilted @ self.w, self.dot(direction, direction_dual)
+            bend = self.n * np.maximum(self.dot(tilted, direction) - mean**2, 0) + np.abs(stiffness) + 1e-300
+            # Once only the filter's own error is left, it can look like a negative prior variance. Stop there.
+            slope = self.dot(gradient, direction) * ((stiffness > 0) & (size > 0))
             step, drift = slope / bend, slope + self.n * mean
             for _ in range(12):
                 trial = log + step[:, None] * direction

@@ -53,8 +53,8 @@ def heat_held_out(sample: Sample, scale: float) -> Array:
     return sample.memo[key]
 
 
-def search(sample: Sample, score: Callable[[float], float], start: float, finest: float) -> float:
-    """The scale with the best score: down by octaves until it falls twice, then by quarter octaves."""
+def search(sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2) -> float:
+    """The scale with the best score: down by octaves until it falls twice, then by halved steps."""
     scores: dict[float, float] = {}
     scale, falls, coarsest = max(start, finest), 0, max(start, finest)
     while falls < 2:
@@ -70,19 +70,19 @@ def search(sample: Sample, score: Callable[[float], float], start: float, finest
         if scale <= finest:
             break
         scale = max(scale / 2, finest)
-    for step in (2**0.5, 2**0.25):
+    for step in (2**0.5, 2**0.25)[:refine]:
         best = max(scores, key=scores.__getitem__)
         scores |= {scale: score(scale) for scale in (best * step, best / step) if finest <= scale <= coarsest}
     return max(scores, key=scores.__getitem__)
 
 
-def heat_bandwidth(sample: Sample) -> float:
+def heat_bandwidth(sample: Sample, refine: int = 2) -> float:
     """By held-out likelihood. A little of the reference keeps one stray point from deciding it."""
     points, _, weights = sample.held
     stray = min(0.02, 5 / sample.effective)
     reference = stray * sample.space.reference(points)
     score = lambda scale: float(weights @ np.log((1 - stray) * heat_held_out(sample, scale) + reference))
-    return search(sample, score, sample.space.scales()[1], sample.finest)
+    return search(sample, score, sample.space.scales()[1], sample.finest, refine)
 
 
 def least_squares_bandwidth(sample: Sample, shape: Shape) -> float:

@@ -55,6 +55,7 @@ class Space(Saved, ABC):
     dim: float
     volume: float
     unit = "unit"  # of length
+    effort = 1.0  # the cost of a filter at each node of a grid, beside that of an FFT
     repeats_are_counts = False  # whether events at one point are independent, as on a graph
 
     @property

@@ -21,7 +21,6 @@ class Grid(Saved, ABC):
     width = 1  # nodes that one point interpolates from
     copies = 1  # times that the nodes cover the space, if it is a quotient
     linear = False  # whether interpolation keeps signs and mass exactly
-    effort = 1.0  # the cost of a filter for each node, beside that of an FFT
 
     @abstractmethod
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
@@ -83,7 +82,6 @@ class SparseGrid(Grid):
 
     links: Sparse
     linear = True
-    effort = 8.0
 
     @cached_property
     def laplacian(self) -> Laplacian:

@@ -32,10 +32,9 @@ class Expansion:
         transform, columns = self.transform, self.weights.shape[1]
         if transform.modes > MOST_MODES:
             return np.inf
-        cost = columns * transform.setup + len(targets) * transform.per_point
-        if "coefficients" not in self.__dict__:
-            cost += columns * (transform.setup + len(self.weights) * self.field.images * transform.per_point)
-        return cost
+        # Coefficients are kept, so they count for half. What was asked before must not change the answer.
+        once = columns * (transform.setup + len(self.weights) * self.field.images * transform.per_point)
+        return once / 2 + columns * transform.setup + len(targets) * transform.per_point
 
     def _expand(self, column: int) -> Array:
         total = None

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from orbweb.arrays import Array, Random, Sparse, blocks, choose
+from orbweb.calculus.eigenpairs import DENSE
 from orbweb.errors import indices, plural, reject
 from orbweb.filters import Filter
 from orbweb.spaces.base import Cells, Space
@@ -55,10 +56,6 @@ class NodeGrid(SparseGrid):
     def points(self) -> Array:  # type: ignore[override]
         return np.arange(len(self.weights))[:, None]
 
-    @property
-    def effort(self) -> float:  # type: ignore[override]
-        return 4.0 + self.links.nnz / len(self.weights)
-
     def stencil(self, points: Array) -> Sparse:
         return even_stencil(points, np.ones(len(points)), len(self.weights))
 
@@ -73,6 +70,10 @@ class Discrete(Space):
     @property
     def size(self) -> int:
         return len(self.grid.weights)
+
+    @property
+    def effort(self) -> float:  # type: ignore[override]
+        return 1.0 if self.size <= DENSE else 2.0 + self.grid.links.nnz / self.size
 
     def check(self, points: Any) -> Array:
         return indices(points, "points", self.size)

@@ -39,6 +39,7 @@ class Network(Continuum):
     """
 
     dim = 1
+    effort = 7.0
 
     def __init__(
         self,
@@ -205,6 +206,10 @@ class Network(Continuum):
     @cached_property
     def diameter(self) -> float:
         return max(diagonal(self._plane.reshape(-1, 2)), float(self.length.max()) / 2)
+
+    def scales(self) -> tuple[float, float]:
+        """Detail far below a block is an artefact of geocoding and snapping, not of where events happen."""
+        return min(0.05 * float(np.median(self.length)), 2e-3 * self.diameter), self.diameter / 2
 
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
         if g.shape.smooth:

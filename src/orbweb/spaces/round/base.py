@@ -26,6 +26,7 @@ class Round(Manifold):
     """
 
     unit = "radian"
+    effort = 1.5
 
     def __init__(self, dim: int, group: Array, projective: bool = False) -> None:
         self.dim, self.group, self.projective, self.radius = dim, group, projective, 1.0 + projective

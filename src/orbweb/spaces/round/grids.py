@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -78,52 +78,44 @@ class RoundGrid(ChartGrid):
         return sphere_frequency(degree[count > 0], space.dim) / space.radius, count[count > 0]
 
     @abstractmethod
-    def _filter(self, masses: Array, g: Filter) -> Array:
+    def _filter(self, g: Filter, masses: Array) -> Array:
         """Apply a filter of the unit sphere to masses with shape (*shape, columns)."""
 
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
         unit = Filter(g.shape, g.scale / self.space.radius)
         weights = self.weights[:, None] * (self.copies / self.space.radius**self.space.dim)
-        return lambda values: self._filter((values * weights).reshape(*self.shape, -1), unit).reshape(values.shape)
+        return lambda values: self._filter(unit, (values * weights).reshape(*self.shape, -1)).reshape(values.shape)
+
+
+@lru_cache(maxsize=32)
+def _harmonic_gain(g: Filter, highest: int) -> tuple[int, Array]:
+    degree = min(highest, sphere_degree(g, 2))
+    return degree, g(sphere_frequency(np.arange(degree + 1), 2))[harmonic_degrees(degree)]
 
 
 class HarmonicGrid(RoundGrid):
-    effort = 1.5
-
     @cached_property
-    def _gains(self) -> dict[Filter, tuple[int, Array]]:
-        return {}
+    def _layout(self) -> dict[str, Any]:
+        rings, around = self.shape
+        starts = np.arange(rings, dtype=np.uint64) * np.uint64(around)
+        sizes = np.full(rings, around, np.uint64)
+        return dict(theta=self.axes[0].nodes, nphi=sizes, phi0=np.zeros(rings), ringstart=starts, spin=0)
 
-    def _filter(self, masses: Array, g: Filter) -> Array:
+    def _filter(self, g: Filter, masses: Array) -> Array:
         from ducc0 import sht
 
-        if g not in self._gains:
-            degree = min(self.degree, sphere_degree(g, 2))
-            self._gains.clear()
-            self._gains[g] = degree, g(sphere_frequency(np.arange(degree + 1), 2))[harmonic_degrees(degree)]
-        degree, gain = self._gains[g]
-        rings, around = self.shape
-        layout = dict(
-            theta=self.axes[0].nodes,
-            nphi=np.full(rings, around, np.uint64),
-            phi0=np.zeros(rings),
-            ringstart=np.arange(rings, dtype=np.uint64) * np.uint64(around),
-            lmax=degree,
-            spin=0,
-            nthreads=threads_for(masses.size),
-        )
-        maps = np.ascontiguousarray(masses.reshape(rings * around, -1).T)[:, None]
+        degree, gain = _harmonic_gain(g, self.degree)
+        layout = self._layout | dict(lmax=degree, nthreads=threads_for(masses.size))
+        maps = np.ascontiguousarray(masses.reshape(len(self.weights), -1).T)[:, None]
         return sht.synthesis(alm=sht.adjoint_synthesis(map=maps, **layout) * gain, **layout)[:, 0].T
 
 
 class WignerGrid(RoundGrid):
-    effort = 3.0
-
     @cached_property
     def _rings(self) -> Rings:
         return Rings(self.axes[0].nodes, self.space.projective, self.degree, keep=True)
 
-    def _filter(self, masses: Array, g: Filter) -> Array:
+    def _filter(self, g: Filter, masses: Array) -> Array:
         from scipy import fft
 
         workers = threads_for(masses.size)
@@ -135,14 +127,12 @@ class WignerGrid(RoundGrid):
 class PolarGrid(RoundGrid):
     """Any dimension: a Fourier transform in longitude, then a Gegenbauer one in each polar angle."""
 
-    effort = 10.0
-
     @cached_property
     def _tables(self) -> list[Array]:
         dim = self.space.dim
         return [polar_table(self.axes[dim - level].nodes, level, self.degree) for level in range(2, dim + 1)]
 
-    def _filter(self, masses: Array, g: Filter) -> Array:
+    def _filter(self, g: Filter, masses: Array) -> Array:
         size, shapes = self.degree + 1, []
         block = np.ascontiguousarray(np.fft.rfft(masses, axis=-2)[..., :size, :]).view(float)
         for table in self._tables:  # (…, angle, order, rest) becomes (…, degree, order and rest)

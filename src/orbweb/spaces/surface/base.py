@@ -21,6 +21,7 @@ class Surface(Space):
     """Level 0 is the coarsest triangulation, and each level has `growth` times the vertices of the last."""
 
     dim = 2
+    effort = 10.0
     base: Triangulation
     max_distance: float
     growth: int

@@ -1,0 +1,103 @@
+"""Known densities to estimate: random members of five families, and two published collections."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+import orbweb as ow
+
+FAMILIES = ["smooth", "many modes", "spike on a plain", "ring", "step"]
+
+
+def shape_of(family, rng, bump, reach):
+    """A random function of points. `bump(width)` and `reach()` place a peak and a distance from a new centre."""
+    if family == "smooth":
+        parts = [(rng.uniform(0.5, 1), bump(rng.uniform(0.25, 0.6))) for _ in range(rng.integers(2, 4))]
+    elif family == "many modes":
+        parts = [(rng.uniform(0.5, 1), bump(rng.uniform(0.07, 0.2))) for _ in range(rng.integers(8, 16))]
+    elif family == "spike on a plain":
+        parts = [(rng.uniform(0.1, 0.3), bump(rng.uniform(0.03, 0.06))), (1, bump(rng.uniform(0.8, 1.5)))]
+    else:
+        distance, radius, width = reach(), rng.uniform(0.6, 1.1), rng.uniform(0.08, 0.15)
+        if family == "ring":
+            return lambda x: np.exp(-0.5 * ((distance(x) - radius) / width) ** 2) + 0.01
+        height = rng.uniform(3, 6)
+        return lambda x: 1 + height * (distance(x) < radius)
+    return lambda x: sum(weight * part(x) for weight, part in parts)
+
+
+def on_sphere(family, seed):
+    rng, space = np.random.default_rng([seed, FAMILIES.index(family)]), ow.Sphere()
+    centre = lambda: space.uniform(1, rng.integers(2**31))[0]
+
+    def bump(width):
+        """A von Mises-Fisher density, stretched along a random axis."""
+        top, side, stretch = centre(), centre(), rng.uniform(0, 0.6)
+        side = np.cross(top, side) / np.linalg.norm(np.cross(top, side))
+        return lambda x: np.exp((x @ top - 1 - stretch * (x @ side) ** 2) / width**2) / min(width, 0.7) ** 2
+
+    def reach():
+        top = centre()
+        return lambda x: np.arccos(np.clip(x @ top, -1, 1))
+
+    return ow.Density.from_function(space, shape_of(family, rng, bump, reach))
+
+
+def on_network(space, family, seed):
+    """The same families, as functions of position in the plane."""
+    rng, unit = np.random.default_rng([seed, FAMILIES.index(family)]), space.diameter / 6
+
+    def reach():
+        centre = np.asarray(space.uniform(1, rng.integers(2**31)))[0]
+        return lambda x: np.linalg.norm(np.asarray(x) - centre, axis=1) / unit
+
+    def bump(width):
+        distance = reach()
+        return lambda x: np.exp(-0.5 * (distance(x) / width) ** 2) / width**2
+
+    return ow.Density.from_function(space, shape_of(family, rng, bump, reach), scale=space.diameter / 400)
+
+
+def _circular(part, t):
+    mu, family = part.get("mu", 0), part["family"]
+    if family == "von_mises":
+        return np.exp(part["kappa"] * np.cos(t - mu)) / (2 * np.pi * special.i0(part["kappa"]))
+    if family == "cardioid":
+        return (1 + 2 * part["rho"] * np.cos(t - mu)) / (2 * np.pi)
+    if family == "wrapped_cauchy":
+        return stats.wrapcauchy.pdf((t - mu) % (2 * np.pi), part["rho"])
+    turns = t[:, None] + 2 * np.pi * np.arange(-4, 5)
+    if family == "wrapped_normal":
+        return stats.norm.pdf(turns, mu, np.sqrt(-2 * np.log(part["rho"]))).sum(axis=1)
+    if family == "wrapped_skew_normal":
+        return stats.skewnorm.pdf(turns, part["lambda"], part["xi"], part["eta"]).sum(axis=1)
+    return np.full(len(t), 1 / (2 * np.pi))
+
+
+def on_circle(folder):
+    """The models of Oliveira, Crujeiras and Rodríguez-Casal, less the uniform one."""
+    models = json.loads((Path(folder) / "manifolds/oliveira2012_models.json").read_text())["models"][1:]
+    mix = lambda parts: lambda t: sum(part["weight"] * _circular(part, t) for part in parts)
+    return {m["name"]: ow.Density.from_function(ow.Circle(), mix(m["components"])) for m in models}
+
+
+def on_line(folder):
+    """The normal mixtures of Marron and Wand."""
+    models = json.loads((Path(folder) / "manifolds/marron_wand_models.json").read_text())["models"]
+    mix = lambda m: lambda x: stats.norm.pdf(x[:, None], m["means"], m["sds"]) @ m["weights"]
+    return {m["name"]: ow.Density.from_function(ow.Euclidean(1), mix(m), window=[(-5, 5)]) for m in models}
+
+
+def network_tables(folder, name):
+    """A network's vertices, edges and events."""
+    read = lambda part: pd.read_csv(next((Path(folder) / "networks" / name).glob(f"{part}.csv*")))
+    return read("vertices")[["x", "y"]].to_numpy(), read("edges").to_numpy()[:, :2], read("events")
+
+
+def real_network(folder, name):
+    xy, edges, events = network_tables(folder, name)
+    space = ow.Network.from_edges(xy, edges)
+    return space, space.locate(events.edge, events.fraction)
