@@ -46,8 +46,13 @@ def gains(name, cases, sizes, scale, seed, peers=None):
             start = time.perf_counter()
             density = ow.estimate(truth.space, events)
             seconds, best = time.perf_counter() - start, judge.hindsight(events)
-            others = {key: best / judge.error_of(f(events, judge.grid.points[:, 0])) for key, f in (peers or {}).items()}
-            rows.append({"case": label, "n": n, "Auto": best / judge.error(density), **others, "seconds": seconds})
+            others = {
+                key: best / judge.error_of(f(events, judge.grid.points[:, 0]))
+                for key, f in (peers or {}).items()
+            }
+            rows.append(
+                {"case": label, "n": n, "Auto": best / judge.error(density), **others, "seconds": seconds}
+            )
     frame = pd.DataFrame(rows)
     mean = lambda x: np.exp(np.log(x).mean())
     summary = frame.drop(columns="case").groupby("n").agg(mean).assign(worst=frame.groupby("n").Auto.min())
@@ -75,18 +80,31 @@ def line(data, seed):
 
 def streets(data, seed):
     space = truths.real_network(data, "chicago")[0]
-    cases = [(family, truths.on_network(space, family, seed + i)) for family in truths.FAMILIES for i in range(4)]
+    cases = [
+        (family, truths.on_network(space, family, seed + i)) for family in truths.FAMILIES for i in range(4)
+    ]
     gains("Chicago's streets", cases, (500, 5000), 4, seed)
 
 
 def real_networks(data, seed):
-    peers = pd.read_csv(Path(data) / "networks/peers.csv").query("task == 'heldout_log_density' and peer != 'uniform'")
+    peers = pd.read_csv(Path(data) / "networks/peers.csv").query(
+        "task == 'heldout_log_density' and peer != 'uniform'"
+    )
     rows = []
     for name, best in peers.groupby("dataset", sort=False).value.max().items():
         space, events = truths.real_network(data, name)
         fold = np.arange(len(events)) % 5
-        score = np.concatenate([ow.estimate(space, events[fold != k]).logpdf(events[fold == k]) for k in range(5)]).mean()
-        rows.append({"network": name, "Auto": f"{score:.3f}", "spatstat's best": f"{best:.3f}", "lead": f"{score - best:+.3f}"})
+        score = np.concatenate(
+            [ow.estimate(space, events[fold != k]).logpdf(events[fold == k]) for k in range(5)]
+        ).mean()
+        rows.append(
+            {
+                "network": name,
+                "Auto": f"{score:.3f}",
+                "spatstat's best": f"{best:.3f}",
+                "lead": f"{score - best:+.3f}",
+            }
+        )
     table("Held-out log density, folds by row number", rows)
 
 
@@ -94,9 +112,15 @@ def earth(data, seed):
     rows = []
     for name in ("earthquake", "flood", "fire", "volcano"):
         frame = pd.read_csv(Path(data) / f"manifolds/{name}.csv")
-        points, site = ow.lonlat(lon=frame.lon_deg, lat=frame.lat_deg), frame.groupby(["lat_deg", "lon_deg"]).ngroup()
+        points, site = (
+            ow.lonlat(lon=frame.lon_deg, lat=frame.lat_deg),
+            frame.groupby(["lat_deg", "lon_deg"]).ngroup(),
+        )
         row = {"data": name}
-        for label, unit in (("random rows", np.arange(len(frame))), ("equal sites together", site.to_numpy())):
+        for label, unit in (
+            ("random rows", np.arange(len(frame))),
+            ("equal sites together", site.to_numpy()),
+        ):
             fold = np.random.default_rng(seed).permutation(unit.max() + 1)[unit] % 10
             loss = [-ow.estimate(ow.Sphere(), points[fold != k]).logpdf(points[fold == k]) for k in range(10)]
             row[label] = f"{np.concatenate(loss).mean():.3f}"
@@ -116,7 +140,15 @@ def coverage(data, seed):
             places = truth.space.uniform(500, index), truth.sample(500, index)
             bounds = [(*density.interval(x), truth.pdf(x)) for x in places]
             shares.append([np.mean((low <= value) & (value <= high)) for low, high, value in bounds])
-        rows.append(dict(zip(("space", "n", "uniform places", "where events fall"), (name, n, *np.mean(shares, axis=0)), strict=True)))
+        rows.append(
+            dict(
+                zip(
+                    ("space", "n", "uniform places", "where events fall"),
+                    (name, n, *np.mean(shares, axis=0)),
+                    strict=True,
+                )
+            )
+        )
     table("Coverage of 95% Bayes intervals", rows)
 
 

@@ -70,6 +70,10 @@ def gathered(rows: Array) -> tuple[Array, Array]:
     return distinct(digest(rows)[:, None])
 
 
+def half_octaves(least: float, most: float) -> Array:
+    return least * 2 ** (np.arange(max(2 * np.log2(most / least), 3) + 1) / 2)
+
+
 def choose(weights: Array, count: int, rng: Random) -> Array:
     """Row numbers drawn in proportion to the positive part of `weights`."""
     total = np.cumsum(np.maximum(weights, 0))

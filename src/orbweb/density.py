@@ -27,7 +27,14 @@ class Density(Saved):
         method: The method that was given. None for a known function.
     """
 
-    def __init__(self, space: Space, method: Method | None, fit: Fit, source: Source | None, domain: Space | None = None) -> None:
+    def __init__(
+        self,
+        space: Space,
+        method: Method | None,
+        fit: Fit,
+        source: Source | None,
+        domain: Space | None = None,
+    ) -> None:
         self.space, self.method, self.fit, self.source = space, method, fit, source
         self.domain: Space = domain or (source.space if source else space)  # the space, adapted to the data
 
@@ -48,7 +55,11 @@ class Density(Saved):
         if scale is not None:
             positive(scale, "scale")
         domain = space.around(lambda points: Known(space, f, 1)(points), window)
-        known = Known(domain, f, scale or 2 * domain.affordable(domain.diameter / 8000, max(300_000, domain.node_count(np.inf))))
+        known = Known(
+            domain,
+            f,
+            scale or 2 * domain.affordable(domain.diameter / 8000, max(300_000, domain.node_count(np.inf))),
+        )
         values, weights = known.tabulated(domain)
         if not (mass := float(weights @ values[:, 0])) > 0:
             raise ValueError("f is zero wherever it was evaluated. If it is very narrow, give its scale")
@@ -100,20 +111,26 @@ class Density(Saved):
     def _draw(self, n: int, seed: int) -> Array:
         rng, parts = np.random.default_rng(seed), self.field.parts()
         picks = choose(np.array([weight for weight, _ in parts]), max(n, 1), rng)
-        drawn = [self.domain.draw(parts[i][1], count, rng) for i, count in enumerate(np.bincount(picks)) if count]
+        drawn = [
+            self.domain.draw(parts[i][1], count, rng) for i, count in enumerate(np.bincount(picks)) if count
+        ]
         return np.vstack(drawn)[rng.permutation(max(n, 1))[:n]]
 
     def sample(self, n: int, seed: int = 0) -> Any:
         """`n` independent points, in the form that the space takes. A signed estimate gives its positive part."""
         if whole(n, "n") > MOST_DRAWS:
-            raise OutOfReach(f"{n:,} points are too many for one call. Draw {MOST_DRAWS:,} or fewer at a time")
+            raise OutOfReach(
+                f"{n:,} points are too many for one call. Draw {MOST_DRAWS:,} or fewer at a time"
+            )
         return self.space.export(self._draw(n, seed))
 
     @cached_property
     def _heights(self) -> tuple[Array, Array]:
         """Values of the density, with the mass that each stands for."""
         finest = min(part.scale for weight, part in self.field.parts() if weight > 2e-3)
-        if np.isfinite(self.space.volume) and self.domain.node_count(finest) <= max(1e6, self.domain.node_count(np.inf)):
+        if np.isfinite(self.space.volume) and self.domain.node_count(finest) <= max(
+            1e6, self.domain.node_count(np.inf)
+        ):
             grid = self.domain.nodes(min(finest, self.domain.affordable(finest / 16, 1e5)))
             values = self.field(grid.points)
             return values, np.maximum(values, 0) * grid.weights
@@ -242,5 +259,7 @@ class PosteriorView:
         """`n` densities from the posterior, at the points: shape `(n, len(points))`."""
         grid, points = self._posterior.grid, self._space.check(points)
         if whole(n, "n", 1) * len(grid.weights) > 2e8:
-            raise OutOfReach(f"{n:,} draws are too many for one call. Ask for {int(2e8 / len(grid.weights)):,} or fewer")
+            raise OutOfReach(
+                f"{n:,} draws are too many for one call. Ask for {int(2e8 / len(grid.weights)):,} or fewer"
+            )
         return np.exp(grid.gather(self._posterior.log_draws(n, seed), points)).T * grid.covers(points)

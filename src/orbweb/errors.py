@@ -41,7 +41,9 @@ def reject(bad: Array, cause: str, values: Any = None, advice: str = "") -> None
     """Raise a `RowsError` if any row is `bad`, quoting the first few of `values`."""
     if bad.any():
         rows = np.flatnonzero(bad)
-        raise RowsError(rows, cause, None if values is None else np.asarray(values)[rows[:5]].tolist(), advice)
+        raise RowsError(
+            rows, cause, None if values is None else np.asarray(values)[rows[:5]].tolist(), advice
+        )
 
 
 def numbers(values: Any, name: str, width: int | None = None) -> Array:

@@ -44,17 +44,24 @@ def estimate(
         raise ValueError(f"method must be a method such as orbweb.Heat(0.1), got {_name(method)}")
     if is_lazy(points):
         points = Tasks.of(space, points, weights, counts, groups)
-    elif not isinstance(points, Partitions):
+    elif not isinstance(points, Partitions | Events):
         points = Events.checked(space, points, weights, counts, groups)
     source = source_for(space, points, *method.fixed, whole(seed, "seed"))
     if method.fixed[1] or source.tuning[0].units > 1:
         return Density(space, method, method.fit(source), source)
     sample = source.tuning[0]
     if len(sample.points) > 1:
-        raise ValueError("all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)")
+        raise ValueError(
+            "all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)"
+        )
     kernel = Kernel(heat(max(sample.space.scales()[1] / 4, sample.finest)))
     note = "all events are at one place, so nothing could be tuned and this is a wide heat kernel"
-    return Density(space, method, Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note]), source)
+    return Density(
+        space,
+        method,
+        Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note]),
+        source,
+    )
 
 
 def _name(value: Any) -> str:

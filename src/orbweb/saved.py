@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 
 class Saved:
     """An immutable object whose state is its attributes, less those that are cached properties.
@@ -33,3 +35,18 @@ class Saved:
         copy = object.__new__(type(self))
         copy.__setstate__(self.__getstate__() | changes)
         return copy
+
+
+def alike(a: Any, b: Any) -> bool:
+    """Whether two states are equal, down through arrays, matrices and tables."""
+    if type(a) is not type(b):
+        return bool(np.isscalar(a) and np.isscalar(b) and a == b)
+    if isinstance(a, Saved):
+        return alike(a.__getstate__(), b.__getstate__())
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(alike(a[name], b[name]) for name in a)
+    if hasattr(a, "shape"):
+        return a.shape == b.shape and (
+            hasattr(a, "columns") or not (a != b).sum()
+        )  # a table only labels the cells
+    return bool(a == b)

@@ -73,7 +73,9 @@ class Fourier:
 
     @cached_property
     def _gain(self) -> Array:
-        axes = np.ix_(*[(2 * np.pi * k / period) ** 2 for k, period in zip(self._waves, self.periods, strict=True)])
+        axes = np.ix_(
+            *[(2 * np.pi * k / period) ** 2 for k, period in zip(self._waves, self.periods, strict=True)]
+        )
         return self.g(np.sqrt(sum(axes))) / np.prod(self.periods)
 
     @cached_property
@@ -123,10 +125,15 @@ class Harmonics:
     def analyse(self, coordinates: Array, weights: Array) -> Array:
         from ducc0 import sht
 
-        return sht.adjoint_synthesis_general(map=np.ascontiguousarray(weights)[None], **self._options(coordinates))
+        return sht.adjoint_synthesis_general(
+            map=np.ascontiguousarray(weights)[None], **self._options(coordinates)
+        )
 
     def filtered(self, coefficients: Array) -> Array:
-        return coefficients * self.g(sphere_frequency(np.arange(self.degree + 1), 2))[harmonic_degrees(self.degree)]
+        return (
+            coefficients
+            * self.g(sphere_frequency(np.arange(self.degree + 1), 2))[harmonic_degrees(self.degree)]
+        )
 
     def synthesise(self, coefficients: Array, coordinates: Array) -> Array:
         from ducc0 import sht

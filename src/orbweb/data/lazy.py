@@ -38,19 +38,27 @@ class Tasks(Partitions):
             if hasattr(points, "chunks") and not hasattr(column, "npartitions") or hasattr(column, "chunks"):
                 if hasattr(points, "chunks") and points.shape[0] == points.shape[0]:  # its length is known
                     if len(column) != len(points):
-                        raise ValueError(f"got {len(column):,} weights, counts or groups for {len(points):,} points")
+                        raise ValueError(
+                            f"got {len(column):,} weights, counts or groups for {len(points):,} points"
+                        )
                     column = optional("dask.array", "dask").asarray(column).rechunk((points.chunks[0],))
             if not is_lazy(column) or column.npartitions != len(parts):
-                raise ValueError("weights, counts and groups must be column names, or partitioned like the points")
+                raise ValueError(
+                    "weights, counts and groups must be column names, or partitioned like the points"
+                )
             others.append(_delayed(column))
         return cls(partial(_load, space), list(zip(parts, *others, strict=True)))
 
     def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
         dask = optional("dask", "dask")
         load, each, add = (dask.delayed(_Held(f), traverse=False) for f in (self.load, each, add))
-        level = [dask.delayed(_reduce_one)(load, each, index, *parts) for index, parts in enumerate(self.inputs)]
+        level = [
+            dask.delayed(_reduce_one)(load, each, index, *parts) for index, parts in enumerate(self.inputs)
+        ]
         while len(level) > 1:
-            level = [dask.delayed(_add_all)(add, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
+            level = [
+                dask.delayed(_add_all)(add, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)
+            ]
         return level[0].compute() if level else None
 
 

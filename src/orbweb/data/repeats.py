@@ -44,7 +44,11 @@ def find_rule(space: Space, events: Events, complete: bool = True) -> Rule:
     first, site = distinct(space.key(events.points))
     counts = np.bincount(site, events.each(events.counts)).astype(np.int64)
     repeated = 1 - len(counts) / counts.sum()
-    sites = f"{repeated:.0%} of the events repeat a site, and each site is held out whole" if repeated > 0.005 else ""
+    sites = (
+        f"{repeated:.0%} of the events repeat a site, and each site is held out whole"
+        if repeated > 0.005
+        else ""
+    )
     readings = space.readings(events.points[first])
     steps = np.zeros(0) if readings is None else np.array([_step(x) for x in readings.T])
     if readings is None or not steps.any():
@@ -80,7 +84,9 @@ def _crowded(cells: Array, repeated: Array) -> bool:
     if not repeated.any():
         return False
     known, steps = digest(cells), np.vstack([np.eye(cells.shape[1]), -np.eye(cells.shape[1])])
-    return bool(np.any([np.isin(digest(cells[repeated] + step), known) for step in steps], axis=0).mean() > 0.5)
+    return bool(
+        np.any([np.isin(digest(cells[repeated] + step), known) for step in steps], axis=0).mean() > 0.5
+    )
 
 
 def _heaping(cells: Array, counts: Array) -> float:
@@ -92,7 +98,9 @@ def _heaping(cells: Array, counts: Array) -> float:
     strength = np.abs(np.fft.rfft(histogram, size)) / histogram.sum()
     low = size // 24  # periods of up to 24 cells
     floor = np.minimum.accumulate(strength)[low:]
-    clear = (strength[low:] > max(0.05, 4.5 / np.sqrt(counts.sum()))) & (strength[low:] > 5 * np.median(strength[low:]))
+    clear = (strength[low:] > max(0.05, 4.5 / np.sqrt(counts.sum()))) & (
+        strength[low:] > 5 * np.median(strength[low:])
+    )
     clear &= (strength[low:] > 0.4 * strength[low:].max()) & (strength[low:] > 5 * floor)
     if not clear.any():
         return 1.0
@@ -113,5 +121,8 @@ def split(events: Events, rule: Rule, rng: Random) -> tuple[Array, Array, Array]
     row, rank = ranges(pieces.astype(int))
     size, batch = np.ones(len(row)), rng.integers(BATCHES, size=len(row))
     if (lumped := (pieces < counts)[row]).any():  # lumps as uneven as chance would make them
-        size[lumped], batch[lumped] = rng.poisson((counts / pieces)[row[lumped]]) + 1e-9, rank[lumped] % BATCHES
+        size[lumped], batch[lumped] = (
+            rng.poisson((counts / pieces)[row[lumped]]) + 1e-9,
+            rank[lumped] % BATCHES,
+        )
     return row, size * (weights * counts / np.bincount(row, size))[row], batch

@@ -57,7 +57,9 @@ def checked_partition(space: Space, index: int, *columns: Any) -> Events:
     try:
         return Events.checked(space, *columns)
     except RowsError as error:
-        raise RowsError(error.rows, f"in partition {index}, {error.cause}", error.values, error.advice) from None
+        raise RowsError(
+            error.rows, f"in partition {index}, {error.cause}", error.values, error.advice
+        ) from None
 
 
 class Source(Saved, ABC):
@@ -77,6 +79,11 @@ class Source(Saved, ABC):
     def tuning(self) -> tuple[Sample, list[str]]:
         """The sample, and what to say about it."""
 
+    @property
+    @abstractmethod
+    def kept(self) -> Summary | None:
+        """The events or their bins, if they are at hand without reading anything again."""
+
 
 class InMemory(Source):
     def __init__(self, space: Space, events: Events, stretch: Array | bool, reach: float, seed: int) -> None:
@@ -90,6 +97,10 @@ class InMemory(Source):
     def summary(self, finest: float) -> Summary:
         return self._summary
 
+    @property
+    def kept(self) -> Summary:
+        return self._summary
+
     @cached_property
     def tuning(self) -> tuple[Sample, list[str]]:
         return Sample.of(self.space, self.events, self.seed)
@@ -98,7 +109,9 @@ class InMemory(Source):
 class Streamed(Source):
     """Reads the data once for its size and a pilot sample, and once more for what the method needs."""
 
-    def __init__(self, space: Space, partitions: Partitions, stretch: Array | bool, reach: float, seed: int) -> None:
+    def __init__(
+        self, space: Space, partitions: Partitions, stretch: Array | bool, reach: float, seed: int
+    ) -> None:
         survey = partitions.reduce(partial(_Survey.of, seed), _Survey.__add__)
         if survey is None:
             raise ValueError("there are no events, or all their weights or counts are zero")
@@ -115,7 +128,10 @@ class Streamed(Source):
         )
 
     def summary(self, finest: float) -> Summary:
-        each, add = partial(_summarise, self.space, finest, self.total), partial(_add_summaries, self.space, finest)
+        each, add = (
+            partial(_summarise, self.space, finest, self.total),
+            partial(_add_summaries, self.space, finest),
+        )
         summary = self._live[0].reduce(each, add)
         assert summary is not None
         return self.space.summarise(summary, finest)
@@ -125,6 +141,10 @@ class Streamed(Source):
         if not self.found:
             self.found.append(self._binned(*self._live))
         return self.found[0]
+
+    @property
+    def kept(self) -> Summary | None:
+        return self.found[0][0].whole if self.found else None
 
     def _binned(self, partitions: Partitions, survey: "_Survey") -> tuple[Sample, list[str]]:
         space, complete = self.space, survey.rows == len(survey.pilot)
@@ -141,7 +161,9 @@ class Streamed(Source):
             pairs = pilot @ pilot - survey.pilot.mass @ survey.pilot.mass
             scatter = max(scatter, pairs / pilot.sum() ** 2)
         finest = max(rule.finest(space), 0.62 * size * (not space.repeats_are_counts))
-        sample = Sample(space, bins.points[first], table, None, 1 / max(scatter, 1 / self.count), finest, self.seed)
+        sample = Sample(
+            space, bins.points[first], table, None, 1 / max(scatter, 1 / self.count), finest, self.seed
+        )
         note = f"events were binned into {len(first):,} cells, so the finest scale is {sample.finest:.3g}"
         return sample, [rule.note] * bool(rule.note) + [note]
 
@@ -169,7 +191,9 @@ class _Survey:
 
     def __add__(self, other: "_Survey") -> "_Survey":
         pilot, priority = Events.joined([self.pilot, other.pilot]), np.append(self.priority, other.priority)
-        return _Survey(self.rows + other.rows, self.count + other.count, self.total + other.total, pilot, priority)._thinned()
+        return _Survey(
+            self.rows + other.rows, self.count + other.count, self.total + other.total, pilot, priority
+        )._thinned()
 
 
 def _summarise(space: Space, finest: float, total: float, events: Events, index: int) -> Summary:
@@ -224,12 +248,20 @@ class _Bins:
         return cls(points[first], sparse.csr_array((mass, (place, batch.astype(int))), (len(first), BATCHES)))
 
     def __add__(self, other: "_Bins") -> "_Bins":
-        points, table = np.vstack([self.points, other.points]), sparse.vstack([self.table, other.table], format="coo")
+        points, table = (
+            np.vstack([self.points, other.points]),
+            sparse.vstack([self.table, other.table], format="coo"),
+        )
         first, place = gathered(points)
-        return _Bins(points[first], sparse.csr_array((table.data, (place[table.row], table.col)), (len(first), BATCHES)))
+        return _Bins(
+            points[first],
+            sparse.csr_array((table.data, (place[table.row], table.col)), (len(first), BATCHES)),
+        )
 
 
-def source_for(space: Space, data: Events | Partitions, stretch: Array | bool, reach: float, seed: int) -> Source:
+def source_for(
+    space: Space, data: Events | Partitions, stretch: Array | bool, reach: float, seed: int
+) -> Source:
     """Small data stay as they are. `reach` is that of a fixed kernel, or 0 if the method tunes."""
     if isinstance(data, Partitions):
         streamed = Streamed(space, data, stretch, reach, seed)

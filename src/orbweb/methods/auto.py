@@ -70,10 +70,18 @@ class Auto(Method):
         for weight, member in zip(blend.weights, members, strict=True):
             shares[member.name] = shares.get(member.name, 0) + weight
         shares = dict(sorted(shares.items(), key=lambda item: -item[1]))
-        chosen = "mixes " + ", ".join(f"{weight:.0%} {name}" for name, weight in shares.items() if weight >= 0.005)
+        chosen = "mixes " + ", ".join(
+            f"{weight:.0%} {name}" for name, weight in shares.items() if weight >= 0.005
+        )
         skipped = ["the adaptive members were left out, as their grid would be too large"] * (grid is None)
-        typical = weights[1:] @ np.log([member.scale for member in members[1:]]) / weights[1:].sum() if kept[1:] else np.log(pilot)
-        return Fit(blend, blend.final(sample), float(np.exp(typical)), [chosen, *skipped, *notes], shares=shares)
+        typical = (
+            weights[1:] @ np.log([member.scale for member in members[1:]]) / weights[1:].sum()
+            if kept[1:]
+            else np.log(pilot)
+        )
+        return Fit(
+            blend, blend.final(sample), float(np.exp(typical)), [chosen, *skipped, *notes], shares=shares
+        )
 
 
 class Background(Recipe):
@@ -86,11 +94,15 @@ class Blend(Recipe):
         self.weights, self.recipes = weights, recipes
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
-        return Mixture([(w, recipe.fit(sample, data)) for w, recipe in zip(self.weights, self.recipes, strict=True)])
+        return Mixture(
+            [(w, recipe.fit(sample, data)) for w, recipe in zip(self.weights, self.recipes, strict=True)]
+        )
 
     def final(self, sample: Sample) -> Field:
         report("fitting the chosen members")
-        return Mixture([(w, recipe.final(sample)) for w, recipe in zip(self.weights, self.recipes, strict=True)])
+        return Mixture(
+            [(w, recipe.final(sample)) for w, recipe in zip(self.weights, self.recipes, strict=True)]
+        )
 
 
 def _ratios(members: list[Member]) -> Array:
@@ -114,7 +126,10 @@ def _ladder(sample: Sample, pilot: float) -> list[Member]:
     coarsest = max(sample.space.scales()[1], sample.finest)
     member = lambda s: Member(f"heat({s:.3g})", Kernel(heat(s), rough=True), heat_held_out(sample, s), s)
     uniform = "uniform" if np.isfinite(sample.space.volume) else "heavy tails"
-    members = [Member(uniform, Background(), sample.space.reference(points), coarsest, prior=0.1), member(pilot)]
+    members = [
+        Member(uniform, Background(), sample.space.reference(points), coarsest, prior=0.1),
+        member(pilot),
+    ]
     scale, idle, mixed = coarsest, 0, None
     while idle < 2 and scale >= sample.finest:
         if scale < pilot / 1.01:
@@ -126,7 +141,10 @@ def _ladder(sample: Sample, pilot: float) -> list[Member]:
                 break
             trials = [(1 - share) * mixed + share * fine for share in (0, 0.002, 0.02, 0.1, 0.4)]
             scores = [weights @ np.log(trial) for trial in trials]
-            mixed, idle = trials[np.argmax(scores)], (idle + 1) * (max(scores) - scores[0] < 1 / sample.effective)
+            mixed, idle = (
+                trials[np.argmax(scores)],
+                (idle + 1) * (max(scores) - scores[0] < 1 / sample.effective),
+            )
         if abs(scale / pilot - 1) > 0.01 and idle < 2:
             members.append(member(scale))
         scale /= 2
@@ -151,12 +169,24 @@ def _adaptive(sample: Sample, grid: Grid, pilot: float) -> list[Member]:
     posterior = Posterior.of(sample, grid, pilot, slack=0.05)
     recipes: list[tuple[str, Recipe, float, float]] = [
         ("Bayes", posterior, pilot, 0.5),
-        ("sparse mixture", SparseMixture(grid, max(0.6 * grid.scale, sample.finest), space.scales()[1]), pilot, 0.5),
+        (
+            "sparse mixture",
+            SparseMixture(grid, max(0.6 * grid.scale, sample.finest), space.scales()[1]),
+            pilot,
+            0.5,
+        ),
         ("needlets", NeedletRule(Frame(grid, finest, space.diameter), Needlet(block=True)), pilot, 0.003),
         ("Lepski", LepskiRule(grid, Lepski(), finest), pilot, 0.003),
     ]
     for scale in pilot * np.array([0.6, 0.85, 1.2]):
         if scale >= finest:
-            recipes.append((f"Littlewood-Paley({scale:.3g})", GridKernel(grid, Filter(PHI, scale)), scale, 0.003))
-    recipes += [(f"sharpened heat({s:.3g})", Sharpened(grid, s), pilot, 0.003) for s in pilot * np.array([1.4, 2, 2.8])]
-    return [Member(name, recipe, recipe.held_out(sample), scale, prior) for name, recipe, scale, prior in recipes]
+            recipes.append(
+                (f"Littlewood-Paley({scale:.3g})", GridKernel(grid, Filter(PHI, scale)), scale, 0.003)
+            )
+    recipes += [
+        (f"sharpened heat({s:.3g})", Sharpened(grid, s), pilot, 0.003)
+        for s in pilot * np.array([1.4, 2, 2.8])
+    ]
+    return [
+        Member(name, recipe, recipe.held_out(sample), scale, prior) for name, recipe, scale, prior in recipes
+    ]

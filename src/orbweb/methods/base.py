@@ -37,10 +37,15 @@ class Recipe(Saved, ABC):
         from scipy.special import stdtrit
 
         steady = (lambda x: x) if self.signed else (lambda x: np.sqrt(np.maximum(x, 0)))
-        width = int(np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.node_count(np.inf)), 4, 40))
+        width = int(
+            np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.node_count(np.inf)), 4, 40)
+        )
         moments, blocks = np.zeros((2, len(points))), -(-REPLICATES // width)
         for block in range(blocks):
-            change = steady(self.fit(sample, sample.resampled(width, block)).at(points)) - steady(estimate)[:, None]
+            change = (
+                steady(self.fit(sample, sample.resampled(width, block)).at(points))
+                - steady(estimate)[:, None]
+            )
             moments += change.mean(axis=1) / blocks, np.square(change).mean(axis=1) / blocks
         units = max(min(sample.units, sample.effective), 2)
         deviation = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0) * (units + 1) / (units - 1))

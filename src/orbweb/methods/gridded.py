@@ -32,11 +32,15 @@ class GridRecipe(Recipe):
         return (values - level) / np.maximum(mass, 1e-300)
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
-        return self._with_outliers(sample, data, Gridded(self.grid, self.densities(sample, data), self.signed))
+        return self._with_outliers(
+            sample, data, Gridded(self.grid, self.densities(sample, data), self.signed)
+        )
 
     def final(self, sample: Sample) -> Field:
         estimate: Field = Gridded(self.grid, self.densities(sample, sample.whole), self.signed)
-        return self._with_outliers(sample, sample.whole, estimate if self.signed else normalised(sample.space, estimate))
+        return self._with_outliers(
+            sample, sample.whole, estimate if self.signed else normalised(sample.space, estimate)
+        )
 
     def _with_outliers(self, sample: Sample, data: Replicates, estimate: Field) -> Field:
         """Points beyond the grid's window keep their mass, each under a wide kernel."""
@@ -45,7 +49,9 @@ class GridRecipe(Recipe):
         if not share:
             return estimate
         far = Summary(data.points[outside], data.weights[outside] / share)
-        return Mixture([(1 - share, estimate), (share, sample.space.smooth(far, heat(sample.space.scales()[1] / 4)))])
+        return Mixture(
+            [(1 - share, estimate), (share, sample.space.smooth(far, heat(sample.space.scales()[1] / 4)))]
+        )
 
     def result(self, sample: Sample, scale: float, notes: list[str], local: Field | None = None) -> Fit:
         estimate = self.final(sample)

@@ -53,7 +53,9 @@ def heat_held_out(sample: Sample, scale: float) -> Array:
     return sample.memo[key]
 
 
-def search(sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2) -> float:
+def search(
+    sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2
+) -> float:
     """The scale with the best score: down by octaves until it falls twice, then by halved steps."""
     scores: dict[float, float] = {}
     scale, falls, coarsest = max(start, finest), 0, max(start, finest)

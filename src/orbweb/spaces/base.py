@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from orbweb.arrays import Array, Random
+from orbweb.arrays import Array, Random, half_octaves
 from orbweb.errors import OutOfReach, rounded_up, whole
 from orbweb.filters import Filter
-from orbweb.saved import Saved
+from orbweb.saved import Saved, alike
 
 if TYPE_CHECKING:
     from orbweb.spaces.fields import Field, Summary
@@ -67,7 +67,9 @@ class Space(Saved, ABC):
         """The distance from each point of `a` to each point of `b`, with shape `(len(a), len(b))`."""
         a, b = self.check(a), self.check(b)
         if len(a) * len(b) > MOST_DISTANCES:
-            raise OutOfReach(f"{len(a):,} × {len(b):,} distances are too many. Ask for 10⁹ or fewer at a time")
+            raise OutOfReach(
+                f"{len(a):,} × {len(b):,} distances are too many. Ask for 10⁹ or fewer at a time"
+            )
         if not len(a) or not len(b):
             return np.zeros((len(a), len(b)))
         return self.between(a, b) if len(a) <= len(b) else self.between(b, a).T
@@ -197,6 +199,37 @@ class Space(Saved, ABC):
     def cell_length(self, steps: Array) -> float:
         """The width of a cell of the lattice with these steps in the readings."""
         return float(steps.max())
+
+    def enclosed(self, *others: "Space") -> Self:
+        """The space itself if it is bounded. Otherwise, the box around its window and those of `others`."""
+        return self
+
+    def same_as(self, other: "Space") -> bool:
+        return other is self or type(other) is type(self) and alike(self.__getstate__(), other.__getstate__())
+
+    def tiles(self, radius: float) -> float:
+        """The size of a regular net of that radius, or infinity if the space knows none."""
+        return np.inf
+
+    def probes(self, rng: Random) -> "Summary":
+        """Points all over the space, with the measure that each stands for."""
+        from orbweb.spaces.fields import Summary
+
+        count = int(400_000 / self.effort)
+        return Summary(self.draw_reference(count, rng), np.full(count, self.volume / count))
+
+    def radii(self, probes: "Summary") -> Array:
+        """Radii in half octaves, from the least at which `ball_volumes` is accurate to past the diameter."""
+        least = float(np.sort(self.between(probes.points[:3], probes.points), axis=1)[:, 400].mean())
+        return half_octaves(least, 2 * self.diameter)
+
+    def ball_volumes(self, centres: Array, radii: Array, probes: "Summary") -> Array:
+        """The measure of each ball: one row for each centre."""
+        rings = (np.searchsorted(radii * (1 + 1e-9), row) for row in self.between(centres, probes.points))
+        volumes = np.cumsum(
+            [np.bincount(ring, probes.weights[:, 0], len(radii) + 1)[:-1] for ring in rings], axis=1
+        )
+        return np.maximum(volumes, probes.weights.min())
 
     def notes(self) -> list[str]:
         """What a summary should say about the space."""

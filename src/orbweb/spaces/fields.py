@@ -115,7 +115,9 @@ class Clipped(Field):
         self.field, self.level, self.scale, self.source = field, level, field.scale, field.source
 
     def at(self, points: Array, column: Array | None = None) -> Array:
-        return np.maximum(self.field.at(points, column) - (self.level if column is None else self.level[column]), 0)
+        return np.maximum(
+            self.field.at(points, column) - (self.level if column is None else self.level[column]), 0
+        )
 
 
 class Reference(Field):

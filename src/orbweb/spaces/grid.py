@@ -35,6 +35,11 @@ class Grid(Saved, ABC):
     def spectrum(self) -> tuple[Array, Array]:
         """Frequencies, and the number of eigenfunctions at each."""
 
+    @property
+    def gap(self) -> float:
+        """A bound on the distance from any point to the nearest node."""
+        return self.scale / 4
+
     def apply(self, g: Filter, values: Array, tolerance: float = TOLERANCE) -> Array:
         return self.operator(g, values.shape[1], tolerance)(values)
 

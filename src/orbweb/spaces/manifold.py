@@ -64,7 +64,9 @@ class Manifold(Continuum):
         if resolution is None:
             if self.dim > 8:
                 raise OutOfReach(f"a grid in {self.dim} dimensions is too large. Use pdf, sample or plot")
-            fewest, most = {1: (360, 2880), 2: (180, 360), 3: (24, 48)}.get(self.dim, (4, 1e5 ** (1 / self.dim)))
+            fewest, most = {1: (360, 2880), 2: (180, 360), 3: (24, 48)}.get(
+                self.dim, (4, 1e5 ** (1 / self.dim))
+            )
             along = fewest
             while along < 2 * length.max() / field.scale and along < int(most):
                 along = min(2 * along, int(most))
@@ -90,7 +92,11 @@ class Manifold(Continuum):
         return False
 
     def quadrature(self, field: Field) -> tuple[Array, Array]:
-        if field.source is None or self.node_count(2 * field.scale) <= self.most_nodes and not self.misses(field):
+        if (
+            field.source is None
+            or self.node_count(2 * field.scale) <= self.most_nodes
+            and not self.misses(field)
+        ):
             return super().quadrature(field)
         # No grid reaches, so integrate by importance sampling around the sources.
         source = Summary(field.source.points, np.abs(field.source.weights).mean(axis=1))
@@ -100,7 +106,9 @@ class Manifold(Continuum):
 
     def draw(self, field: Field, n: int, rng: Random) -> Array:
         if field.source is not None and field.diffusion and field.source.weights.min() >= 0:
-            return self.diffuse(field.source.points[choose(field.source.weights[:, 0], n, rng)], field.scale, rng)
+            return self.diffuse(
+                field.source.points[choose(field.source.weights[:, 0], n, rng)], field.scale, rng
+            )
         spacing = self.affordable(field.scale / 16, 1e5) / 2
         spacing = min(spacing, self.affordable(field.scale, 2e6) / 2)
         if field.source is None or spacing <= field.scale and not self.misses(field):
@@ -139,7 +147,9 @@ class ChartCells(Cells):
         columns = []
         for axis, (edges, i) in enumerate(zip(self.edges, index, strict=True)):
             a, b, u = *(self.space.jacobian(axis, edges[j]) + 1e-12 for j in (i, i + 1)), rng.random(n)
-            share = u * (a + b) / (a + np.sqrt(a * a + u * (b * b - a * a)))  # the measure is linear across a cell
+            share = (
+                u * (a + b) / (a + np.sqrt(a * a + u * (b * b - a * a)))
+            )  # the measure is linear across a cell
             columns.append(edges[i] + share * (edges[i + 1] - edges[i]))
         return self.space.unchart(np.column_stack(columns))
 
@@ -157,13 +167,17 @@ class ChartCells(Cells):
         affordable = max(1, int((EVALUATIONS / len(self.size)) ** (1 / len(self.shape))))
         order = min(int(1.3 * min(coarse, 1e3) + 2.5), affordable, 200)
         if field.source is not None and (order < coarse / 1.5 or len(self.shape) > 3):
-            return self.count(self.space.particles(field, np.random.default_rng(0), 1 if field.diffusion else 0.8))
+            return self.count(
+                self.space.particles(field, np.random.default_rng(0), 1 if field.diffusion else 0.8)
+            )
         rules = [self._rule(axis, order) for axis in range(len(self.shape))]
         mass = np.empty(self.shape)
         for rows in blocks(self.shape[0], self.shape[0] * 2e6 / (len(self.size) * order ** len(rules))):
             own = [(rules[0][0][rows], rules[0][1][rows]), *rules[1:]]
             values = field(self.space.unchart(product([x.ravel() for x, _ in own])))
-            values = (values * outer([w.ravel() for _, w in own])).reshape([n for x, _ in own for n in x.shape])
+            values = (values * outer([w.ravel() for _, w in own])).reshape(
+                [n for x, _ in own for n in x.shape]
+            )
             mass[rows] = values.sum(axis=tuple(range(1, values.ndim, 2)))
         return mass.ravel()
 
@@ -181,6 +195,10 @@ class ChartGrid(Grid):
     @property
     def width(self) -> int:  # type: ignore[override]
         return 4 ** len(self.shape)
+
+    @property
+    def gap(self) -> float:
+        return 0.35 * self.scale * len(self.shape) ** 0.5
 
     @cached_property
     def points(self) -> Array:  # type: ignore[override]

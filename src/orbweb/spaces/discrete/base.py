@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from orbweb.arrays import Array, Random, Sparse, blocks, choose
+from orbweb.arrays import Array, Random, Sparse, blocks, choose, half_octaves
 from orbweb.calculus.eigenpairs import DENSE
 from orbweb.errors import indices, plural, reject
 from orbweb.filters import Filter
@@ -19,7 +19,9 @@ from orbweb.spaces.grid import SparseGrid, even_stencil
 def square_matrix(matrix: Any, name: str) -> Sparse:
     """A copy of a dense or sparse matrix, checked to be square, finite and symmetric."""
     try:
-        result = sparse.csr_array(matrix if sparse.issparse(matrix) else np.asarray(matrix, float), dtype=float, copy=True)
+        result = sparse.csr_array(
+            matrix if sparse.issparse(matrix) else np.asarray(matrix, float), dtype=float, copy=True
+        )
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a square matrix of numbers ({error})") from None
     if result.ndim != 2 or result.shape[0] != result.shape[1] or not result.shape[0]:
@@ -40,17 +42,25 @@ def rows_with(matrix: Sparse, entries: Array) -> Array:
 
 
 def off_diagonal(matrix: Sparse) -> Sparse:
-    result = sparse.csr_array(matrix - sparse.diags_array(matrix.diagonal())) if matrix.diagonal().any() else matrix
+    result = (
+        sparse.csr_array(matrix - sparse.diags_array(matrix.diagonal()))
+        if matrix.diagonal().any()
+        else matrix
+    )
     result.eliminate_zeros()
     return result
 
 
 class NodeGrid(SparseGrid):
+    gap = 0.0
+
     def __init__(self, links: Sparse, weights: Array) -> None:
         self.links, self.weights = links, weights
         degree = np.asarray(abs(links).sum(axis=1)).ravel()
         # At this bandwidth a typical node keeps nine tenths of its own mass.
-        self.scale = 0.45 * float(np.sqrt(np.median(weights[degree > 0] / degree[degree > 0]))) if links.nnz else 1.0
+        self.scale = (
+            0.45 * float(np.sqrt(np.median(weights[degree > 0] / degree[degree > 0]))) if links.nnz else 1.0
+        )
 
     @property
     def points(self) -> Array:  # type: ignore[override]
@@ -89,7 +99,10 @@ class Discrete(Space):
 
     def between(self, a: Array, b: Array) -> Array:
         sources, place = np.unique(a, return_inverse=True)
-        parts = [csgraph.dijkstra(self._lengths, indices=sources[r])[:, b[:, 0]] for r in blocks(len(sources), 1e7 / self.size)]
+        parts = [
+            csgraph.dijkstra(self._lengths, indices=sources[r])[:, b[:, 0]]
+            for r in blocks(len(sources), 1e7 / self.size)
+        ]
         return np.vstack(parts)[place.ravel()]
 
     @cached_property
@@ -143,6 +156,18 @@ class Discrete(Space):
 
     def draw_reference(self, n: int, rng: Random) -> Array:
         return choose(self.grid.weights, n, rng)[:, None]
+
+    def tiles(self, radius: float) -> float:
+        return self.size
+
+    def probes(self, rng: Random) -> Summary:
+        return Summary(self.grid.points, self.grid.weights)
+
+    def radii(self, probes: Summary) -> Array:
+        """Whole numbers of a typical edge."""
+        edge = float(np.median(self._lengths.data)) if self._lengths.nnz else 1.0
+        steps = np.unique(np.floor(half_octaves(1, 2 * self.diameter / edge) + 1e-9))
+        return edge * np.union1d(steps, np.concatenate([2 * steps[steps < 6], [3, 4]]))
 
     def notes(self) -> list[str]:
         count = self.grid.laplacian.component.max() + 1

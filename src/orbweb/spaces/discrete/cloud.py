@@ -74,7 +74,9 @@ class PointCloud(Discrete):
         values = height * np.maximum(1 - (gap / reach) ** 2, 0) / reach**dim
 
         def symmetric(entries: Array) -> Sparse:
-            matrix = sparse.csr_array((entries.ravel(), near.ravel().copy(), np.arange(size + 1) * count), (size, size))
+            matrix = sparse.csr_array(
+                (entries.ravel(), near.ravel().copy(), np.arange(size + 1) * count), (size, size)
+            )
             matrix.eliminate_zeros()
             return matrix.maximum(matrix.T)
 

@@ -72,10 +72,12 @@ class Flat(Manifold):
             if spread.shape != (self.dim,):
                 raise ValueError(f"give one bandwidth, or one for each of the {self.dim} axes")
         elif (spread == 0).any():
-            where = "all points are equal" if (spread == 0).all() else f"column {np.argmin(spread)} is constant"
+            where = (
+                "all points are equal" if (spread == 0).all() else f"column {np.argmin(spread)} is constant"
+            )
             raise ValueError(f"{where}, so no bandwidth can be chosen. Give one, as in Heat(0.1)")
         spread = spread / np.exp(np.log(spread).mean())
-        room = 0.25 * (window[1] - window[0]) + reach * spread * min(1, 2 / self.dim)**0.5
+        room = 0.25 * (window[1] - window[0]) + reach * spread * min(1, 2 / self.dim) ** 0.5
         return self._with(window=window, room=room, stretch=spread, scaled=stretch is not False)
 
     def around(self, f: Callable[[Array], Array], window: Any) -> Self:
@@ -94,7 +96,9 @@ class Flat(Manifold):
         centre, size = self.window.mean(axis=0), 10 ** rng.uniform(-7, 7, (400_000, 1))
         for _ in range(3):
             step = size * rng.standard_normal((len(size), self.dim)) * ~self.bounded
-            points = self.from_readings(np.where(self.bounded, self.draw_reference(len(size), rng), centre + step))
+            points = self.from_readings(
+                np.where(self.bounded, self.draw_reference(len(size), rng), centre + step)
+            )
             with np.errstate(over="ignore", under="ignore"):
                 mass = f(points) * np.linalg.norm(step, axis=1) ** (~self.bounded).sum()
             if not mass.any():
@@ -130,7 +134,19 @@ class Flat(Manifold):
         return self.stretch
 
     def box(self) -> tuple[Array, Array]:
-        return np.maximum(self.window[0] - self.room, self.low), np.minimum(self.window[1] + self.room, self.high)
+        return np.maximum(self.window[0] - self.room, self.low), np.minimum(
+            self.window[1] + self.room, self.high
+        )
+
+    def enclosed(self, *others: Any) -> Self:
+        if self.bounded.all():
+            return self
+        boxes = np.array([space.box() for space in (self, *others)])
+        low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
+        return self._with(low=low, high=high, window=np.array([low, high]), volume=float(np.prod(high - low)))
+
+    def tiles(self, radius: float) -> float:
+        return float(np.prod(np.ceil((self.high - self.low) * self.dim**0.5 / (2 * radius) - 1e-12)))
 
     def cell_length(self, steps: Array) -> float:
         return float((steps / self.stretch).max())
@@ -209,7 +225,9 @@ class Flat(Manifold):
 
     def nodes(self, scale: float) -> Any:
         if self.dim > 5:
-            raise OutOfReach(f"this needs a grid, and {self!r} has too many dimensions for one. Use Heat or Auto")
+            raise OutOfReach(
+                f"this needs a grid, and {self!r} has too many dimensions for one. Use Heat or Auto"
+            )
         return super().nodes(scale)
 
     def cells(self, field: Field, resolution: float | None) -> ChartCells:

@@ -28,7 +28,9 @@ class FlatGrid(ChartGrid):
     @cached_property
     def axes(self) -> list[Axis]:
         sides = zip(self.low, self.high, self.shape, strict=True)
-        return [even_axis(low, high, n, "wrap" if self.space.periodic else "mirror") for low, high, n in sides]
+        return [
+            even_axis(low, high, n, "wrap" if self.space.periodic else "mirror") for low, high, n in sides
+        ]
 
     def covers(self, points: Array) -> Array:
         if self.space.periodic:
@@ -44,7 +46,9 @@ class FlatGrid(ChartGrid):
 
     @cached_property
     def _frequency(self) -> Array:
-        waves = [2 * np.abs(np.fft.fftfreq(n, 1 / n)) if self.space.periodic else np.arange(n) for n in self.shape]
+        waves = [
+            2 * np.abs(np.fft.fftfreq(n, 1 / n)) if self.space.periodic else np.arange(n) for n in self.shape
+        ]
         steps = np.pi * self.space.stretch / (self.high - self.low)
         return np.sqrt(sum(np.ix_(*[(k * step) ** 2 for k, step in zip(waves, steps, strict=True)])))
 

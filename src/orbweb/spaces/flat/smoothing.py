@@ -93,7 +93,11 @@ class FlatSmoothed(Spectral):
         cost, route = self.cheapest(points)
         least, most = self._extent
         linear = 1e3 * (len(points) + len(self.source.points)) + 3e8
-        if cost > 3 * linear and self.space.dim <= 3 and ((most - least) / self.space.stretch).max() > 8 * self.kernel.reach:
+        if (
+            cost > 3 * linear
+            and self.space.dim <= 3
+            and ((most - least) / self.space.stretch).max() > 8 * self.kernel.reach
+        ):
             # Outliers or far-apart clusters: too wide for one transform, too crowded for pairs.
             total = np.zeros((len(points), self.source.weights.shape[1]) if column is None else len(points))
             inside = self.space.chart(points)
@@ -122,7 +126,11 @@ class Images:
         space = self.space
         points, owner = space.chart(self.field.source.points), np.arange(len(self.field.source.points))
         with np.errstate(invalid="ignore"):
-            if np.prod(1 + 2 * np.where(space.bounded, self.reach / (space.high - space.low), 0)) * len(owner) > MOST_IMAGES:
+            if (
+                np.prod(1 + 2 * np.where(space.bounded, self.reach / (space.high - space.low), 0))
+                * len(owner)
+                > MOST_IMAGES
+            ):
                 return None
         for axis, (low, high, reach) in enumerate(zip(space.low, space.high, self.reach, strict=True)):
             x, walls = points[:, axis], [wall for wall in (low, high) if np.isfinite(wall)]
@@ -134,13 +142,19 @@ class Images:
             if len(copies) > 1:
                 near = [np.flatnonzero((copy >= low - reach) & (copy <= high + reach)) for copy in copies]
                 points, owner = points[np.concatenate(near)], owner[np.concatenate(near)]
-                points[:, axis] = np.concatenate([copy[rows] for copy, rows in zip(copies, near, strict=True)])
+                points[:, axis] = np.concatenate(
+                    [copy[rows] for copy, rows in zip(copies, near, strict=True)]
+                )
             if len(owner) > MOST_IMAGES:
                 return None
         return PairSum(self._scaled(points), self.field.source.weights[owner], self.field.kernel)
 
     def cost(self, targets: Array) -> float:
-        if self.space.dim > 3 and self.field.diffusion and (self.reach > 0.2 * (self.space.high - self.space.low)).any():
+        if (
+            self.space.dim > 3
+            and self.field.diffusion
+            and (self.reach > 0.2 * (self.space.high - self.space.low)).any()
+        ):
             return np.inf  # the images would be legion, and `Separable` needs none
         return np.inf if self._sum is None else self._sum.cost(self._scaled(self.space.chart(targets)))
 

@@ -70,4 +70,6 @@ class Pieces(Cells):
         lines = shapely.from_ragged_array(shapely.GeometryType.LINESTRING, xy, (starts,))
         table = self.network.table.take(self.row)
         table = table.rename(columns={"geometry": "input_geometry"})
-        return geopandas.GeoDataFrame(table, geometry=geopandas.array.GeometryArray(lines, crs=self.network.ground.crs))
+        return geopandas.GeoDataFrame(
+            table, geometry=geopandas.array.GeometryArray(lines, crs=self.network.ground.crs)
+        )

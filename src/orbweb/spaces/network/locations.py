@@ -19,7 +19,9 @@ class Locations(np.lib.mixins.NDArrayOperatorsMixin):
 
     ndim = 2
 
-    def __init__(self, network: "Network", places: Array, moved: Array | None = None, dropped: Array | None = None) -> None:
+    def __init__(
+        self, network: "Network", places: Array, moved: Array | None = None, dropped: Array | None = None
+    ) -> None:
         self.network, self.places = network, places
         self.moved = np.zeros(len(places)) if moved is None else moved
         self.dropped = np.zeros(0, int) if dropped is None else dropped

@@ -5,10 +5,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from orbweb.arrays import Array, Random, Sparse, blocks, choose, ranges
+from orbweb.arrays import Array, Random, choose, half_octaves, ranges
 from orbweb.errors import indices, numbers, plural, positive, reject
 from orbweb.filters import Filter
 from orbweb.spaces.continuum import Continuum
@@ -18,6 +16,7 @@ from orbweb.spaces.network import lines as reading
 from orbweb.spaces.network import topology
 from orbweb.spaces.network.cells import Pieces
 from orbweb.spaces.network.locations import Locations
+from orbweb.spaces.network.paths import Paths
 from orbweb.spaces.network.smoothing import NetworkGrid, NetworkSmoothed, divisions, integrals
 
 if TYPE_CHECKING:
@@ -53,7 +52,12 @@ class Network(Continuum):
 
     def _assemble(self, lines: reading.Lines, max_distance: float | None) -> None:
         self.ground: Ground = lines.ground
-        self.table, self.segments, self.row, self.tolerance = lines.table, lines.segments, lines.row, lines.tolerance
+        self.table, self.segments, self.row, self.tolerance = (
+            lines.table,
+            lines.segments,
+            lines.row,
+            lines.tolerance,
+        )
         self.segment_length = lines.ground.lengths(lines.segments)
         self.kept = topology.once(lines.vertices)
         if not self.kept.any():
@@ -61,7 +65,12 @@ class Network(Continuum):
         self.repeated = int((~self.kept & (lines.vertices[:, 0] != lines.vertices[:, 1])).sum())
         self.vertices = lines.vertices[self.kept]
         chains = topology.chains(self.vertices, self.segment_length[self.kept])
-        self.ends, self.length, self.chain, self.offsets = chains.ends, chains.length, chains.chain, chains.offsets
+        self.ends, self.length, self.chain, self.offsets = (
+            chains.ends,
+            chains.length,
+            chains.chain,
+            chains.offsets,
+        )
         self.volume = float(self.length.sum())
         if max_distance is None:
             span = diagonal(self._plane.reshape(-1, 2))
@@ -118,16 +127,22 @@ class Network(Continuum):
 
     def _place(self, segment: Array, fraction: Array) -> Array:
         """From a kept segment and a fraction to the internal form: a chain and an offset along it."""
-        offset = np.minimum(topology.interpolate(self.offsets[segment], fraction), self.length[self.chain[segment]])
+        offset = np.minimum(
+            topology.interpolate(self.offsets[segment], fraction), self.length[self.chain[segment]]
+        )
         return np.column_stack([self.chain[segment], offset])
 
     def snap(self, points: Any, *, drop: bool = False) -> Locations:
         """Move points to the nearest line. Those beyond `max_distance` are an error, unless `drop`."""
-        segment, weights, moved = self._nearest.query(self.ground.to_plane(coordinates(points, self.ground.crs)))
+        segment, weights, moved = self._nearest.query(
+            self.ground.to_plane(coordinates(points, self.ground.crs))
+        )
         if not drop:
             refuse_far(moved, self.max_distance, "from the nearest line", self.unit)
         near = moved <= self.max_distance
-        return Locations(self, self._place(segment[near], weights[near, 1]), moved[near], np.flatnonzero(~near))
+        return Locations(
+            self, self._place(segment[near], weights[near, 1]), moved[near], np.flatnonzero(~near)
+        )
 
     def locate(self, edge: Any, fraction: Any) -> Locations:
         """The points at `fraction` of the length of each `edge`, which is a row number of the input."""
@@ -146,7 +161,9 @@ class Network(Continuum):
         places = self._place(np.maximum(np.cumsum(self.kept) - 1, 0)[segment], fraction)
         merged = ~self.kept[segment]
         if merged.any():
-            places[merged] = self.snap(topology.interpolate(self.segments[segment[merged]], fraction[merged])).places
+            places[merged] = self.snap(
+                topology.interpolate(self.segments[segment[merged]], fraction[merged])
+            ).places
         return Locations(self, places)
 
     @cached_property
@@ -160,7 +177,9 @@ class Network(Continuum):
         """The coordinates, in the input's CRS, of points in the internal form."""
         order, keys = self._in_order
         chain, offset = points.T
-        segment = order[np.searchsorted(keys, chain + 0.5 * offset / self.length[chain.astype(int)], "right") - 1]
+        segment = order[
+            np.searchsorted(keys, chain + 0.5 * offset / self.length[chain.astype(int)], "right") - 1
+        ]
         start, end = self.offsets[segment].T
         fraction = np.clip((offset - start) / np.where(end == start, 1, end - start), 0, 1)
         return topology.interpolate(self.segments[np.flatnonzero(self.kept)[segment]], fraction)
@@ -168,10 +187,7 @@ class Network(Continuum):
     def check(self, points: Any) -> Array:
         if not isinstance(points, Locations):
             return self.snap(points).places
-        other = points.network
-        if other is self or np.array_equal(other.segments, self.segments) and np.array_equal(other.offsets, self.offsets):
-            return points.places
-        return self.snap(points.xy).places
+        return points.places if self.same_as(points.network) else self.snap(points.xy).places
 
     def export(self, points: Array) -> Locations:
         return Locations(self, points)
@@ -181,27 +197,20 @@ class Network(Continuum):
         return np.round(xy / diagonal(self.segments.reshape(-1, 2)), 10)
 
     @cached_property
-    def _roads(self) -> Sparse:
-        """The shortest chain between each pair of neighbouring junctions."""
-        order = np.argsort(self.length)
-        order = order[topology.once(self.ends[order])]
-        half = sparse.csr_array((self.length[order], tuple(self.ends[order].T)), (self.ends.max() + 1,) * 2)
-        return half + half.T
+    def _paths(self) -> Paths:
+        return Paths(self.ends, self.length)
 
     def between(self, a: Array, b: Array) -> Array:
-        def exits(points: Array) -> tuple[Array, Array]:
-            chain = points[:, 0].astype(int)
-            return self.ends[chain], np.column_stack([points[:, 1], self.length[chain] - points[:, 1]])
+        return self._paths.between(a, b)
 
-        result, (targets, rest) = np.empty((len(a), len(b))), exits(b)
-        for rows in blocks(len(a), 5e6 / (self._roads.shape[0] + len(b))):
-            sources, lead = exits(a[rows])
-            unique, place = np.unique(sources, return_inverse=True)
-            reach = (csgraph.dijkstra(self._roads, indices=unique)[place.reshape(-1, 2)] + lead[..., None]).min(axis=1)
-            around = np.minimum(reach[:, targets[:, 0]] + rest[:, 0], reach[:, targets[:, 1]] + rest[:, 1])
-            direct = np.where(a[rows, :1] == b[:, 0], np.abs(a[rows, 1:] - b[:, 1]), np.inf)
-            result[rows] = np.minimum(around, direct)
-        return result
+    def ball_volumes(self, centres: Array, radii: Array, probes: Summary) -> Array:
+        return np.array([self._paths.ball_volumes(centre, radii) for centre in centres])
+
+    def radii(self, probes: Summary) -> Array:
+        return half_octaves(self.scales()[0], 4 * self.diameter)
+
+    def tiles(self, radius: float) -> float:
+        return float(divisions(self.length, 2 * radius).sum())
 
     @cached_property
     def diameter(self) -> float:
@@ -222,7 +231,9 @@ class Network(Continuum):
         step, chain = self.length / count, points[:, 0].astype(np.int64)
         place = points[:, 1] / step[chain]
         rank = np.minimum(np.floor(place), count[chain] - 1)
-        back = lambda box, local: np.column_stack([box[:, 0], (box[:, 1] + np.ravel(local)) * step[box[:, 0]]])
+        back = lambda box, local: np.column_stack(
+            [box[:, 0], (box[:, 1] + np.ravel(local)) * step[box[:, 0]]]
+        )
         return np.column_stack([chain, rank.astype(np.int64)]), (place - rank)[:, None], back
 
     def node_count(self, scale: float) -> float:
@@ -237,7 +248,9 @@ class Network(Continuum):
 
     def draw(self, field: Field, n: int, rng: Random) -> Array:
         """Choose a stretch by its mass, then halve it until the field is flat across it."""
-        count = divisions(self.length, np.inf if isinstance(field, NetworkSmoothed) and field.diffusion else field.scale / 2)
+        count = divisions(
+            self.length, np.inf if isinstance(field, NetworkSmoothed) and field.diffusion else field.scale / 2
+        )
         chain, rank = ranges(count.astype(int) + 1)
         offset, start = rank * (self.length / count)[chain], np.flatnonzero(rank < count[chain])
         start = start[choose(integrals(field, chain, offset, start), n, rng)]
@@ -245,7 +258,9 @@ class Network(Continuum):
         while len(wide := np.flatnonzero(width > field.scale / 8)):
             width[wide] /= 2
             places = (low[wide, None] + width[wide, None] * np.arange(3)).ravel()
-            halves = integrals(field, np.repeat(chain[wide], 3), places, np.flatnonzero(np.arange(len(places)) % 3 < 2))
+            halves = integrals(
+                field, np.repeat(chain[wide], 3), places, np.flatnonzero(np.arange(len(places)) % 3 < 2)
+            )
             left, right = np.maximum(halves, 0).reshape(-1, 2).T
             low[wide] += width[wide] * (rng.random(len(wide)) * (left + right) > left)
         return np.column_stack([chain, np.minimum(low + width * rng.random(n), self.length[chain])])
@@ -275,7 +290,9 @@ class Network(Continuum):
             "repeated segment": self.repeated,
         }
         found = [f"{count:,} {plural(name, count)}" for name, count in counts.items() if count]
-        return [f"{', '.join(found)}; lengths are in {plural(self.unit) if self.ground.crs else 'the units of the coordinates'}"]
+        return [
+            f"{', '.join(found)}; lengths are in {plural(self.unit) if self.ground.crs else 'the units of the coordinates'}"
+        ]
 
     def __repr__(self) -> str:
         return f"Network({len(self.table):,} lines, length {self.volume:,.6g})"

@@ -55,7 +55,9 @@ def crossings(segments: Array, tolerance: float) -> tuple[Array, Array]:
     cross = lambda u, v: u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]
     length, turn = np.column_stack([np.hypot(*(b - a).T), np.hypot(*(d - c).T)]), cross(b - a, d - c)
     oblique = np.abs(turn) > 1e-9 * length.prod(axis=1)
-    fraction = np.column_stack([cross(c - a, d - c), cross(c - a, b - a)]) / np.where(oblique, turn, 1)[:, None]
+    fraction = (
+        np.column_stack([cross(c - a, d - c), cross(c - a, b - a)]) / np.where(oblique, turn, 1)[:, None]
+    )
     hit = oblique & (np.minimum(fraction, 1 - fraction) * length > tolerance).all(axis=1)
     return pairs[hit], fraction[hit]
 

@@ -76,13 +76,18 @@ class Round(Manifold):
         points = self.draw_reference(4000, np.random.default_rng(0))
         return float(self.between(points[:1], points).max())
 
+    @cached_property
+    def pole(self) -> Array:
+        """The centre of the fundamental zone, a little off every axis of symmetry."""
+        pole = 1e-3 * np.sqrt(np.arange(2, self.dim + 3) % 7 + 0.1)
+        pole[0 if self.dim == 3 else -1] = 1
+        return pole / np.linalg.norm(pole)
+
     def canonical(self, points: Array) -> Array:
-        """The copy of each point that lies nearest to a fixed pole."""
-        group = self.full_group
+        """The copy of each point that lies nearest to the pole."""
+        group, pole = self.full_group, self.pole
         if len(group) == 1:
             return points
-        pole = 1e-3 * np.sqrt(np.arange(2, self.dim + 3) % 7 + 0.1)  # off every axis of symmetry
-        pole[0 if self.dim == 3 else -1] = 1
         result = np.empty_like(points)
         for rows in blocks(len(points), 50_000):
             best = np.argmax(points[rows] @ (group @ pole).T, axis=1)
@@ -91,6 +96,15 @@ class Round(Manifold):
 
     def key(self, points: Array) -> Array:
         return np.round(self.canonical(points), 11) + 0.0
+
+    def tiles(self, radius: float) -> float:
+        """Boxes of the chart. Euler angles can add up along one direction, so theirs must be smaller."""
+        side = 2 * radius / np.sqrt(self.dim + 2 * self.projective)
+        return (
+            1.0
+            if radius >= self.radius * np.pi / (1 + self.projective)
+            else float(np.prod(np.ceil(self.box()[1] / side)))
+        )
 
     def cell_length(self, steps: Array) -> float:
         return float(np.radians(steps.max()))
@@ -151,7 +165,9 @@ class Round(Manifold):
         kernel = SphereKernel(heat(sigma), self.dim)
         angle = np.linspace(0, min(np.pi, sigma * (6 + self.dim**0.5)), 2049)
         middle = (angle[1:] + angle[:-1]) / 2
-        mass = np.maximum(kernel(2 * np.sin(middle / 2)), 0) * (np.sin(middle) / np.sin(middle).max()) ** (self.dim - 1)
+        mass = np.maximum(kernel(2 * np.sin(middle / 2)), 0) * (np.sin(middle) / np.sin(middle).max()) ** (
+            self.dim - 1
+        )
         step = np.interp(rng.random(len(points)), np.append(0, np.cumsum(mass)) / mass.sum(), angle)[:, None]
         heading = rng.standard_normal(points.shape)
         heading -= np.einsum("ij,ij->i", heading, points)[:, None] * points
@@ -218,8 +234,27 @@ class RoundSmoothed(Spectral):
         return self.transform.synthesise(coefficients, self.space.chart(points))
 
     def pair_routes(self) -> list[Route]:
-        kernel, group = SphereKernel(self.unit_filter, self.space.dim), self.space.full_group
-        if kernel.setup > 1e11 or len(group) * len(self.source.points) > 5e7:
-            return []
-        weights = np.tile(self.source.weights, (len(group), 1)) / self.space.radius**self.space.dim
-        return [PairSum(np.concatenate(self.source.points @ group), weights, kernel)]
+        kernel = SphereKernel(self.unit_filter, self.space.dim)
+        feasible = (
+            kernel.setup < 1e11 and len(self.source.points) * (1 if kernel.reach < 0.1 else self.images) < 3e7
+        )
+        return [Copies(self.space, self.source, kernel)] if feasible else []
+
+
+class Copies:
+    """A sum over the copies of the sources that can reach the fundamental zone, where the targets are moved."""
+
+    def __init__(self, space: Round, source: Summary, kernel: SphereKernel) -> None:
+        self.space, points, weights = space, source.points, source.weights
+        if len(space.full_group) > 1:
+            angle = np.arccos(np.clip(points @ (space.full_group @ space.pole).T, -1, 1))
+            reach = 2 * np.arcsin(min(kernel.reach / 2, 1))
+            row, copy = np.nonzero(angle <= angle.min(axis=1, keepdims=True) + 2 * reach + 1e-7)
+            points, weights = np.einsum("ni,nij->nj", points[row], space.full_group[copy]), weights[row]
+        self.sum = PairSum(points, weights / space.radius**space.dim, kernel)
+
+    def cost(self, targets: Array) -> float:
+        return self.sum.cost(self.space.canonical(targets))
+
+    def at(self, targets: Array, column: Array | None) -> Array:
+        return self.sum.at(self.space.canonical(targets), column)

@@ -56,7 +56,12 @@ class Surface(Space):
         return self._levels[level]
 
     def _level_for(self, spacing: float) -> int:
-        return max(0, int(np.ceil(2 * np.log(self._spacing / min(spacing, self._spacing)) / np.log(self.growth) - 1e-9)))
+        return max(
+            0,
+            int(
+                np.ceil(2 * np.log(self._spacing / min(spacing, self._spacing)) / np.log(self.growth) - 1e-9)
+            ),
+        )
 
     def _count(self, level: int) -> float:
         return len(self.base.points) * float(self.growth) ** level

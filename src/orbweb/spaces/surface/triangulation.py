@@ -42,6 +42,10 @@ class Triangulation(SparseGrid):
     def scale(self) -> float:  # type: ignore[override]
         return 2 * self.spacing
 
+    @property
+    def gap(self) -> float:
+        return float(np.sqrt(self._squares.max() / 3))
+
     @cached_property
     def weights(self) -> Array:  # type: ignore[override]
         mass = np.bincount(self.faces.ravel(), np.repeat(self.areas, 3), len(self.points)) / 3
@@ -93,7 +97,9 @@ class Triangulation(SparseGrid):
     def _edges(self) -> tuple[Array, Array]:
         """The distinct edges, and the one opposite each corner of each face."""
         a, b, size = np.roll(self.faces, 1, axis=1), np.roll(self.faces, 2, axis=1), len(self.points)
-        keys, edge = np.unique(np.minimum(a, b).astype(np.int64) * size + np.maximum(a, b), return_inverse=True)
+        keys, edge = np.unique(
+            np.minimum(a, b).astype(np.int64) * size + np.maximum(a, b), return_inverse=True
+        )
         return np.column_stack(np.divmod(keys, size)), edge.reshape(-1, 3)
 
     def subdivided(self) -> "Triangulation":
@@ -111,9 +117,16 @@ class Triangulation(SparseGrid):
         share = (np.arange(1, count + 1) / (count + 1))[:, None]
         inner = self.points[ends[:, :1]] * (1 - share) + self.points[ends[:, 1:]] * share
         points = np.vstack([self.points, inner.reshape(-1, self.points.shape[1])])
-        own = np.hstack([self.faces, (len(self.points) + edge[..., None] * count + np.arange(count)).reshape(len(edge), -1)])
+        own = np.hstack(
+            [
+                self.faces,
+                (len(self.points) + edge[..., None] * count + np.arange(count)).reshape(len(edge), -1),
+            ]
+        )
         a, b = (own[:, corner].ravel() for corner in np.triu_indices(own.shape[1], 1))
-        steps = sparse.csr_array((np.ones(len(a), bool), (np.minimum(a, b), np.maximum(a, b))), (len(points),) * 2).tocoo()
+        steps = sparse.csr_array(
+            (np.ones(len(a), bool), (np.minimum(a, b), np.maximum(a, b))), (len(points),) * 2
+        ).tocoo()
         length = np.linalg.norm(points[steps.row] - points[steps.col], axis=1) + 1e-300
         half = sparse.csr_array((length, (steps.row, steps.col)), steps.shape)
         return points, own, half + half.T

@@ -1,0 +1,3 @@
+from orbweb.cli import main
+
+main()

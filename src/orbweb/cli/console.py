@@ -1,0 +1,71 @@
+"""What the commands print: progress while they work, and a summary after."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from orbweb import progress
+from orbweb.cli.reader import Reader, Tally
+from orbweb.errors import plural
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """A bar on the terminal that names the current step, and goes away at the end."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("reading", total=None)
+        token = progress.listener.set(lambda step: bar.update(task, description=step))
+        try:
+            yield
+        finally:
+            progress.listener.reset(token)
+
+
+def account(reader: Reader, tally: Tally) -> tuple[dict[str, Any], list[str]]:
+    """What became of the rows, for scripts and for people."""
+    used, columns = tally.rows - tally.left_out.total(), [str(name).strip() for name in reader.columns]
+    facts = {"rows": tally.rows, "used": used, "left_out": dict(tally.left_out), "columns": columns}
+    unit = f", in {'degrees' if reader.degrees else 'radians'}" if reader.kind == "rotations" else ""
+    lines = [
+        f"Read {tally.rows:,} {plural('row', tally.rows)} from {reader.path} ({', '.join(columns) or 'geometry'}{unit})"
+    ]
+    lines += [f"  left out   {count:,} {reason}" for reason, count in tally.left_out.items()]
+    if hasattr(reader.space, "snap"):
+        facts["furthest_snap"] = tally.moved
+        lines.append(
+            f"  snapped    {used:,} to the lines, by at most {tally.moved:.3g} {plural(reader.space.unit)}"
+        )
+    return facts, lines
+
+
+def finish(facts: dict[str, Any], lines: list[str], written: list[Path], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(facts | {"written": list(map(str, written))}, indent=2))
+    else:
+        print(*lines, *(f"Wrote {path}" for path in written), sep="\n")
+
+
+def check_targets(targets: list[Path], inputs: list[Path]) -> None:
+    """Refuse, before any work, to overwrite an input or to write one file twice."""
+    for index, target in enumerate(targets):
+        if not target.resolve().parent.is_dir():
+            raise ValueError(f"{target} cannot be written: no such folder")
+        for source in inputs:
+            if source.exists() and (
+                target.exists() and target.samefile(source) or source.resolve() in target.resolve().parents
+            ):
+                raise ValueError(
+                    f"{target} is an input, or lies within one, and inputs are never overwritten. Choose another name"
+                )
+        if target.resolve() in [other.resolve() for other in targets[:index]]:
+            raise ValueError(f"{target} is named for two outputs")

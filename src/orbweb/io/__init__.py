@@ -1,0 +1,1 @@
+"""Files: tables, geometry, outputs and saved models."""

@@ -1,0 +1,74 @@
+"""Reading graphs from edge lists and GraphML."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from orbweb.errors import RowsError, reject
+from orbweb.io.cells import decimal_mark, is_numeric, labels, numeric
+from orbweb.io.staging import PathLike, reading
+from orbweb.io.tables import open_table, plain
+from orbweb.spaces.discrete.graph import Graph
+from orbweb.spaces.network.space import Network
+
+SOURCES = ("source", "from", "src", "u", "start", "node1", "fromnodeid", "origin")
+TARGETS = ("target", "to", "dst", "v", "end", "node2", "tonodeid", "destination")
+WEIGHTS = ("weight", "w", "strength")
+
+
+def read_edge_list(path: PathLike, encoding: str | None = None) -> Graph:
+    """Two columns of vertex names, and perhaps a weight. An edge listed again, either way round, counts once."""
+    table = open_table(path, SOURCES + TARGETS, encoding=encoding, headless=True)
+    frame, names = pd.concat(table.chunks()), table.columns
+    find = lambda wanted: [name for name in names if plain(name) in wanted][:1]
+    ends, weight = find(SOURCES) + find(TARGETS), find(WEIGHTS)
+    numbered = names[0] == "1"
+    if len(ends) < 2 and (len(names) == 2 or numbered and len(names) == 3):
+        ends, weight = names[:2], [name for name in names[2:] if is_numeric(frame[name])]
+    if len(ends) < 2 or not len(frame):
+        raise ValueError(f"{path} is not an edge list: it needs rows with the columns source and target")
+    pairs = np.column_stack([labels(frame[name]) for name in ends])
+    if (
+        numbered
+        and table.path.suffix.lower() != ".txt"
+        and len(pairs) > 1
+        and not is_numeric(frame.iloc[:1, 0])
+    ):  # noqa: SIM102
+        if not np.isin(pairs[0], pairs[1:]).any():
+            raise ValueError(
+                f"{path}: {', '.join(pairs[0])} could be a header or an edge. Head the columns source and target"
+            )
+    try:
+        reject((pairs == "").any(axis=1), "an edge needs both of its ends")
+        weights = numeric(frame[weight[0]], decimal_mark(table, weight)) if weight else np.ones(len(pairs))
+        reject(~(weights >= 0), "weights must be given, and not negative", weights)
+        codes, vertices = pd.factorize(pairs.ravel())
+        edges = pd.DataFrame(np.sort(codes.reshape(-1, 2), axis=1)).assign(weight=weights)
+        clash = edges.groupby([0, 1]).weight.transform("nunique").to_numpy() > 1
+        reject(clash, "an edge is listed with different weights", weights, "Keep one row for each edge")
+    except RowsError as error:
+        raise ValueError(f"{path}: {error.describe(frame.index, table.noun)}") from None
+    edges = edges.drop_duplicates()
+    half = sparse.csr_array((edges.weight, (edges[0], edges[1])), (len(vertices),) * 2)
+    return Graph(half + half.T, labels=vertices.tolist())
+
+
+def read_graphml(path: PathLike, **options: object) -> Graph | Network:
+    """A street network if the graph has a CRS, as OSMnx saves it, and otherwise a plain graph."""
+    import networkx as nx
+    import shapely
+
+    with reading(path, "GraphML") as found:
+        g = nx.read_graphml(found)
+    if "crs" not in g.graph:
+        if g.is_directed():
+            raise ValueError(
+                f'{path} is a directed graph. To ignore direction, save it with edgedefault="undirected"'
+            )
+        return Graph.from_networkx(
+            g, "weight" if any(w is not None for *_, w in g.edges(data="weight")) else None
+        )
+    for *_, data in g.edges(data=True):
+        if "geometry" in data:
+            data["geometry"] = shapely.from_wkt(data["geometry"])
+    return Network.from_networkx(g, **options)

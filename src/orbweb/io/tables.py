@@ -1,0 +1,279 @@
+"""Tables in files, read in chunks whose index says where each row stands in the file."""
+
+import csv
+import gzip
+import re
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from pathlib import Path
+from statistics import mode
+from typing import Any
+
+import pandas as pd
+
+from orbweb.arrays import Array
+from orbweb.data.source import ROWS
+from orbweb.errors import RowsError
+from orbweb.io.geometry import GIS, PARQUET, read_shapes
+from orbweb.io.staging import PathLike, existing, reading
+
+EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
+NUMBER = re.compile(r"[-+−]?[\d.,' \xa0\u202f]*\d[.,]?(?:[eE][-+]?\d+)?\s*°?")
+UNITS = r"(deg|degs|degrees?|dd|rad|radians?|m|km|ft)"
+HEAD = 300  # rows from which a layout is judged
+
+
+def plain(name: object) -> str:
+    """A column's name without letter case, padding, punctuation or a trailing unit."""
+    words = re.findall(r"[^\W_]+", str(name).lower())
+    return "".join(words[:-1] if len(words) > 1 and re.fullmatch(UNITS, words[-1]) else words)
+
+
+def is_number(cell: object) -> bool:
+    return bool(NUMBER.fullmatch(str(cell).strip()))
+
+
+class Table(ABC):
+    path: Path
+    noun = "row"  # what the index counts
+    decimal: str | None = None  # the decimal mark to assume where the values leave it open
+    spatial = False
+
+    @abstractmethod
+    def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
+        """DataFrames with at least those columns."""
+
+    def explained(self, convert: Callable[..., Array], rows: Any, *arguments: Any) -> Array:
+        """Call a function of some rows, so that its errors name their place in the file."""
+        try:
+            return convert(rows, *arguments)
+        except RowsError as error:
+            raise ValueError(f"{self.path}: {error.describe(rows.index, self.noun)}") from None
+
+    @cached_property
+    def head(self) -> Any:
+        return next(self.chunks(), pd.DataFrame()).head(5000)
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.head.columns if not (self.spatial and name == self.head.geometry.name)]
+
+
+class Loaded(Table):
+    def __init__(self, path: Path, frame: Any, noun: str) -> None:
+        self.path, self.frame, self.noun, self.spatial = path, frame, noun, hasattr(frame, "set_geometry")
+
+    def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
+        yield self.frame
+
+
+class Parquet(Table):
+    def __init__(self, path: Path) -> None:
+        import pyarrow.parquet
+
+        self.path = path
+        with reading(path, "Parquet"):
+            self.files = sorted(pyarrow.parquet.ParquetDataset(path).files)
+            self.spatial = b"geo" in (pyarrow.parquet.read_schema(self.files[0]).metadata or {})
+
+    @cached_property
+    def pieces(self) -> list[tuple[str, list[int], int]]:
+        """Runs of row groups that can be read apart: the file, the groups, and the first row's number."""
+        import pyarrow.parquet
+
+        pieces: list[tuple[str, list[int], int]] = []
+        row = 1
+        for file in self.files:
+            layout = pyarrow.parquet.read_metadata(file)
+            for group in range(layout.num_row_groups):
+                if not group or row + layout.row_group(group).num_rows - pieces[-1][2] > ROWS:
+                    pieces.append((file, [], row))
+                pieces[-1][1].append(group)
+                row += layout.row_group(group).num_rows
+        return pieces
+
+    def shared(self) -> "Parquet":
+        """The same table by its full path and with nothing loaded, to send to workers."""
+        return Parquet(self.path.resolve())
+
+    def read(self, piece: tuple[str, list[int], int], columns: list[str] | None) -> Iterator[Any]:
+        import pyarrow.parquet
+
+        file, groups, row = piece
+        with reading(file, "Parquet"):
+            for batch in pyarrow.parquet.ParquetFile(file).iter_batches(ROWS, groups, columns):
+                yield batch.to_pandas(ignore_metadata=True).set_axis(pd.RangeIndex(row, row + len(batch)))
+                row += len(batch)
+
+    def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
+        for piece in self.pieces:
+            yield from self.read(piece, columns)
+
+
+class Text(Table):
+    """Delimited text. Every cell is read as the text that it is."""
+
+    noun = "line"
+
+    def __init__(self, path: Path, known: Collection[str], encoding: str | None, headless: bool) -> None:
+        from charset_normalizer import from_bytes
+
+        self.path = path
+        with (
+            reading(path, "a table"),
+            (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
+        ):
+            start = file.read(2**20)
+            guess = from_bytes(
+                start[: start.rfind(b"\n") // 2 * 2] if file.read(1) else start,
+                cp_isolation=["utf_8", "utf_16", "cp1252"],
+                threshold=1,
+            ).best()
+            self.encoding = encoding or (guess.encoding if guess else "utf_8")
+            lines = re.split(r"\r\n|\r|\n", start.decode(self.encoding, "ignore").lstrip("\ufeff"))[:HEAD]
+        self.separator = _separator(
+            [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
+        )
+        rows = [self._cells(line) for line in lines]
+        self.skip, self.names = find_header(
+            rows, known, headless, [line.lstrip().startswith("#") for line in lines]
+        )
+        above = [row for row in rows[: self.skip] if any(row)]
+        if self.separator == "," and self.names == ["1", "2"] and above and plain(above[-1][0]) in known:
+            self.separator, self.names = ";", above[-1][:1]  # one column, with decimal commas
+        self.decimal = "," if self.separator == ";" else None
+
+    def _cells(self, line: str) -> list[str]:
+        line = line.strip(" ").lstrip("#").strip(" ")
+        return [
+            cell.strip()
+            for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+        ]
+
+    def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
+        spare = [f"\0{i}" for i in range(2)]  # so that a row with too many cells is seen, not cut short
+        with reading(self.path, "a table"), warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)
+            reader = pd.read_csv(
+                self.path,
+                sep=r"\s+" if self.separator == " " else self.separator,
+                encoding=self.encoding,
+                compression="gzip" if self.path.suffix.lower() == ".gz" else None,
+                skiprows=self.skip,
+                names=self.names + spare,
+                index_col=False,
+                dtype=str,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                chunksize=ROWS,
+            )
+            for chunk in reader:
+                chunk.index += self.skip + 1
+                chunk = chunk[~chunk.iloc[:, 0].str.startswith("# ")]
+                if (over := chunk[spare].ne("").any(axis=1)).any():
+                    raise ValueError(f"line {over.idxmax()} has more cells than the header")
+                yield without_empty_rows(chunk.drop(columns=spare))
+
+
+def _separator(lines: list[str]) -> str:
+    """Ask the standard sniffer about the rows of the body, where titles cannot mislead it."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", "|", ","]  # a comma that is as regular as one of these is a decimal mark
+    body = [
+        re.sub(r'"[^"]*"', "q", line).replace("'", "") for line in lines[len(lines) // 2 : -1] or lines[-1:]
+    ]
+    try:
+        return sniffer.sniff("\n".join(body), "\t;|,").delimiter
+    except csv.Error:
+        marks = [mark for mark in "\t;|" if any(mark in line for line in body)]
+        spaced = all(len(line.split()) > 1 for line in body) and not any("," in line for line in body)
+        return marks[0] if marks else " " if spaced and body else ","
+
+
+def find_header(
+    rows: list[list[str]], known: Collection[str], headless: bool, comments: list[bool]
+) -> tuple[int, list[str]]:
+    """How many rows come before the data, and the columns' names, which are 1, 2, … if there is no header.
+
+    `known` are names that mark the header. If `headless`, a first row of other words may be data.
+    """
+    filled = [0 if comment else sum(map(bool, row)) for row, comment in zip(rows, comments, strict=True)]
+    if not any(filled):
+        raise ValueError("the file is empty")
+    usual = mode([count for count in filled if count][::-1])
+    full = [i for i, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2))]
+    first_number = next((i for i in full[1:] if any(map(is_number, rows[i]))), None)
+    last = full[0] + 1 if first_number is None else first_number
+    marked = [
+        i
+        for i, row in enumerate(rows[: last + 3])
+        if sum(plain(cell) in known for cell in row) and len(row) >= usual
+    ]
+    marked = [i for i in marked if not any(map(is_number, rows[i]))]
+    if marked:
+        header = max(
+            marked, key=lambda i: (not comments[i], sum(plain(cell) in known for cell in rows[i]), -i)
+        )
+    elif any(map(is_number, rows[full[0]])) or headless and first_number is None:
+        return full[0], [str(i + 1) for i in range(max(map(len, rows[full[0] :][:3])))]
+    else:
+        header = full[0] if usual == 1 or first_number is None else max(i for i in full if i < first_number)
+    names: list[str] = []
+    for place, name in enumerate(rows[header]):
+        name = name or f"unnamed {place + 1}"
+        names.append(name + " " * sum(other.rstrip() == name for other in names))  # twins stay apart
+    return header + 1, names
+
+
+def without_empty_rows(frame: Any) -> Any:
+    suspects = frame.index[frame.iloc[:, 0].str.strip() == ""]
+    if not len(suspects):
+        return frame
+    blank = frame.loc[suspects].apply(lambda column: column.str.strip() == "").all(axis=1)
+    return frame.drop(suspects[blank])
+
+
+def open_table(
+    path: PathLike,
+    known: Collection[str],
+    layer: str | None = None,
+    encoding: str | None = None,
+    headless: bool = False,
+) -> Table:
+    """Open a table by its suffix. `layer` picks a GIS layer or a sheet."""
+    found = existing(path)
+    suffix = found.suffix.lower()
+    if suffix in PARQUET or found.is_dir() and suffix not in GIS:
+        table = Parquet(found)
+        if not table.spatial:
+            return table
+    if suffix in GIS + PARQUET:
+        frame = read_shapes(found, layer, 0)
+        return Loaded(found, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), "feature")
+    try:
+        return (
+            _sheet(found, known, layer, headless)
+            if suffix in EXCEL
+            else Text(found, known, encoding, headless)
+        )
+    except ValueError as error:
+        raise ValueError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+
+
+def _sheet(path: Path, known: Collection[str], name: str | None, headless: bool) -> Table:
+    with reading(path, "a workbook"):
+        book = pd.read_excel(path, None, header=None, engine="calamine", dtype=str, na_filter=False)
+    sheets = [title for title, sheet in book.items() if sheet.size and name in (None, title)]
+    marked = [title for title in sheets if book[title].head(HEAD).map(plain).isin(list(known)).any(axis=None)]
+    if len(marked or sheets) != 1:
+        raise ValueError(
+            f"it has the sheets {', '.join(map(str, book))}. Choose one with data, with --events-layer"
+        )
+    sheet = book[(marked or sheets)[0]]
+    rows = [[cell.strip() for cell in row] for row in sheet.head(HEAD).to_numpy().tolist()]
+    skip, names = find_header(rows, known, headless, [False] * len(rows))
+    frame = sheet.set_axis(names, axis=1).set_axis(sheet.index + 1).iloc[skip:]
+    return Loaded(path, without_empty_rows(frame), "row")

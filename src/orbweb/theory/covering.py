@@ -1,0 +1,32 @@
+"""Covering numbers."""
+
+import numpy as np
+
+from orbweb.errors import OutOfReach, positive
+from orbweb.spaces.base import Space
+
+MOST_WORK = 3e8  # distances that a greedy net may measure
+
+
+def covering_number(space: Space, radius: float) -> int:
+    """An upper bound on the fewest balls of that radius, in the space's own unit, that cover the space.
+
+    It is the smaller of a regular net, which is the best one on a circle or an interval, and a greedy one.
+    """
+    positive(radius, "radius")
+    if not np.isfinite(space.volume):
+        raise ValueError(f"{space!r} is unbounded, so no finite set of balls covers it. Use a Box")
+    best = space.tiles(radius)
+    scale = space.affordable(radius / 8, max(60_000, space.node_count(np.inf)))
+    if scale < np.inf and (grid := space.nodes(scale)).gap < 0.6 * radius:
+        # Every point is within `gap` of a node, so it is enough to bring each node that much closer.
+        reach, nearest = (radius - grid.gap) * (1 + 1e-12), np.full(len(grid.weights), np.inf)
+        for count in range(1, int(min(best, MOST_WORK / space.effort / len(nearest))) + 1):
+            nearest = np.minimum(nearest, space.between(grid.points[[nearest.argmax()]], grid.points)[0])
+            if nearest.max() <= reach:
+                return count
+    if best == np.inf:
+        raise OutOfReach(
+            f"a net of radius {radius:g} on {space!r} is too large to build. Use a larger radius"
+        )
+    return int(best)
