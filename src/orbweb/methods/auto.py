@@ -90,13 +90,15 @@ class Background(Recipe):
 
 
 class Blend(Recipe):
+    replicates = 40  # each costs a fit of every member
+
     def __init__(self, weights: list[float], recipes: list[Recipe]) -> None:
         self.weights, self.recipes = weights, recipes
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
-        return Mixture(
-            [(w, recipe.fit(sample, data)) for w, recipe in zip(self.weights, self.recipes, strict=True)]
-        )
+        """For replicates, in which the lightest members would add time but no spread."""
+        kept = [(w, r) for w, r in zip(self.weights, self.recipes, strict=True) if w > 0.04 or isinstance(r, Kernel | Background)]
+        return Mixture([(w / sum(w for w, _ in kept), recipe.fit(sample, data)) for w, recipe in kept])
 
     def final(self, sample: Sample) -> Field:
         report("fitting the chosen members")
@@ -124,7 +126,7 @@ def _ladder(sample: Sample, pilot: float) -> list[Member]:
     """The reference density, and heat kernels by octaves, down until two in a row add nothing."""
     points, _, weights = sample.held
     coarsest = max(sample.space.scales()[1], sample.finest)
-    member = lambda s: Member(f"heat({s:.3g})", Kernel(heat(s), rough=True), heat_held_out(sample, s), s)
+    member = lambda s: Member(f"heat({float(f'{s:.3g}'):g})", Kernel(heat(s), rough=True), heat_held_out(sample, s), s)
     uniform = "uniform" if np.isfinite(sample.space.volume) else "heavy tails"
     members = [
         Member(uniform, Background(), sample.space.reference(points), coarsest, prior=0.1),
@@ -181,10 +183,10 @@ def _adaptive(sample: Sample, grid: Grid, pilot: float) -> list[Member]:
     for scale in pilot * np.array([0.6, 0.85, 1.2]):
         if scale >= finest:
             recipes.append(
-                (f"Littlewood-Paley({scale:.3g})", GridKernel(grid, Filter(PHI, scale)), scale, 0.003)
+                ("Littlewood-Paley", GridKernel(grid, Filter(PHI, scale)), scale, 0.003)
             )
     recipes += [
-        (f"sharpened heat({s:.3g})", Sharpened(grid, s), pilot, 0.003)
+        ("sharpened heat", Sharpened(grid, s), pilot, 0.003)
         for s in pilot * np.array([1.4, 2, 2.8])
     ]
     return [

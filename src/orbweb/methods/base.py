@@ -13,13 +13,13 @@ from orbweb.spaces.base import Space
 from orbweb.spaces.fields import Field, Mixture, Reference
 
 FLOOR = 1e-9  # the reference density's share in a tuned estimate, which keeps its logarithm finite
-REPLICATES = 120
 
 
 class Recipe(Saved, ABC):
     """An estimator with its tuning settled. It fits folds and bootstrap replicates as columns."""
 
     signed = False
+    replicates = 120
 
     @abstractmethod
     def fit(self, sample: Sample, data: Replicates) -> Field: ...
@@ -40,7 +40,7 @@ class Recipe(Saved, ABC):
         width = int(
             np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.node_count(np.inf)), 4, 40)
         )
-        moments, blocks = np.zeros((2, len(points))), -(-REPLICATES // width)
+        moments, blocks = np.zeros((2, len(points))), -(-self.replicates // width)
         for block in range(blocks):
             change = (
                 steady(self.fit(sample, sample.resampled(width, block)).at(points))
@@ -49,7 +49,7 @@ class Recipe(Saved, ABC):
             moments += change.mean(axis=1) / blocks, np.square(change).mean(axis=1) / blocks
         units = max(min(sample.units, sample.effective), 2)
         deviation = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0) * (units + 1) / (units - 1))
-        margin = stdtrit(min(units, REPLICATES) - 1, 0.5 + level / 2) * deviation
+        margin = stdtrit(min(units, self.replicates) - 1, 0.5 + level / 2) * deviation
         if self.signed:
             return estimate - margin, estimate + margin
         low, high = np.maximum(steady(estimate) - margin, 0) ** 2, (steady(estimate) + margin) ** 2

@@ -15,7 +15,7 @@ COLOURS = colors.LinearSegmentedColormap.from_list(
     "orbweb", ["#f4f1ea", *colormaps["inferno_r"](np.linspace(0.1, 0.92, 8))]
 )
 LINE_COLOURS = colors.LinearSegmentedColormap.from_list(
-    "orbweb lines", ["#c3c7cc", *COLOURS(np.linspace(0.16, 1, 7))]
+    "orbweb lines", ["#c9cdd2", "#c9c6bd", *COLOURS(np.linspace(0.22, 1, 6))]
 )
 INK = "#2b2b33"
 MOST_EVENTS = 3000  # that a picture shows
@@ -25,9 +25,10 @@ def scale_for(values: Array, sizes: Array, vmax: float | None = None) -> Any:
     """A colour scale that a few spikes do not wash out: capped, and the more compressed the more skewed."""
     values = np.maximum(values, 0)
     low, middle, high = quantiles(values, values * sizes + 1e-300, [0.1, 0.5, 0.97])
-    top = vmax or (values.max() if values.max() < 1.5 * high else min(high, 30 * middle)) or 1.0
+    top = (values.max() if values.max() < 1.5 * high else min(high, 30 * middle)) or 1.0
+    top = vmax or max(top, 1.8 * low)  # so that a nearly uniform density is not all dark
     return colors.PowerNorm(
-        float(np.clip(np.log(0.22) / np.log(np.clip(low / top, 1e-9, 0.5)), 0.3, 1)), 0, top
+        float(np.clip(np.log(0.22) / np.log(np.clip(low / top, 1e-9, 0.5)), 0.45, 1)), 0, top
     )
 
 

@@ -56,6 +56,7 @@ class Space(Saved, ABC):
     volume: float
     unit = "unit"  # of length
     effort = 1.0  # the cost of a filter at each node of a grid, beside that of an FFT
+    stepwise = False  # whether distance is counted in steps between neighbouring nodes
     repeats_are_counts = False  # whether events at one point are independent, as on a graph
 
     @property

@@ -8,7 +8,7 @@ from orbweb.arrays import Array, Random
 from orbweb.errors import plural
 from orbweb.filters import heat
 from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Summary
+from orbweb.spaces.fields import Gridded, Summary
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def check(space: Space, seed: int = 0) -> Report:
     radii = work.radii(probes)
     volumes = work.ball_volumes(centres, radii, probes)
     # A node's ball reaches halfway to the next node.
-    reach = radii + radii[0] / 2 * work.repeats_are_counts
+    reach = radii + radii[0] / 2 * work.stepwise
     middle = np.median(volumes, axis=0)
     end = min(max(int((middle <= (1 / 3 if work.dim == 1 else 1 / 6) * middle[-1]).sum()), 3), len(radii))
     slope = lambda part: float(np.polyfit(np.log(reach[:end][part]), np.log(middle[:end][part]), 1)[0])
@@ -177,6 +177,8 @@ def _heat(
 
 def _mass(space: Space, centre: Summary, root: float, probes: Summary) -> float:
     field = space.smooth(centre, heat(2**0.5 * root), rough=True)
-    if space.dim > 3 or space.repeats_are_counts:
+    if not space.repeats_are_counts and space.dim > 3:
         return float(field(probes.points) @ probes.weights[:, 0])
+    if isinstance(field, Gridded):
+        return float(field.grid.integral(field.values)[0])
     return float(space.cells(field, max(root / 2, space.diameter / 24)).mass(field).sum())

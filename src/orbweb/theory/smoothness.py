@@ -82,7 +82,7 @@ def regularity(f: Density, p: float = 2) -> float:
     end = min(alive, len(sizes) - (len(sizes) > 6) - (len(sizes) > 9))  # the finest bands feel the grid
     if alive < len(sizes) and (alive < 6 or sizes[alive] < sizes[alive - 1] / 64):
         return np.inf
-    levels = np.arange(max(min(4, end - 3), end - 6), end)
+    levels = np.arange(max(min(5, end - 3), end - 6), end)
     return float(-np.polyfit(levels, np.log2(np.maximum(sizes[levels], 1e-300)), 1)[0])
 
 

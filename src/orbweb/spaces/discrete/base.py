@@ -71,7 +71,7 @@ class NodeGrid(SparseGrid):
 
 
 class Discrete(Space):
-    repeats_are_counts = True
+    repeats_are_counts = stepwise = True
     positions: Array | None = None  # where to draw the nodes
 
     def __init__(self, links: Sparse, mass: Array) -> None:

@@ -22,6 +22,8 @@ class PointCloud(Discrete):
     the measure and the Laplacian are estimated from each sample's neighbours.
     """
 
+    stepwise = False
+
     def __init__(self, xyz: Any, dim: int | None = None) -> None:
         xyz = numbers(xyz, "xyz")
         if xyz.ndim not in (1, 2):

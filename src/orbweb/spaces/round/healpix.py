@@ -10,7 +10,7 @@ from orbweb.spaces.fields import Field
 from orbweb.spaces.round.sphere import Sphere, degrees
 
 PIXEL = np.sqrt(np.pi / 3)  # the width of a pixel at nside 1
-EVALUATIONS = 13e6
+EVALUATIONS = 3.2e6
 
 
 class Pixels(Cells):
@@ -41,7 +41,7 @@ class Pixels(Cells):
         from ducc0.healpix import Healpix_Base
 
         coarse, split = PIXEL / self.nside / field.scale, 1
-        while split < 12 * coarse and 4 * split**2 * len(self.size) <= EVALUATIONS:
+        while split < 8 * coarse and 4 * split**2 * len(self.size) <= EVALUATIONS:
             split *= 2
         if field.source is not None and split < coarse:
             drawn = self.space.particles(field, np.random.default_rng(0))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from orbweb.arrays import Array, Random
+from orbweb.arrays import Array, Random, blocks
 from orbweb.errors import OutOfReach, positive, rounded_up
 from orbweb.filters import Filter
 from orbweb.spaces.base import Cells, Space, limit_cells
-from orbweb.spaces.fields import Field, Gridded, Summary
+from orbweb.spaces.fields import Field, Gridded, Reference, Summary
 from orbweb.spaces.ground import diagonal, refuse_far
 from orbweb.spaces.surface.triangulation import Triangulation
 
@@ -122,17 +122,15 @@ class Surface(Space):
     def _nodes(self, scale: float) -> Triangulation:
         return self.level(self._level_for(scale / 2))
 
+    def _resolving(self, field: Field) -> Triangulation:
+        return self.level(min(self._level_for(field.scale / 1.8), self._deepest))
+
     def quadrature(self, field: Field) -> tuple[Array, Array]:
-        grid = self.level(min(self._level_for(field.scale / 2.2), self._deepest))
+        grid = self._resolving(field)
         return grid.points, grid.weights
 
-    def values(self, field: Field, level: int = 0) -> tuple[Triangulation, Array]:
-        """A triangulation on which the field is linear, or nearly, and its values at the vertices."""
-        if isinstance(field, Gridded) and len(field.grid.weights) >= len(self.level(level).points):
-            assert isinstance(field.grid, Triangulation)
-            return field.grid, field.values[:, 0]
-        grid = self.level(max(level, min(self._level_for(field.scale / 2), self._deepest)))
-        return grid, field(grid.points)
+    def probes(self, rng: Random) -> Summary:
+        return Summary(self.draw_reference(10_000, rng), np.full(10_000, self.volume / 10_000))
 
     def _usual_level(self, field: Field) -> int:
         return 0
@@ -145,8 +143,10 @@ class Surface(Space):
         return Faces(self, level)
 
     def draw(self, field: Field, n: int, rng: Random) -> Array:
-        grid, values = self.values(field)
-        return grid.draw(values, n, rng)
+        if isinstance(field, Gridded) and isinstance(field.grid, Triangulation):
+            return field.grid.draw(field.values[:, 0], n, rng)
+        grid = self._resolving(field)
+        return grid.draw(field(grid.points), n, rng)
 
     def draw_reference(self, n: int, rng: Random) -> Array:
         return self.base.draw(np.ones(len(self.base.points)), n, rng)
@@ -158,15 +158,21 @@ class Faces(Cells):
         self.size = self.grid.areas
 
     def mass(self, field: Field) -> Array:
-        grid, values = self.space.values(field, self.level)
-        mean = values[grid.faces].mean(axis=1)
-        if grid is self.grid or np.array_equal(grid.faces, self.grid.faces):
-            return mean * self.size
-        owner = self.grid.nearest.query(grid.centres)[0]
-        mass, area = (np.bincount(owner, x, len(self.size)) for x in (mean * grid.areas, grid.areas))
-        missed = area == 0
-        mass[missed], area[missed] = field(self.grid.centres[missed]), 1
-        return mass / area * self.size
+        """The mean over the centres of smaller triangles, as many as resolve the field."""
+        if isinstance(field, Reference):
+            return self.size / self.space.volume
+        if isinstance(field, Gridded) and np.array_equal(getattr(field.grid, "faces", None), self.grid.faces):
+            return field.values[self.grid.faces, 0].mean(axis=1) * self.size
+        wanted = 2 ** np.ceil(np.log2(max(2 * self.grid.spacing / field.scale, 1)) - 1e-6) * (1 + (self.space.growth != 4))
+        cuts = int(min(max(wanted, 1 + (field.scale < 20 * self.grid.spacing)), max(1, (8e6 / len(self.size)) ** 0.5)))
+        i, j = np.indices((cuts, cuts)).reshape(2, -1)
+        flipped = i + j >= cuts  # the triangles that point the other way
+        i, j = (np.where(flipped, cuts - k - 1 / 3, k + 1 / 3) / cuts for k in (i, j))
+        mean = np.empty(len(self.size))
+        for rows in blocks(len(mean), 1e6 / cuts**2):
+            points = np.column_stack([1 - i - j, i, j]) @ self.grid.points[self.grid.faces[rows]]
+            mean[rows] = field(points.reshape(-1, points.shape[2])).reshape(-1, cuts**2).mean(axis=1)
+        return mean * self.size
 
     def centres(self) -> Array:
         return self.grid.centres
