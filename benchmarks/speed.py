@@ -20,7 +20,15 @@ import orbweb as ow
 def row(task, ours, peer_name, peer_seconds, **more):
     seconds, megabytes = ours
     ratio = np.nan if peer_seconds is None else peer_seconds / seconds
-    return {"task": task, "seconds": seconds, "peak MB": megabytes, "peer": peer_name, "peer seconds": peer_seconds or np.nan, "ratio": ratio, **more}
+    return {
+        "task": task,
+        "seconds": seconds,
+        "peak MB": megabytes,
+        "peer": peer_name,
+        "peer seconds": peer_seconds or np.nan,
+        "ratio": ratio,
+        **more,
+    }
 
 
 def alone(task, ours):
@@ -29,8 +37,22 @@ def alone(task, ours):
 
 def _spatstat(data, name, sigma, resolution, *estimators):
     cap = lambda: resource.setrlimit(resource.RLIMIT_AS, (12 * 2**30,) * 2)
-    command = ["Rscript", Path(__file__).with_name("spatstat.R"), Path(data, "networks", name), str(sigma), str(resolution), *estimators]
-    return min(map(float, subprocess.run(command, capture_output=True, text=True, check=True, preexec_fn=cap).stdout.split()))
+    command = [
+        "Rscript",
+        Path(__file__).with_name("spatstat.R"),
+        Path(data, "networks", name),
+        str(sigma),
+        str(resolution),
+        *estimators,
+    ]
+    return min(
+        map(
+            float,
+            subprocess.run(
+                command, capture_output=True, text=True, check=True, preexec_fn=cap
+            ).stdout.split(),
+        )
+    )
 
 
 def _streets(data, name, method, resolution=None, count=None):
@@ -42,20 +64,41 @@ def _streets(data, name, method, resolution=None, count=None):
 
 def networks(data, seed):
     rows = []
-    for name, sigma, resolution, estimators in (("montreal", 300, 10, ("heat", "quick")), ("wacrashes", 1000, 100, ("coarse",))):
-        ours = isolated(_streets, data, name, ow.Heat(sigma), resolution), isolated(_streets, data, name, ow.Auto())
+    for name, sigma, resolution, estimators in (
+        ("montreal", 300, 10, ("heat", "quick")),
+        ("wacrashes", 1000, 100, ("coarse",)),
+    ):
+        ours = (
+            isolated(_streets, data, name, ow.Heat(sigma), resolution),
+            isolated(_streets, data, name, ow.Auto()),
+        )
         peer = _spatstat(data, name, sigma, resolution, *estimators)
         rows.append(row(f"{name}: Heat({sigma}), to_frame({resolution})", ours[0], "spatstat", peer))
         rows.append(row(f"{name}: Auto, pdf", ours[1], "spatstat, one bandwidth", peer))
-    rows += [alone(f"wacrashes: Heat({s:,}), pdf", isolated(_streets, data, "wacrashes", ow.Heat(s))) for s in (10, 100_000)]
-    rows.append(alone("wacrashes: snap 10⁶, Heat(1000), pdf", isolated(_streets, data, "wacrashes", ow.Heat(1000), None, 10**6)))
+    rows += [
+        alone(f"wacrashes: Heat({s:,}), pdf", isolated(_streets, data, "wacrashes", ow.Heat(s)))
+        for s in (10, 100_000)
+    ]
+    rows.append(
+        alone(
+            "wacrashes: snap 10⁶, Heat(1000), pdf",
+            isolated(_streets, data, "wacrashes", ow.Heat(1000), None, 10**6),
+        )
+    )
     table("Networks", rows)
     rows = []
     for name, sigma in (("chicago", 100), ("dendrite", 5)):
         space, events = truths.real_network(data, name)
         theirs = pd.read_csv(Path(data, f"networks/{name}/spatstat_heat_sigma{sigma}.csv"))
-        ours = ow.estimate(space, events, ow.Heat(sigma)).intensity(space.locate(theirs.edge, theirs.fraction))
-        rows.append({"network": name, "largest gap, % of the peak": 100 * np.abs(ours - theirs.intensity).max() / ours.max()})
+        ours = ow.estimate(space, events, ow.Heat(sigma)).intensity(
+            space.locate(theirs.edge, theirs.fraction)
+        )
+        rows.append(
+            {
+                "network": name,
+                "largest gap, % of the peak": 100 * np.abs(ours - theirs.intensity).max() / ours.max(),
+            }
+        )
     table("Agreement with spatstat's stored values", rows)
 
 
@@ -79,9 +122,13 @@ def _graph(data, name, delta):
     else:  # each new vertex copies three ends of earlier edges, so it attaches in proportion to degree
         ends = np.repeat(np.arange(size), 6)
         for start in range(6, 6 * size, 600):
-            ends[start + 1 : start + 600 : 2] = ends[rng.integers(start, size=len(ends[start + 1 : start + 600 : 2]))]
+            ends[start + 1 : start + 600 : 2] = ends[
+                rng.integers(start, size=len(ends[start + 1 : start + 600 : 2]))
+            ]
         adjacency, events = _adjacency(ends.reshape(-1, 2)), rng.integers(size, size=10**4)
-    return best_time(lambda: ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(events))
+    return best_time(
+        lambda: ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(events)
+    )
 
 
 def _pygsp(data, delta):
@@ -94,14 +141,18 @@ def _pygsp(data, delta):
     def run(order):
         graph = pygsp.graphs.Graph(sparse.csr_matrix(adjacency))
         graph.estimate_lmax()
-        return pygsp.filters.Filter(graph, lambda x: ow.filters.PHI(delta * np.sqrt(np.abs(x)))).filter(signal, order=order)
+        return pygsp.filters.Filter(graph, lambda x: ow.filters.PHI(delta * np.sqrt(np.abs(x)))).filter(
+            signal, order=order
+        )
 
     exact, low, high = run(200 * delta), 1, 200 * delta
     error = lambda values: np.abs(values - exact).max() / exact.max()
     while high > 1.05 * low:
         middle = int((low * high) ** 0.5) + 1
         low, high = (low, middle) if error(run(middle)) <= 1e-4 else (middle, high)
-    ours = ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(np.arange(len(signal)))
+    ours = ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(
+        np.arange(len(signal))
+    )
     return f"PyGSP, order {high}", best_time(lambda: run(high)), f"{error(ours):.0e}"
 
 
@@ -109,16 +160,28 @@ def graphs(data, seed):
     rows = []
     for delta in (3, 40):
         name, seconds, error = _pygsp(data, delta)
-        rows.append(row(f"wacrashes as a graph, δ = {delta}", isolated(_graph, data, "roads", delta), name, seconds, error=error))
+        rows.append(
+            row(
+                f"wacrashes as a graph, δ = {delta}",
+                isolated(_graph, data, "roads", delta),
+                name,
+                seconds,
+                error=error,
+            )
+        )
     for name in ("grid", "preferential attachment"):
-        rows += [alone(f"10⁶-vertex {name}, δ = {delta}", isolated(_graph, data, name, delta)) for delta in (3, 40)]
+        rows += [
+            alone(f"10⁶-vertex {name}, δ = {delta}", isolated(_graph, data, name, delta)) for delta in (3, 40)
+        ]
     table("Graphs: build, signed LittlewoodPaley and pdf", rows)
 
 
 def _points(name, count):
     if name == "sphere":
         points = np.random.default_rng(0).normal((0.3, 0.5, 1), 0.6, (count, 3))
-        return ow.Sphere(), np.divide(points, np.sqrt(np.einsum("ij,ij->i", points, points))[:, None], out=points)
+        return ow.Sphere(), np.divide(
+            points, np.sqrt(np.einsum("ij,ij->i", points, points))[:, None], out=points
+        )
     space = {"circle": ow.Circle(), "line": ow.Euclidean(1), "plane": ow.Euclidean(2)}[name]
     return space, np.random.default_rng(0).normal(size=(count, space.dim))
 
@@ -152,12 +215,23 @@ def spheres(data, seed):
 
     search = GridSearchCV(haversine, {"bandwidth": np.geomspace(0.02, 0.4, 10)}, cv=5)
     tasks = [
-        ("30,000 points, σ = 0.06", 30_000, ow.Heat(0.06), "scikit-learn", lambda: haversine.fit(few).score_samples(few)),
+        (
+            "30,000 points, σ = 0.06",
+            30_000,
+            ow.Heat(0.06),
+            "scikit-learn",
+            lambda: haversine.fit(few).score_samples(few),
+        ),
         ("10⁶ points, σ = 0.025", 10**6, ow.Heat(0.025), "healpy", healpix),
         ("20,000 points, Auto", 20_000, ow.Auto(), "GridSearchCV", lambda: search.fit(few[:20_000])),
     ]
-    rows = [row(task, isolated(_manifold, "sphere", n, method), name, best_time(peer)) for task, n, method, name, peer in tasks]
-    rows += [alone(f"{n:,} points, Auto", isolated(_manifold, "sphere", n, ow.Auto())) for n in (10**5, 10**6)]
+    rows = [
+        row(task, isolated(_manifold, "sphere", n, method), name, best_time(peer))
+        for task, n, method, name, peer in tasks
+    ]
+    rows += [
+        alone(f"{n:,} points, Auto", isolated(_manifold, "sphere", n, ow.Auto())) for n in (10**5, 10**6)
+    ]
     table("Sphere: fit and pdf", rows)
 
 
@@ -182,14 +256,27 @@ def flat(data, seed):
         error = lambda values, exact=exact: f"{np.abs(values[:100] - exact).max() / exact.max():.0e}"
         errors = f"{error(ow.estimate(space, points, ow.Heat(sigma)).pdf(points))} against {error(_fftkde(points, sigma, size))}"
         peer = best_time(lambda points=points, size=size: _fftkde(points, sigma, size), 5)
-        rows.append(row(f"{name}, 10⁶ points", isolated(_manifold, name, 10**6, ow.Heat(sigma)), f"KDEpy, {size} per axis", peer, error=errors))
+        rows.append(
+            row(
+                f"{name}, 10⁶ points",
+                isolated(_manifold, name, 10**6, ow.Heat(sigma)),
+                f"KDEpy, {size} per axis",
+                peer,
+                error=errors,
+            )
+        )
         few = points[:30_000].T
         peer = best_time(lambda few=few: gaussian_kde(few, sigma)(few), 1)
-        rows.append(row(f"{name}, 30,000 points", isolated(_manifold, name, 30_000, ow.Heat(sigma)), "SciPy", peer))
+        rows.append(
+            row(f"{name}, 30,000 points", isolated(_manifold, name, 30_000, ow.Heat(sigma)), "SciPy", peer)
+        )
     rows.append(alone("circle, 1,000 points, Auto", isolated(_manifold, "circle", 1000, ow.Auto())))
     table("Flat spaces: fit and pdf, σ = 0.1", rows)
     found = {name: isolated(_beyond_input, name, ow.Heat(0.05))[0] for name in ("circle", "plane", "sphere")}
-    table("10⁷ points: fit and pdf, σ = 0.05", [{"space": n, "seconds": s, "MB beyond the input": m} for n, (s, m) in found.items()])
+    table(
+        "10⁷ points: fit and pdf, σ = 0.05",
+        [{"space": n, "seconds": s, "MB beyond the input": m} for n, (s, m) in found.items()],
+    )
 
 
 def _iron(data):
@@ -213,16 +300,30 @@ def rotations(data, seed):
         return sum(np.exp(angle**2 * (-0.5 / sigma**2)).mean(axis=1) for angle in angles)
 
     peer = best_time(direct) * len(turns) / subset
-    table("Rotations: fit and pdf", [row("48,184 cubic orientations, 5°", isolated(_texture, data), f"NumPy, scaled from {subset}", peer)])
+    table(
+        "Rotations: fit and pdf",
+        [
+            row(
+                "48,184 cubic orientations, 5°",
+                isolated(_texture, data),
+                f"NumPy, scaled from {subset}",
+                peer,
+            )
+        ],
+    )
 
 
 def _bumpy_torus(count):
     """A closed mesh with uneven triangles."""
     around = int((3 * count) ** 0.5)
     i, j = np.indices((around, count // around))
-    u, v = (2 * np.pi * (k + np.random.default_rng(0).uniform(-0.3, 0.3, k.shape)) / (k.max() + 1) for k in (i, j))
+    u, v = (
+        2 * np.pi * (k + np.random.default_rng(0).uniform(-0.3, 0.3, k.shape)) / (k.max() + 1) for k in (i, j)
+    )
     tube = 1 + 0.15 * np.sin(5 * u) * np.cos(3 * v)
-    xyz = np.stack([(3 + tube * np.cos(v)) * np.cos(u), (3 + tube * np.cos(v)) * np.sin(u), tube * np.sin(v)], -1).reshape(-1, 3)
+    xyz = np.stack(
+        [(3 + tube * np.cos(v)) * np.cos(u), (3 + tube * np.cos(v)) * np.sin(u), tube * np.sin(v)], -1
+    ).reshape(-1, 3)
     a = np.arange(len(xyz)).reshape(i.shape)
     b, c, d = np.roll(a, -1, 0), np.roll(a, (-1, -1), (0, 1)), np.roll(a, -1, 1)
     events = np.random.default_rng(1).integers(len(xyz), size=1000)
@@ -245,7 +346,10 @@ def meshes(data, seed):
     theirs = found[1] @ (np.exp(-found[0] * sigma**2 / 2) * found[1][events].mean(axis=0))
     error = f"the peer's is {np.abs(theirs - ours).max() / ours.max():.0e}"
     rows = [row("10⁵ vertices", isolated(_mesh, 10**5), f"eigsh, {pairs:,} pairs", seconds, error=error)]
-    table("Meshes: build, Heat at 2% of the diameter, pdf", [*rows, alone("10⁶ vertices", isolated(_mesh, 10**6))])
+    table(
+        "Meshes: build, Heat at 2% of the diameter, pdf",
+        [*rows, alone("10⁶ vertices", isolated(_mesh, 10**6))],
+    )
 
 
 if __name__ == "__main__":

@@ -27,16 +27,8 @@ class Density(Saved):
         method: The method that was given. None for a known function.
     """
 
-    def __init__(
-        self,
-        space: Space,
-        method: Method | None,
-        fit: Fit,
-        source: Source | None,
-        domain: Space | None = None,
-    ) -> None:
+    def __init__(self, space: Space, method: Method | None, fit: Fit, source: Source | None) -> None:
         self.space, self.method, self.fit, self.source = space, method, fit, source
-        self.domain: Space = domain or (source.space if source else space)  # the space, adapted to the data
 
     @classmethod
     def from_function(
@@ -63,7 +55,12 @@ class Density(Saved):
         values, weights = known.tabulated(domain)
         if not (mass := float(weights @ values[:, 0])) > 0:
             raise ValueError("f is zero wherever it was evaluated. If it is very narrow, give its scale")
-        return cls(space, None, Fit(None, Mixture([(1 / mass, known)]), known.scale), None, domain)
+        return cls(space, None, Fit(None, Mixture([(1 / mass, known)]), known.scale, domain=domain), None)
+
+    @property
+    def domain(self) -> Space:
+        """The space, adapted to the data."""
+        return self.fit.domain or (self.source.space if self.source else self.space)
 
     @property
     def field(self) -> Field:

@@ -46,8 +46,8 @@ def estimate(
         points = Tasks.of(space, points, weights, counts, groups)
     elif not isinstance(points, Partitions | Events):
         points = Events.checked(space, points, weights, counts, groups)
-    source = source_for(space, points, *method.fixed, whole(seed, "seed"))
-    if method.fixed[1] or source.tuning[0].units > 1:
+    source = source_for(space, points, method.needs, whole(seed, "seed"))
+    if not method.needs.tuning or source.tuning[0].units > 1:
         return Density(space, method, method.fit(source), source)
     sample = source.tuning[0]
     if len(sample.points) > 1:

@@ -17,9 +17,11 @@ class Pattern:
     """The fill-reducing order and factor pattern of a graph with the edges `(a, b)`."""
 
     def __init__(self, size: int, a: Array, b: Array) -> None:
-        upper = sparse.csc_matrix((-np.ones(len(a)), (np.minimum(a, b), np.maximum(a, b))), (size, size))
+        nodes = np.arange(size)
+        places = np.append(np.minimum(a, b), nodes), np.append(np.maximum(a, b), nodes)
         degree = np.bincount(a, minlength=size) + np.bincount(b, minlength=size)
-        factor, _, order = qdldl.Solver((upper + sparse.diags(degree + 1.0)).tocsc(), upper=True).factors()
+        upper = sparse.csc_matrix((np.append(-np.ones(len(a)), degree + 1e-3), places), (size, size))
+        factor, _, order = qdldl.Solver(upper, upper=True).factors()
         self.order = np.asarray(order, np.int64)
         self.starts, self.rows = factor.indptr.astype(np.int64), factor.indices.astype(np.int32)
         rank = np.empty(size, np.int64)

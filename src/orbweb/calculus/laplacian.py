@@ -89,22 +89,25 @@ class Laplacian:
             return self.eigenpairs.operator(g)  # a fit that applies many filters repays the decomposition
         from orbweb.calculus import chebyshev
 
-        products = chebyshev.degree(g, self.top, tolerance)
+        products = chebyshev.degree(g, 1.5 * float((np.abs(self.degree) / self.mass).max()) or 1.0, tolerance)
         direct = products * (self.links.nnz + 3 * self.size) * uses  # costs are in multiply-adds
         if products < 40 or direct < 3e6:
             return partial(self._polynomial, g, tolerance)
         poles = len(fractions(g, tolerance)[0])
         if self.front > WIDEST_FRONT:
             return partial(self._iterated if products > 300 * poles else self._polynomial, g, tolerance)
-        if direct > self._guessed_flops * (1 + 2 * poles) + 1500 * self.size:
+        if direct > self._guessed_flops * (1 + 2 * poles) + 600 * self.size:
             fill = len(self._pattern.rows) + 5 * self.size
-            if direct > poles * (2 * self._pattern.flops + 12 * fill * (uses + 2)):
+            if direct > poles * (2 * self._pattern.flops + 6 * fill * (uses + 2)):
                 return self._factored(g, tolerance, keep=uses > 1 and poles * fill < 3e7)
         return partial(self._polynomial, g, tolerance)
 
     @property
     def _guessed_flops(self) -> float:
-        return 10 * min(self.front, 1.5 * max(self.links.nnz / 2 - self.size, 0) ** 0.5) ** 3
+        """Before ordering: as for a planar graph with this many cycles, or by its front if it is denser."""
+        cycles = max(self.links.nnz / 2 - self.size, 0)
+        planar = 18 * cycles**1.5 * min(cycles / self.size, 1) ** 2.5
+        return max(planar, 0.3 * self.front**3 * (cycles > 1.5 * self.size))
 
     def _polynomial(self, g: Filter, tolerance: float, values: Array) -> Array:
         from orbweb.calculus import chebyshev
@@ -114,7 +117,7 @@ class Laplacian:
             return self._factored(g, tolerance, keep=False)(values)
         order, shifted = self._shifted
         result = np.empty(values.shape)
-        result[order] = chebyshev.apply(shifted, *found, values[order], tolerance)
+        result[order] = chebyshev.apply(shifted, *found, values[order], 2 * tolerance)
         return result
 
     def _factored(self, g: Filter, tolerance: float, keep: bool) -> Apply:

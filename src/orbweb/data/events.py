@@ -77,7 +77,8 @@ class Events(Saved):
         return float(self.count if self.weights is None else self.mass.sum())
 
     def summary(self, total: float) -> Summary:
-        return Summary(self.points, self.mass / total)
+        even = self.weights is None and self.counts is None
+        return Summary(self.points, np.broadcast_to(1 / total, len(self)) if even else self.mass / total)
 
 
 def _amounts(values: Any, name: str, size: int) -> Array | None:

@@ -23,13 +23,21 @@ class Rule(Saved):
     steps: Array | None = None  # the lattice's step in each reading, or 0
     copies: int = 1  # how many times every event was recorded
     note: str = ""
+    origin: float | None = None  # a point of the lattice, if the values lie only near it
 
     def finest(self, space: Space) -> float:
         """At this bandwidth the lattice leaves ripples of about 0.1%."""
         return 0.0 if self.steps is None else 0.62 * space.cell_length(self.steps)
 
+    def restored(self, space: Space, points: Array) -> Array:
+        """Undo a second rounding, such as to whole degrees from a coarser scale."""
+        readings = None if self.origin is None else space.readings(points)
+        if readings is None:
+            return points
+        return space.from_readings(self.origin + self.steps * np.rint((readings - self.origin) / self.steps))
+
     def jitter(self, space: Space, points: Array, uniform: Array) -> Array:
-        readings = None if self.steps is None else space.readings(points)
+        readings = None if self.steps is None else space.readings(self.restored(space, points))
         if readings is None:
             return points
         return space.from_readings(readings + self.steps * (uniform - 0.5))
@@ -56,12 +64,16 @@ def find_rule(space: Space, events: Events, complete: bool = True) -> Rule:
     copies = int(np.gcd.reduce(counts)) if complete and len(counts) > 3 else 1
     if counts.min() == counts.max():
         copies = int(counts[0])
+    origin, first_reading = None, float(readings.min())
+    if len(steps) == 1 and (
+        heaps := _heaping(np.rint((readings[:, 0] - first_reading) / steps), counts / copies)
+    ):
+        period, start, strength = heaps
+        origin, steps = first_reading + start * steps[0] if strength > 0.5 else None, period * steps
     rounded = steps.all() and _crowded(np.rint((readings - readings[0]) / steps), counts > copies)
-    if rounded and len(steps) == 1:
-        steps = steps * _heaping(np.rint((readings[:, 0] - readings.min()) / steps), counts / copies)
     sizes = " × ".join(f"{step:.3g}" for step in steps if step)
     note = f"values are rounded to {sizes}, and were spread over their cells for tuning"
-    return Rule(bool(rounded), steps, copies if rounded else 1, note if rounded else sites)
+    return Rule(bool(rounded), steps, copies if rounded else 1, note if rounded else sites, origin)
 
 
 def _step(x: Array) -> float:
@@ -70,8 +82,9 @@ def _step(x: Array) -> float:
     gaps = gaps[gaps > 1e-9 * np.ptp(x) + 1e-14 * np.abs(x).max()]
     if len(gaps) < 2 or len(gaps) < 12 and len(x) > len(gaps) + 1 and len(x) < 2 * len(gaps):
         return 0.0
-    for guess in np.quantile(gaps, [0.4, 0.05], method="lower"):
-        step = gaps[np.abs(gaps / guess - 1) < 0.1].mean()
+    usual, small = np.quantile(gaps, [0.4, 0.05], method="lower")
+    for gap, parts in [(usual, 1), (small, 1), *((small, parts) for parts in (2, 3) if len(gaps) >= 24)]:
+        step = gaps[np.abs(gaps / gap - 1) < 0.1].mean() / parts
         near = gaps[gaps < 6.5 * step] / step
         fits = (np.abs(near - np.rint(near)) < 0.06) & (near > 0.5)
         if fits.mean() >= 0.9 and fits.sum() >= min(12, len(gaps)):
@@ -89,10 +102,10 @@ def _crowded(cells: Array, repeated: Array) -> bool:
     )
 
 
-def _heaping(cells: Array, counts: Array) -> float:
-    """The period, in cells, at which values heap, as when a coarser scale was converted or preferred."""
+def _heaping(cells: Array, counts: Array) -> tuple[float, float, float] | None:
+    """Where values heap, as when a coarser scale was converted or preferred: period, start and strength."""
     if not 40 <= cells.max() <= 1e5:
-        return 1.0
+        return None
     histogram = np.bincount(cells.astype(int), counts)
     size = 4 * len(histogram)
     strength = np.abs(np.fft.rfft(histogram, size)) / histogram.sum()
@@ -101,14 +114,19 @@ def _heaping(cells: Array, counts: Array) -> float:
     clear = (strength[low:] > max(0.05, 4.5 / np.sqrt(counts.sum()))) & (
         strength[low:] > 5 * np.median(strength[low:])
     )
-    clear &= (strength[low:] > 0.4 * strength[low:].max()) & (strength[low:] > 5 * floor)
+    clear &= (strength[low:] > 0.55 * strength[low:].max()) & (strength[low:] > 5 * floor)
     if not clear.any():
-        return 1.0
+        return None
     start = low + int(np.argmax(clear))
     peak = start + int(np.argmax(strength[start : start + 8]))
     # Heaps make a sharp line in the spectrum, where a narrow mode or a comb of a few makes a broad one.
     beside = strength[[max(peak - peak // 8, 0), min(peak + peak // 8, len(strength) - 1)]].min()
-    return size / peak if peak >= 48 and strength[peak] > 4 * beside else 1.0
+    if peak < 48 or strength[peak] < 4 * beside:
+        return None
+    frequencies = (peak + np.linspace(-1, 1, 101)) / size
+    waves = np.exp(2j * np.pi * np.outer(frequencies, cells)) @ counts / counts.sum()
+    best = np.abs(waves).argmax()
+    return 1 / frequencies[best], np.angle(waves[best]) / (2 * np.pi * frequencies[best]), abs(waves[best])
 
 
 def split(events: Events, rule: Rule, rng: Random) -> tuple[Array, Array, Array]:

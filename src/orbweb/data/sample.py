@@ -8,7 +8,7 @@ from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, distinct
 from orbweb.data.events import Events
-from orbweb.data.repeats import find_rule, split
+from orbweb.data.repeats import Rule, find_rule, split
 from orbweb.saved import Saved
 from orbweb.spaces.base import Space
 from orbweb.spaces.fields import Summary
@@ -39,6 +39,7 @@ class Sample(Saved):
         exact: Summary | None,
         effective: float,
         finest: float,
+        rule: Rule,
         seed: int,
     ) -> None:
         self.space, self.points, self.table = space, points, sparse.csr_array(table / table.sum())
@@ -48,6 +49,8 @@ class Sample(Saved):
             max(finest, space.scales()[0]),
             seed,
         )
+        # A method that undoes its own blur must keep further from a lattice, or it would fit the steps.
+        self.sharpest = 1.7 * rule.finest(space)
         points.flags.writeable = False  # so that grids may keep their stencils
 
     @classmethod
@@ -56,7 +59,7 @@ class Sample(Saved):
         rng, rule = np.random.default_rng(seed), find_rule(space, events)
         first, site = distinct(space.key(events.points))
         points, mass = events.points[first], events.mass
-        exact = Replicates(points, np.bincount(site, mass))
+        exact = Replicates(rule.restored(space, points), np.bincount(site, mass))
         if events.groups is not None:
             unit = np.unique(events.groups, return_inverse=True)[1]
         elif rule.independent:
@@ -75,9 +78,8 @@ class Sample(Saved):
         sizes = np.bincount(unit, mass / mass.sum())
         table = sparse.csr_array((mass, (site, rng.permutation(len(sizes))[unit])))
         given = None if rule.steps is None else exact
-        return cls(space, points, table, given, 1 / (sizes @ sizes), rule.finest(space), seed), [
-            rule.note
-        ] * bool(rule.note)
+        sample = cls(space, points, table, given, 1 / (sizes @ sizes), rule.finest(space), rule, seed)
+        return sample, [rule.note] if rule.note else []
 
     @property
     def units(self) -> int:

@@ -29,6 +29,15 @@ MOST_BINS = 150_000
 MOST_KEPT = 2**24  # point masses in one summary
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a method asks of its data."""
+
+    tuning: bool = True
+    stretch: Array | bool = True  # how to scale the axes of a flat space, as for `Space.adapted`
+    reach: float = 0.0  # how far its kernels reach, if that is known beforehand
+
+
 class Partitions(ABC):
     @abstractmethod
     def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
@@ -86,9 +95,9 @@ class Source(Saved, ABC):
 
 
 class InMemory(Source):
-    def __init__(self, space: Space, events: Events, stretch: Array | bool, reach: float, seed: int) -> None:
+    def __init__(self, space: Space, events: Events, needs: Needs, seed: int) -> None:
         self.events, self.count, self.total, self.seed = events, events.count, events.total, seed
-        self.space = space.adapted(self.summary(0), stretch, reach)
+        self.space = space.adapted(self.summary(0), needs.stretch, needs.reach)
 
     @cached_property
     def _summary(self) -> Summary:
@@ -109,14 +118,12 @@ class InMemory(Source):
 class Streamed(Source):
     """Reads the data once for its size and a pilot sample, and once more for what the method needs."""
 
-    def __init__(
-        self, space: Space, partitions: Partitions, stretch: Array | bool, reach: float, seed: int
-    ) -> None:
+    def __init__(self, space: Space, partitions: Partitions, needs: Needs, seed: int) -> None:
         survey = partitions.reduce(partial(_Survey.of, seed), _Survey.__add__)
         if survey is None:
             raise ValueError("there are no events, or all their weights or counts are zero")
         self.count, self.total, self.seed = survey.count, survey.total, seed
-        self.space = space.adapted(survey.pilot.summary(survey.total), stretch, reach)
+        self.space = space.adapted(survey.pilot.summary(survey.total), needs.stretch, needs.reach)
         self.found: list[tuple[Sample, list[str]]] = []
         self.__dict__["_live"] = partitions, survey
 
@@ -162,7 +169,7 @@ class Streamed(Source):
             scatter = max(scatter, pairs / pilot.sum() ** 2)
         finest = max(rule.finest(space), 0.62 * size * (not space.repeats_are_counts))
         sample = Sample(
-            space, bins.points[first], table, None, 1 / max(scatter, 1 / self.count), finest, self.seed
+            space, bins.points[first], table, None, 1 / max(scatter, 1 / self.count), finest, rule, self.seed
         )
         note = f"events were binned into {len(first):,} cells, so the finest scale is {sample.finest:.3g}"
         return sample, [rule.note] * bool(rule.note) + [note]
@@ -259,18 +266,16 @@ class _Bins:
         )
 
 
-def source_for(
-    space: Space, data: Events | Partitions, stretch: Array | bool, reach: float, seed: int
-) -> Source:
-    """Small data stay as they are. `reach` is that of a fixed kernel, or 0 if the method tunes."""
+def source_for(space: Space, data: Events | Partitions, needs: Needs, seed: int) -> Source:
+    """Small data stay as they are."""
     if isinstance(data, Partitions):
-        streamed = Streamed(space, data, stretch, reach, seed)
+        streamed = Streamed(space, data, needs, seed)
         survey = streamed._live[1]
         if survey.rows > len(survey.pilot):
             return streamed
         data = survey.pilot
     if not len(data):
         raise ValueError("there are no events, or all their weights or counts are zero")
-    if len(data) > MOST_KEPT or not reach and data.count > MOST_UNITS:
-        return Streamed(space, Chunks.of(data), stretch, reach, seed)
-    return InMemory(space, data, stretch, reach, seed)
+    if len(data) > MOST_KEPT or needs.tuning and data.count > MOST_UNITS:
+        return Streamed(space, Chunks.of(data), needs, seed)
+    return InMemory(space, data, needs, seed)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from orbweb.density import Density, with_columns
 from orbweb.errors import OutOfReach, optional
-from orbweb.io.tables import NUMBER
+from orbweb.io.tables import NUMBER, is_spatial
 from orbweb.spaces.round.healpix import Pixels
 from orbweb.spaces.surface.base import Faces
 
@@ -47,7 +47,7 @@ def storable(frame: Any) -> Any:
 
 def with_labels(frame: Any) -> Any:
     """Move the index, which holds the input's row labels, into columns."""
-    if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None and not hasattr(frame, "crs"):
+    if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None and not is_spatial(frame):
         return frame
     names = [str(name or "row") for name in frame.index.names]
     columns = {name: frame.index.get_level_values(level) for level, name in enumerate(names)}
@@ -67,7 +67,7 @@ def write_table(chunks: Iterable[Any], path: Path, target: Path) -> None:
             )
             options = dict(sep="\t" if suffix == ".tsv" else ",", index=False, header=not number, mode="a")
             chunk.rename(columns=as_text).to_csv(path, **options)
-    elif suffix == ".parquet" and not hasattr(first, "crs"):
+    elif suffix == ".parquet" and not is_spatial(first):
         import pyarrow.parquet
 
         schema = pyarrow.Schema.from_pandas(first, preserve_index=False)
@@ -83,7 +83,7 @@ def write_table(chunks: Iterable[Any], path: Path, target: Path) -> None:
 
 
 def _flat(frame: Any) -> Any:
-    return frame.to_wkt(rounding_precision=-1) if hasattr(frame, "to_wkt") else frame
+    return frame.to_wkt(rounding_precision=-1) if is_spatial(frame) else frame
 
 
 def _write_excel(frame: Any, path: Path) -> None:
@@ -99,7 +99,7 @@ def _write_excel(frame: Any, path: Path) -> None:
 def _write_layer(frame: Any, path: Path, target: Path) -> None:
     import pyogrio.errors
 
-    if not hasattr(frame, "crs"):
+    if not is_spatial(frame):
         raise ValueError(f"{target} needs geometry, and this table has none. Write {', '.join(TABLES)}")
     suffix = path.suffix.lower()
     if suffix == ".gpkg" and target.exists() and target.stat().st_size:

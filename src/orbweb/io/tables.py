@@ -31,6 +31,10 @@ def plain(name: object) -> str:
     return "".join(words[:-1] if len(words) > 1 and re.fullmatch(UNITS, words[-1]) else words)
 
 
+def is_spatial(frame: Any) -> bool:
+    return hasattr(type(frame), "crs")
+
+
 def is_number(cell: object) -> bool:
     return bool(NUMBER.fullmatch(str(cell).strip()))
 
@@ -63,7 +67,7 @@ class Table(ABC):
 
 class Loaded(Table):
     def __init__(self, path: Path, frame: Any, noun: str) -> None:
-        self.path, self.frame, self.noun, self.spatial = path, frame, noun, hasattr(frame, "set_geometry")
+        self.path, self.frame, self.noun, self.spatial = path, frame, noun, is_spatial(frame)
 
     def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
         yield self.frame
@@ -189,7 +193,7 @@ def _separator(lines: list[str]) -> str:
         return sniffer.sniff("\n".join(body), "\t;|,").delimiter
     except csv.Error:
         marks = [mark for mark in "\t;|" if any(mark in line for line in body)]
-        spaced = all(len(line.split()) > 1 for line in body) and not any("," in line for line in body)
+        spaced = all(len(line.split()) > 1 for line in body) and not re.search("[,:]", "".join(body))
         return marks[0] if marks else " " if spaced and body else ","
 
 

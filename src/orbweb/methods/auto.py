@@ -97,7 +97,11 @@ class Blend(Recipe):
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
         """For replicates, in which the lightest members would add time but no spread."""
-        kept = [(w, r) for w, r in zip(self.weights, self.recipes, strict=True) if w > 0.04 or isinstance(r, Kernel | Background)]
+        kept = [
+            (w, r)
+            for w, r in zip(self.weights, self.recipes, strict=True)
+            if w > 0.04 or isinstance(r, Kernel | Background)
+        ]
         return Mixture([(w / sum(w for w, _ in kept), recipe.fit(sample, data)) for w, recipe in kept])
 
     def final(self, sample: Sample) -> Field:
@@ -126,7 +130,9 @@ def _ladder(sample: Sample, pilot: float) -> list[Member]:
     """The reference density, and heat kernels by octaves, down until two in a row add nothing."""
     points, _, weights = sample.held
     coarsest = max(sample.space.scales()[1], sample.finest)
-    member = lambda s: Member(f"heat({float(f'{s:.3g}'):g})", Kernel(heat(s), rough=True), heat_held_out(sample, s), s)
+    member = lambda s: Member(
+        f"heat({float(f'{s:.3g}'):g})", Kernel(heat(s), rough=True), heat_held_out(sample, s), s
+    )
     uniform = "uniform" if np.isfinite(sample.space.volume) else "heavy tails"
     members = [
         Member(uniform, Background(), sample.space.reference(points), coarsest, prior=0.1),
@@ -167,13 +173,13 @@ def _shared_grid(sample: Sample, pilot: float, ladder: list[Member]) -> Grid | N
 
 def _adaptive(sample: Sample, grid: Grid, pilot: float) -> list[Member]:
     space, finest = sample.space, max(grid.scale / 2, sample.finest)
-    pilot = max(pilot, grid.scale)
+    pilot = max(pilot, grid.scale, sample.sharpest / 1.4)
     posterior = Posterior.of(sample, grid, pilot, slack=0.05)
     recipes: list[tuple[str, Recipe, float, float]] = [
         ("Bayes", posterior, pilot, 0.5),
         (
             "sparse mixture",
-            SparseMixture(grid, max(0.6 * grid.scale, sample.finest), space.scales()[1]),
+            SparseMixture(grid, max(0.6 * grid.scale, sample.finest, sample.sharpest), space.scales()[1]),
             pilot,
             0.5,
         ),
@@ -182,13 +188,8 @@ def _adaptive(sample: Sample, grid: Grid, pilot: float) -> list[Member]:
     ]
     for scale in pilot * np.array([0.6, 0.85, 1.2]):
         if scale >= finest:
-            recipes.append(
-                ("Littlewood-Paley", GridKernel(grid, Filter(PHI, scale)), scale, 0.003)
-            )
-    recipes += [
-        ("sharpened heat", Sharpened(grid, s), pilot, 0.003)
-        for s in pilot * np.array([1.4, 2, 2.8])
-    ]
+            recipes.append(("Littlewood-Paley", GridKernel(grid, Filter(PHI, scale)), scale, 0.003))
+    recipes += [("sharpened heat", Sharpened(grid, s), pilot, 0.003) for s in pilot * np.array([1.4, 2, 2.8])]
     return [
         Member(name, recipe, recipe.held_out(sample), scale, prior) for name, recipe, scale, prior in recipes
     ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.data.sample import Replicates, Sample
-from orbweb.data.source import Source
+from orbweb.data.source import Needs, Source
 from orbweb.saved import Saved
 from orbweb.spaces.base import Space
 from orbweb.spaces.fields import Field, Mixture, Reference
@@ -66,13 +66,14 @@ class Fit(Saved):
     notes: list[str] = field(default_factory=list)
     local: Field | None = None
     shares: dict[str, float] | None = None
+    domain: Space | None = None  # the space that the field lives on, if it is not the source's
 
 
 class Method(Saved, ABC):
     @property
-    def fixed(self) -> tuple[Array | bool, float]:
-        """How to scale the axes (True: to the data), and how far the kernel reaches (0: to be tuned)."""
-        return True, 0.0
+    def needs(self) -> Needs:
+        finest, nonnegative = getattr(self, "finest", None), getattr(self, "nonnegative", True)
+        return Needs(reach=(finest or 0) * (3 if nonnegative else 60))
 
     @abstractmethod
     def fit(self, source: Source) -> Fit: ...

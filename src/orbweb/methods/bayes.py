@@ -80,7 +80,7 @@ def _scale_free(model: Model, masses: Array, start: Mode | None, slack: float) -
         determinant, parameters = model.complexity(model.density(log)[0])(strength)
         offset, size = np.log(amplitude) - centre, max(float(model.dot(log, dual)[0]), 0)
         slope, bend = size - parameters - offset * precision, size + parameters + precision
-        if slope**2 / bend < 0.3 + 5 * slack:
+        if slope**2 / bend < 50 * slack**2:
             break
         if attempt < 7:
             amplitude = min(amplitude * float(np.exp(np.clip(1.3 * slope / bend, -1, 1))), MOST_AMPLITUDE)
@@ -119,7 +119,7 @@ class Posterior(GridRecipe):
     ) -> "Posterior":
         """Walk both ways along a ladder of times, from a guess, until the evidence has clearly fallen."""
         masses = sample.whole.on(grid).T / grid.integral(sample.whole.on(grid))
-        finest = max(1.2 * grid.scale, 2.5 * sample.finest * (sample.given is not None))
+        finest = max(1.2 * grid.scale, 1.5 * sample.sharpest)
         coarsest = 2**0.5 * sample.space.diameter if paper else _coarsest(grid, sample.space.diameter)
         rungs = int(np.log(max(coarsest / finest, 1)) / np.log(STEP))
         sigmas = max(coarsest, finest) / STEP ** np.arange(rungs + 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.data.sample import Replicates, Sample
-from orbweb.data.source import Source
+from orbweb.data.source import Needs, Source
 from orbweb.errors import OutOfReach, positive
 from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter, Shape, Tabulated, heat
 from orbweb.methods.base import Fit, Method, Recipe, cut_level, floored
@@ -36,7 +36,7 @@ class Kernel(Recipe):
             level, mass = cut_level(*estimate.tabulated(space))
         except OutOfReach as error:
             raise OutOfReach(f"{error}, or nonnegative=False") from None
-        return Mixture([(1 / float(mass.mean()), estimate.clipped(level))])
+        return Mixture([(1 / float(mass.mean()), estimate.clipped(level, space))])
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
         return self.smooth(sample.space, data)
@@ -128,9 +128,12 @@ class Linear(Method):
         return float(np.exp(np.log(self.bandwidth).mean()) if several else self.bandwidth or 0)
 
     @property
-    def fixed(self) -> tuple[Array | bool, float]:
+    def needs(self) -> Needs:
         stretch = np.array(self.bandwidth) if isinstance(self.bandwidth, tuple) else self.bandwidth is None
-        return stretch, self.scale * (6 if self.shape.gaussian else 15 if self.nonnegative else 60)
+        return Needs(self.bandwidth is None, stretch, self._reach(self.scale))
+
+    def _reach(self, scale: float) -> float:
+        return scale * (6 if self.shape.gaussian else 15 if self.nonnegative else 60)
 
     def fit(self, source: Source) -> Fit:
         project = self.nonnegative and not self.shape.gaussian
@@ -142,9 +145,12 @@ class Linear(Method):
         if project:
             scale = max(scale, min(sample.space.affordable(2 * scale, np.inf) / 2, 4 * scale))
         kernel = Kernel(Filter(self.shape, scale), project)
-        estimate = kernel.final(sample)
-        estimate = estimate if kernel.signed else floored(sample.space, estimate)
-        return Fit(kernel, estimate, scale, ["the bandwidth was chosen by cross-validation", *notes])
+        space = sample.space.widened(self._reach(scale))
+        estimate = kernel.smooth(space, sample.exact)
+        estimate = estimate if kernel.signed else floored(space, estimate)
+        return Fit(
+            kernel, estimate, scale, ["the bandwidth was chosen by cross-validation", *notes], domain=space
+        )
 
 
 @dataclass(frozen=True)

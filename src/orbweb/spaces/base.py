@@ -117,6 +117,14 @@ class Space(Saved, ABC):
             raise ValueError(f"{self!r} is bounded, so it takes no window")
         return self
 
+    def widened(self, reach: float) -> Self:
+        """With room in the window, if there is one, for kernels of that reach."""
+        return self
+
+    def support(self, field: "Field") -> tuple[Array, Array] | None:
+        """The corners of the window, if `quadrature` sees nothing of the field beyond it."""
+        return None
+
     def lengths(self, scale: float) -> float | Array:
         """A bandwidth as users see it: one length for each axis where they are scaled."""
         return float(scale)

@@ -59,9 +59,9 @@ class Field(Saved, ABC):
         """The field as a weighted sum of simple ones."""
         return [(1.0, self)]
 
-    def clipped(self, level: Array) -> "Field":
+    def clipped(self, level: Array, space: Space) -> "Field":
         """max(field − level, 0), with a level for each column."""
-        return Clipped(self, level)
+        return Clipped(self, level, space.support(self))
 
     def tabulated(self, space: Space) -> tuple[Array, Array]:
         """Values, and the quadrature weights that go with them."""
@@ -85,7 +85,7 @@ class Smoothed(Field):
         if not len(points):
             return np.zeros((0, self.source.weights.shape[1]) if column is None else 0)
         values = self._at(points, column)
-        return np.maximum(values, 0, out=values) if self.diffusion else values
+        return np.maximum(values, 0) if self.diffusion else values
 
 
 class Gridded(Field):
@@ -103,7 +103,7 @@ class Gridded(Field):
         values = self.grid.gather(self.values, points, column)
         return values if self.signed else np.maximum(values, 0, out=values)
 
-    def clipped(self, level: Array) -> Field:
+    def clipped(self, level: Array, space: Space) -> Field:
         return Gridded(self.grid, self.values - level)
 
     def tabulated(self, space: Space) -> tuple[Array, Array]:
@@ -111,13 +111,19 @@ class Gridded(Field):
 
 
 class Clipped(Field):
-    def __init__(self, field: Field, level: Array) -> None:
-        self.field, self.level, self.scale, self.source = field, level, field.scale, field.source
+    """Zero outside the `support`, a pair of corners, if there is one."""
+
+    def __init__(self, field: Field, level: Array, support: tuple[Array, Array] | None) -> None:
+        self.field, self.level, self.support = field, level, support
+        self.scale, self.source = field.scale, field.source
 
     def at(self, points: Array, column: Array | None = None) -> Array:
-        return np.maximum(
+        values = np.maximum(
             self.field.at(points, column) - (self.level if column is None else self.level[column]), 0
         )
+        if self.support is not None:
+            values[((points < self.support[0]) | (points > self.support[1])).any(axis=1)] = 0
+        return values
 
 
 class Reference(Field):

@@ -18,7 +18,7 @@ def coordinates(points: Any, crs: str | None) -> Array:
 
     if hasattr(points, "geometry"):
         series = points.geometry
-        points = (series.to_crs(crs) if crs and series.crs else series).to_numpy()
+        points = (series.to_crs(crs) if crs and getattr(series, "crs", None) else series).to_numpy()
     elif isinstance(points, shapely.Geometry):
         points = shapely.get_parts(points)
     first = (
@@ -59,7 +59,7 @@ def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
         if source.ndim == 2
         else pd.DataFrame(index=series.index)
     )
-    return series.to_numpy(), table.copy(), series.crs.to_wkt() if series.crs else None
+    return series.to_numpy(), table.copy(), series.crs.to_wkt() if getattr(series, "crs", None) else None
 
 
 class Ground(Saved):

@@ -87,21 +87,32 @@ class Manifold(Continuum):
         moved = self.diffuse(np.repeat(points, copies, axis=0), widen * field.scale, rng)
         return Summary(moved, np.repeat(weights, copies) / copies)
 
+    def outliers(self, points: Array) -> Array:
+        """Which points lie outside the window of an unbounded space."""
+        return np.zeros(len(points), bool)
+
     def misses(self, field: Field) -> bool:
-        """Whether a field has sources outside the window."""
-        return False
+        return field.source is not None and bool(self.outliers(field.source.points).any())
+
+    def resolves(self, field: Field) -> bool:
+        return self.node_count(2 * field.scale) <= self.most_nodes
 
     def quadrature(self, field: Field) -> tuple[Array, Array]:
-        if (
-            field.source is None
-            or self.node_count(2 * field.scale) <= self.most_nodes
-            and not self.misses(field)
-        ):
+        """A grid where one reaches. Elsewhere, importance sampling around the sources."""
+        if field.source is None or self.resolves(field) and not self.misses(field):
             return super().quadrature(field)
-        # No grid reaches, so integrate by importance sampling around the sources.
         source = Summary(field.source.points, np.abs(field.source.weights).mean(axis=1))
-        wide = self.smooth(source, heat(3 * field.scale))
-        drawn = self.particles(wide, np.random.default_rng(0), count=2**21 if self.dim <= 3 else 2**16)
+        if not self.resolves(field):
+            return self._around(source, field.scale, 2**21 if self.dim <= 3 else 2**16)
+        low, high = self.box()
+        beyond = lambda x: ((x < low) | (x > high)).any(axis=1)
+        points, weights = self._around(source[self.outliers(source.points)], field.scale, 2**18)
+        inner = super().quadrature(field)
+        return np.vstack([inner[0], points[beyond(points)]]), np.append(inner[1], weights[beyond(points)])
+
+    def _around(self, source: Summary, scale: float, count: int) -> tuple[Array, Array]:
+        wide = self.smooth(source, heat(3 * scale))
+        drawn = self.particles(wide, np.random.default_rng(0), count=count)
         return drawn.points, drawn.weights[:, 0] / np.maximum(wide(drawn.points), 1e-300)
 
     def draw(self, field: Field, n: int, rng: Random) -> Array:
@@ -166,7 +177,14 @@ class ChartCells(Cells):
         coarse /= field.scale
         affordable = max(1, int((EVALUATIONS / len(self.size)) ** (1 / len(self.shape))))
         order = min(int(1.3 * min(coarse, 1e3) + 2.5), affordable, 200)
-        if field.source is not None and (order < coarse / 1.5 or len(self.shape) > 3):
+        # Above three dimensions there is no fast transform, and particles cost far less than pairs.
+        slow = (
+            field.source is not None
+            and len(self.shape) > 3
+            and field.diffusion
+            and len(field.source.points) > 500
+        )
+        if field.source is not None and (order < coarse / 1.5 or slow):
             return self.count(
                 self.space.particles(field, np.random.default_rng(0), 1 if field.diffusion else 0.8)
             )

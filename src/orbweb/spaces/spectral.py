@@ -59,7 +59,8 @@ class Expansion:
 
     def at(self, targets: Array, column: Array | None) -> Array:
         if column is None:
-            return np.stack([self._synthesise(c, targets) for c in self._columns()], axis=1)
+            values = [self._synthesise(c, targets) for c in self._columns()]
+            return values[0][:, None] if len(values) == 1 else np.stack(values, axis=1)
         result = np.empty(len(targets))
         for index, coefficients in enumerate(self._columns()):
             result[column == index] = self._synthesise(coefficients, targets[column == index])

@@ -19,7 +19,7 @@ PRECISE = 1e-7
 
 
 def _tabulated(space: Space, domain: Space, grid: Grid, values: Array, signed: bool) -> Density:
-    return Density(space, None, Fit(None, Gridded(grid, values, signed), grid.scale), None, domain)
+    return Density(space, None, Fit(None, Gridded(grid, values, signed), grid.scale, domain=domain), None)
 
 
 def lipschitz_norm(f: Density, s: float) -> float:
@@ -52,7 +52,7 @@ def _bands(f: Density, p: float) -> Array:
     """‖Ψ_j(√L)f‖_p for j = 0, 1, …, as far as the grid resolves."""
     densities(f)
     exponent(p, "p")
-    grid, diameter = grid_for(f), f.domain.enclosed().diameter
+    grid, diameter = grid_for(f, nodes=3e6 / f.space.effort**1.5, detail=5), f.domain.enclosed().diameter
     values, below, sizes = at_nodes(f, grid)[:, None], 0.0, []
     for level in range(max(1, int(np.log2(diameter / (0.5 * grid.scale))) + 1)):
         smooth = grid.apply(Filter(PHI, diameter / 2**level), values, PRECISE)[:, 0]
@@ -79,10 +79,10 @@ def regularity(f: Density, p: float = 2) -> float:
             f"{f.space!r} resolves only {len(sizes)} octaves, which is too few to measure a decay"
         )
     alive = np.flatnonzero(sizes > 30 * PRECISE * sizes.max())[-1] + 1
-    end = min(alive, len(sizes) - (len(sizes) > 6) - (len(sizes) > 9))  # the finest bands feel the grid
+    end = min(alive, len(sizes) - (len(sizes) > 6) - (len(sizes) > 11))  # the finest bands feel the grid
     if alive < len(sizes) and (alive < 6 or sizes[alive] < sizes[alive - 1] / 64):
         return np.inf
-    levels = np.arange(max(min(5, end - 3), end - 6), end)
+    levels = np.arange(max(min(6, end - 3), end - 6), end)
     return float(-np.polyfit(levels, np.log2(np.maximum(sizes[levels], 1e-300)), 1)[0])
 
 

@@ -68,7 +68,7 @@ class PointCloud(Discrete):
             rank = min(12, count - 1)
             dim = max(1, round((rank - 1) / np.log(gap[:, rank, None] / gap[:, 1:rank]).sum(axis=1).mean()))
         self.dim = dim = whole(dim, "dim", 1)
-        radius = np.log(gap[:, min({1: 24, 2: 32}.get(dim, 56), count - 1)])
+        radius = np.log(gap[:, min({1: 24, 2: 36}.get(dim, 56), count - 1)])
         radius = np.exp(radius[near[:, : max(3, count // 3)]].mean(axis=1))
         radius = np.maximum(radius, 1.5 * gap[:, 2])  # no sample is left alone
         reach = np.maximum(np.sqrt(radius[:, None] * radius[near]), 1.2 * gap[:, 2:3])
@@ -85,7 +85,10 @@ class PointCloud(Discrete):
         kernel, mass = symmetric(values.copy()), np.ones(size)
         for _ in range(4):
             mass /= kernel @ mass
-        conductance = 2 * (dim + 4) * values / reach**2 * mass[:, None] * mass[near]
+        conductance = values / reach**2 * mass[:, None] * mass[near]
+        # Diffusion must spread with variance 2t along each axis, so scale it to that in each neighbourhood.
+        speed = np.sqrt(2 * dim * (kernel @ mass**2) / (kernel @ (mass * (conductance * gap**2).sum(axis=1))))
+        conductance *= speed[:, None] * speed[near]
         conductance[:, 0] = 0
         self.gaps = symmetric(np.where(conductance > 0, gap, 0))
         super().__init__(symmetric(conductance), mass)

@@ -77,8 +77,16 @@ class Flat(Manifold):
             )
             raise ValueError(f"{where}, so no bandwidth can be chosen. Give one, as in Heat(0.1)")
         spread = spread / np.exp(np.log(spread).mean())
-        room = 0.25 * (window[1] - window[0]) + reach * spread * min(1, 2 / self.dim) ** 0.5
-        return self._with(window=window, room=room, stretch=spread, scaled=stretch is not False)
+        room = 0.25 * (window[1] - window[0])
+        return self._with(window=window, room=room, stretch=spread, scaled=stretch is not False).widened(
+            reach
+        )
+
+    def widened(self, reach: float) -> Self:
+        return self._with(room=self.room + reach * self.stretch * min(1, 2 / self.dim) ** 0.5)
+
+    def support(self, field: Field) -> tuple[Array, Array] | None:
+        return None if self.bounded.all() or self.misses(field) or not self.resolves(field) else self.box()
 
     def around(self, f: Callable[[Array], Array], window: Any) -> Self:
         if self.bounded.all():
@@ -151,11 +159,11 @@ class Flat(Manifold):
     def cell_length(self, steps: Array) -> float:
         return float((steps / self.stretch).max())
 
-    def misses(self, field: Field) -> bool:
-        if field.source is None or self.bounded.all():
-            return False
-        least, most = extent(field.source.points)
-        return bool((least < self.window[0]).any() or (most > self.window[1]).any())
+    def outliers(self, points: Array) -> Array:
+        outside = super().outliers(points)
+        for axis in np.flatnonzero(~self.bounded):
+            outside |= (points[:, axis] < self.window[0, axis]) | (points[:, axis] > self.window[1, axis])
+        return outside
 
     def chart(self, points: Array) -> Array:
         return self.low + (points - self.low) % (self.high - self.low) if self.periodic else points

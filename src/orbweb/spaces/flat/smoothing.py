@@ -59,7 +59,8 @@ class FlatSmoothed(Spectral):
         _, _, origin, period, _ = self._frame
         angles = np.empty(points.shape)
         for axis in range(len(origin)):  # by columns, since numpy broadcasts slowly over short rows
-            np.multiply(points[:, axis] - origin[axis], 2 * np.pi / period[axis], out=angles[:, axis])
+            np.subtract(points[:, axis], origin[axis], out=angles[:, axis])
+            angles[:, axis] *= 2 * np.pi / period[axis]
         return angles
 
     def masses(self, rows: slice, column: int) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ import numpy as np
 from orbweb.arrays import Array, Random, blocks
 from orbweb.calculus.pairs import PairSum
 from orbweb.calculus.radial import SphereKernel, sphere_area
+from orbweb.calculus.threads import parallel
 from orbweb.calculus.transforms import Harmonics, Transform, Wigner
 from orbweb.errors import numbers, reject
 from orbweb.filters import Filter, heat
@@ -110,20 +111,25 @@ class Round(Manifold):
         return float(np.radians(steps.max()))
 
     def chart(self, points: Array) -> Array:
-        x, angles = points.T, np.empty((len(points), self.dim))
+        angles = np.empty((len(points), self.dim))
+        # NumPy vectorises arctan2 only on contiguous rows, and small blocks stay in the cache.
+        fill = lambda rows: self._chart(np.ascontiguousarray(points[rows].T), angles[rows])
+        parallel(fill, blocks(len(points), 2**15), len(points) / 4)
+        return angles
+
+    def _chart(self, x: Array, angles: Array) -> None:
         if self.dim == 3:
             eta = np.arctan2(np.hypot(x[2], x[3]), np.hypot(x[0], x[1]))
             one, two = np.arctan2(x[1], x[0]), np.arctan2(x[3], x[2])
             angles.T[:] = (2 * eta, one + two, one - two) if self.projective else (eta, one, two)
             angles[:, 1:] %= 2 * np.pi
-            return angles
+            return
         below = x[0] * x[0]
         for level in range(2, self.dim + 1):
             below += x[level - 1] * x[level - 1]
             angles[:, self.dim - level] = np.arctan2(np.sqrt(below), x[level])
         longitude = np.arctan2(x[1], x[0])
         angles[:, -1] = longitude + 2 * np.pi * (longitude < 0)
-        return angles
 
     def unchart(self, coordinates: Array) -> Array:
         angles, x = coordinates.T, np.empty((len(coordinates), self.dim + 1))

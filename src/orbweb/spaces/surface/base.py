@@ -163,8 +163,14 @@ class Faces(Cells):
             return self.size / self.space.volume
         if isinstance(field, Gridded) and np.array_equal(getattr(field.grid, "faces", None), self.grid.faces):
             return field.values[self.grid.faces, 0].mean(axis=1) * self.size
-        wanted = 2 ** np.ceil(np.log2(max(2 * self.grid.spacing / field.scale, 1)) - 1e-6) * (1 + (self.space.growth != 4))
-        cuts = int(min(max(wanted, 1 + (field.scale < 20 * self.grid.spacing)), max(1, (8e6 / len(self.size)) ** 0.5)))
+        wanted = 2 ** np.ceil(np.log2(max(2 * self.grid.spacing / field.scale, 1)) - 1e-6) * (
+            1 + (self.space.growth != 4)
+        )
+        cuts = int(
+            min(
+                max(wanted, 1 + (field.scale < 20 * self.grid.spacing)), max(1, (8e6 / len(self.size)) ** 0.5)
+            )
+        )
         i, j = np.indices((cuts, cuts)).reshape(2, -1)
         flipped = i + j >= cuts  # the triangles that point the other way
         i, j = (np.where(flipped, cuts - k - 1 / 3, k + 1 / 3) / cuts for k in (i, j))

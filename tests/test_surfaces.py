@@ -1,0 +1,144 @@
+"""Meshes, regions, point clouds and operators against the spaces that they approximate."""
+
+import geopandas as gpd
+import numpy as np
+import pytest
+import shapely
+import trimesh
+from scipy import sparse
+from zoo import ball, ring_operator
+
+import orbweb as ow
+
+
+def gap(space, events, places, exact_space, sigma, exact_events=None, exact_places=None):
+    """The largest error as a share of the peak."""
+    exact = ow.estimate(exact_space, events if exact_events is None else exact_events, ow.Heat(sigma))
+    exact = exact.pdf(places if exact_places is None else exact_places)
+    return np.abs(ow.estimate(space, events, ow.Heat(sigma)).pdf(places) - exact).max() / exact.max()
+
+
+def test_a_mesh_converges_on_the_sphere_with_the_square_of_its_edges():
+    events, places = ow.Sphere().uniform(5), ow.Sphere().uniform(3000, 1)
+    errors = [gap(ow.Mesh(*ball(level)), events, places, ow.Sphere(), 0.3) for level in (3, 4, 5)]
+    assert errors[-1] < 0.01
+    assert np.log2(errors[0] / errors[-1]) / 2 > 1.9
+
+
+@pytest.mark.parametrize("sigma", [0.04, 0.3, 2])
+def test_a_rectangle_matches_the_box(sigma):
+    events = np.array([(0, 0), (1.03, 0.51), (1.99, 0.3)])
+    places = np.vstack([events, np.random.default_rng(0).random((4000, 2)) * (2, 1)])
+    assert gap(ow.Region(shapely.box(0, 0, 2, 1)), events, places, ow.Box([(0, 2), (0, 1)]), sigma) < 0.01
+
+
+def test_a_coarse_mesh_is_refined_or_refuses():
+    square = ow.Mesh([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)], [(0, 1, 2), (0, 2, 3)])
+    xy = np.random.default_rng(0).random((2000, 2))
+    xyz = np.pad(xy, ((0, 0), (0, 1)))
+    assert gap(square, xyz[:3], xyz, ow.Box([(0, 1)] * 2), 0.1, xy[:3], xy) < 0.02
+    with pytest.raises(ow.OutOfReach, match=r"bandwidth of 0\.001\d* or more"):
+        ow.estimate(square, xyz, ow.Heat(1e-5))
+
+
+def test_nothing_crosses_a_slit():
+    region = ow.Region(shapely.box(0, 0, 4, 8).difference(shapely.box(1.995, 0, 2.005, 7)))
+    here, across = ow.estimate(region, [(1.9, 1)], ow.Heat(0.5)).pdf([(1.99, 1), (2.01, 1)])
+    assert across < 1e-5 * here
+    assert region.distance([(1.9, 1)], [(2.1, 1), (1, 5)])[0] == pytest.approx(
+        [12.01, np.hypot(0.9, 4)], rel=0.02
+    )
+
+
+def test_a_region_in_degrees_has_true_areas_and_keeps_its_rows():
+    halves = gpd.GeoDataFrame(
+        {"name": ["west", "east"]},
+        geometry=[shapely.box(10, 60, 10.1, 60.1), shapely.box(10.1, 60, 10.2, 60.1)],
+        crs=4326,
+    )
+    density = ow.estimate(ow.Region(halves), [(10.1, 60.05)], ow.Heat(2000))
+    assert density.space.volume == pytest.approx(halves.to_crs(6933).area.sum(), rel=1e-4)
+    assert density.pdf([(10.1, 60.05)])[0] == pytest.approx(1 / (2 * np.pi * 2000**2), rel=0.01)
+    frame = density.to_frame()
+    assert frame.crs == halves.crs
+    assert (frame["density"] * frame["size"]).groupby(frame["name"]).sum().tolist() == pytest.approx(
+        [0.5, 0.5], abs=0.02
+    )
+
+
+def test_a_scanned_mesh_works_as_it_comes(tmp_path):
+    vertices, faces = ball(3)
+    events, places = vertices[:3], ow.Sphere().uniform(500)
+    clean = ow.estimate(ow.Mesh(vertices, faces), events, ow.Heat(0.4)).pdf(places)
+    for suffix in ("obj", "ply", "stl"):
+        trimesh.Trimesh(vertices, faces).export(tmp_path / f"ball.{suffix}")
+        assert ow.estimate(ow.Mesh.from_file(tmp_path / f"ball.{suffix}"), events, ow.Heat(0.4)).pdf(
+            places
+        ) == pytest.approx(clean, abs=1e-4)
+    (a, b, _), count = faces[900], len(vertices)
+    extras = [(vertices[a] + vertices[b]) / 2, 1.02 * vertices[a], (5, 5, 5), (6, 5, 5), (5, 6, 5), (9, 9, 9)]
+    flaws = [(a, b, count), (a, b, count + 1), (count + 2, count + 3, count + 4), (a, a, b), faces[0]]
+    messy = ow.Mesh(np.vstack([vertices, extras]), np.vstack([faces, flaws]))
+    assert ow.estimate(messy, events, ow.Heat(0.4)).pdf(places) == pytest.approx(
+        clean, abs=0.01 * clean.max()
+    )
+    assert messy.notes() == ["2 pieces; 2 repeated or collapsed faces left out"]
+
+
+def test_mesh_distances_are_geodesic():
+    points = ow.Sphere().uniform(10)
+    assert ow.Mesh(*ball(4)).distance(points, points) == pytest.approx(
+        ow.Sphere().distance(points, points), rel=0.02, abs=0.005
+    )
+
+
+@pytest.mark.parametrize("ambient", [3, 20])
+def test_an_uneven_cloud_matches_the_sphere(ambient):
+    rng, xyz = np.random.default_rng(0), ow.Sphere().uniform(40_000)
+    xyz = xyz[rng.random(len(xyz)) < (1 + 0.6 * xyz[:, 2]) / 1.6][:18_000]
+    cloud = ow.PointCloud(xyz @ np.linalg.qr(rng.normal(size=(ambient, 3)))[0].T)
+    assert cloud.dim == 2 and cloud.volume == pytest.approx(4 * np.pi, rel=0.02)
+    assert gap(cloud, np.arange(10), np.arange(18_000), ow.Sphere(), 0.3, xyz[:10], xyz) < 0.06
+
+
+def test_a_cloud_from_distances_with_repeated_rows():
+    angle = np.random.default_rng(0).vonmises(0, 0.5, 1500)
+    angle = np.append(angle, angle[:5])
+    cloud = ow.PointCloud.from_distances(ow.Circle().distance(angle, angle))
+    assert cloud.dim == 1 and cloud.volume == pytest.approx(2 * np.pi, rel=0.03)
+    assert gap(cloud, [1500, 1], np.arange(1505), ow.Circle(), 0.4, angle[:2], angle) < 0.06
+    assert len(ow.estimate(cloud, [0], ow.Heat(1)).to_frame()) == 1505
+
+
+def test_an_operator_matches_the_circle():
+    angle = np.linspace(0, 2 * np.pi, 601)[:-1]
+    angle += 0.4 * np.sin(angle)
+    assert gap(ring_operator(), [5, 300], np.arange(600), ow.Circle(), 0.3, angle[[5, 300]], angle) < 1e-3
+
+
+PATH = np.array([[1.0, -1, 0], [-1, 2, -1], [0, -1, 1]])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: ow.Mesh(np.eye(3), [(0, 1, 2), (0, 1, 3)]), "0 to 2: row 1"),
+        (lambda: ow.Mesh(np.eye(3), [(0, 1, -1)]), "0 to 2: row 0"),
+        (lambda: ow.estimate(ow.Mesh(*ball(1)), [(0, 0, 1), (0, 0, 3)]), "from the surface: row 1"),
+        (lambda: ow.Region(shapely.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)])), "row 0.*Self-intersection"),
+        (
+            lambda: ow.estimate(ow.Region(shapely.box(0, 0, 1, 1)), [(0.5, 0.5), (1.2, 0)]),
+            "outside the region: row 1",
+        ),
+        (lambda: ow.PointCloud.from_distances(np.triu(np.ones((12, 12)), 1)), "symmetric"),
+        (lambda: ow.PointCloud(np.eye(3)), "at least 10"),
+        (lambda: ow.Operator(np.triu(PATH), np.ones(3), 1), "symmetric"),
+        (lambda: ow.Operator(-PATH, np.ones(3), 1), "opposite sign"),
+        (lambda: ow.Operator(PATH + np.diag([0, 0, 1]), np.ones(3), 1), "sum to zero.*row 2"),
+        (lambda: ow.Operator(sparse.csr_array(PATH), [1, 0, 1], 1), "mass must be positive: row 1"),
+        (lambda: ow.Operator([[0.1, -1, 0.9], [-1, 2, -1], [0.9, -1, 0.1]], np.ones(3), 1), "semi-definite"),
+    ],
+)
+def test_bad_input(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
