@@ -80,10 +80,9 @@ def line(data, seed):
 
 def streets(data, seed):
     space = truths.real_network(data, "chicago")[0]
-    cases = [
-        (family, truths.on_network(space, family, seed + i)) for family in truths.FAMILIES for i in range(4)
-    ]
-    gains("Chicago's streets", cases, (500, 5000), 4, seed)
+    for along, name in ((False, "in the plane"), (True, "along the streets")):
+        cases = [(f, truths.on_network(space, f, seed + i, along)) for f in truths.FAMILIES for i in range(4)]
+        gains(f"Chicago's streets, shapes drawn {name}", cases, (500, 5000), 4, seed)
 
 
 def real_networks(data, seed):

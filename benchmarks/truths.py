@@ -46,13 +46,15 @@ def on_sphere(family, seed):
     return ow.Density.from_function(space, shape_of(family, rng, bump, reach))
 
 
-def on_network(space, family, seed):
-    """The same families, as functions of position in the plane."""
+def on_network(space, family, seed, along=False):
+    """The same families, as functions of distance in the plane, or `along` the lines."""
     rng, unit = np.random.default_rng([seed, FAMILIES.index(family)]), space.diameter / 6
 
     def reach():
-        centre = np.asarray(space.uniform(1, rng.integers(2**31)))[0]
-        return lambda x: np.linalg.norm(np.asarray(x) - centre, axis=1) / unit
+        centre = space.uniform(1, rng.integers(2**31))
+        if along:
+            return lambda x: space.distance(centre, x)[0] / unit
+        return lambda x: np.linalg.norm(x.xy - centre.xy, axis=1) / unit
 
     def bump(width):
         distance = reach()

@@ -17,12 +17,14 @@ from orbweb.methods.lepski import Lepski, LepskiRule
 from orbweb.methods.linear import Kernel, heat_bandwidth, heat_held_out
 from orbweb.methods.needlet import Needlet, NeedletRule
 from orbweb.methods.peaks import Sharpened, SparseMixture
+from orbweb.methods.pilot import PilotLed
 from orbweb.methods.stacking import stack
 from orbweb.progress import report
 from orbweb.spaces.fields import Field, Mixture, Reference
 from orbweb.spaces.grid import Grid
 
 WORK = 60_000  # nodes × effort of the grid that the adaptive members share
+MOST_LED = 200_000  # sites × dimension² up to which pilot-led members are tried
 NEGLIGIBLE = 0.004  # a member with less weight than this is not fitted, unless a few events need it
 
 
@@ -58,7 +60,7 @@ class Auto(Method):
         pilot = heat_bandwidth(sample, refine=1)
         members = _ladder(sample, pilot)
         grid = _shared_grid(sample, pilot, members)
-        members += [] if grid is None else _adaptive(sample, grid, pilot)
+        members += _pilot_led(sample, pilot) if grid is None else _adaptive(sample, grid, pilot)
         report("weighing the members")
         weights = _weights(sample, members)
         kept = [i for i, member in enumerate(members) if i == 0 or _needed(sample, members, weights, i)]
@@ -73,7 +75,7 @@ class Auto(Method):
         chosen = "mixes " + ", ".join(
             f"{weight:.0%} {name}" for name, weight in shares.items() if weight >= 0.005
         )
-        skipped = ["the adaptive members were left out, as their grid would be too large"] * (grid is None)
+        skipped = ["Bayes, needlets and Lepski were left out, as their grid would be too large"] * (grid is None)
         typical = (
             weights[1:] @ np.log([member.scale for member in members[1:]]) / weights[1:].sum()
             if kept[1:]
@@ -169,6 +171,13 @@ def _shared_grid(sample: Sample, pilot: float, ladder: list[Member]) -> Grid | N
     work = WORK * (2 if sample.effective > 1e5 else 1) * (5 / sample.training.weights.shape[1]) ** 0.5
     scale = space.affordable(wanted, work / space.effort)
     return space.nodes(scale) if scale <= 2.5 * pilot else None
+
+
+def _pilot_led(sample: Sample, pilot: float) -> list[Member]:
+    if len(sample.points) > MOST_LED / sample.space.dim**2 or sample.space.node_count(np.inf) > 200_000 and sample.space.repeats_are_counts:
+        return []
+    recipes = [PilotLed(2 * pilot, factor * pilot) for factor in (0.5, 1.2)]
+    return [Member("pilot-led heat", recipe, recipe.held_out(sample), recipe.scale, 0.1) for recipe in recipes]
 
 
 def _adaptive(sample: Sample, grid: Grid, pilot: float) -> list[Member]:
