@@ -47,12 +47,9 @@ def gains(name, cases, sizes, scale, seed, peers=None):
             density = ow.estimate(truth.space, events)
             seconds, best = time.perf_counter() - start, judge.hindsight(events)
             others = {
-                key: best / judge.error_of(f(events, judge.grid.points[:, 0]))
-                for key, f in (peers or {}).items()
+                key: best / judge.error_of(f(events, judge.grid.points[:, 0])) for key, f in (peers or {}).items()
             }
-            rows.append(
-                {"case": label, "n": n, "Auto": best / judge.error(density), **others, "seconds": seconds}
-            )
+            rows.append({"case": label, "n": n, "Auto": best / judge.error(density), **others, "seconds": seconds})
     frame = pd.DataFrame(rows)
     mean = lambda x: np.exp(np.log(x).mean())
     summary = frame.drop(columns="case").groupby("n").agg(mean).assign(worst=frame.groupby("n").Auto.min())
@@ -86,9 +83,7 @@ def streets(data, seed):
 
 
 def real_networks(data, seed):
-    peers = pd.read_csv(Path(data) / "networks/peers.csv").query(
-        "task == 'heldout_log_density' and peer != 'uniform'"
-    )
+    peers = pd.read_csv(Path(data) / "networks/peers.csv").query("task == 'heldout_log_density' and peer != 'uniform'")
     rows = []
     for name, best in peers.groupby("dataset", sort=False).value.max().items():
         space, events = truths.real_network(data, name)
@@ -97,12 +92,7 @@ def real_networks(data, seed):
             [ow.estimate(space, events[fold != k]).logpdf(events[fold == k]) for k in range(5)]
         ).mean()
         rows.append(
-            {
-                "network": name,
-                "Auto": f"{score:.3f}",
-                "spatstat's best": f"{best:.3f}",
-                "lead": f"{score - best:+.3f}",
-            }
+            {"network": name, "Auto": f"{score:.3f}", "spatstat's best": f"{best:.3f}", "lead": f"{score - best:+.3f}"}
         )
     table("Held-out log density, folds by row number", rows)
 
@@ -111,15 +101,9 @@ def earth(data, seed):
     rows = []
     for name in ("earthquake", "flood", "fire", "volcano"):
         frame = pd.read_csv(Path(data) / f"manifolds/{name}.csv")
-        points, site = (
-            ow.lonlat(lon=frame.lon_deg, lat=frame.lat_deg),
-            frame.groupby(["lat_deg", "lon_deg"]).ngroup(),
-        )
+        points, site = (ow.lonlat(lon=frame.lon_deg, lat=frame.lat_deg), frame.groupby(["lat_deg", "lon_deg"]).ngroup())
         row = {"data": name}
-        for label, unit in (
-            ("random rows", np.arange(len(frame))),
-            ("equal sites together", site.to_numpy()),
-        ):
+        for label, unit in (("random rows", np.arange(len(frame))), ("equal sites together", site.to_numpy())):
             fold = np.random.default_rng(seed).permutation(unit.max() + 1)[unit] % 10
             loss = [-ow.estimate(ow.Sphere(), points[fold != k]).logpdf(points[fold == k]) for k in range(10)]
             row[label] = f"{np.concatenate(loss).mean():.3f}"

@@ -37,9 +37,7 @@ def isolated(function, *arguments):
 def table(title, rows):
     """Print a Markdown table."""
     frame = pd.DataFrame(rows)
-    show = lambda v: (
-        v if isinstance(v, str) else "" if v != v else f"{v:,.0f}" if abs(v) >= 100 else f"{v:.3g}"
-    )
+    show = lambda v: v if isinstance(v, str) else "" if v != v else f"{v:,.0f}" if abs(v) >= 100 else f"{v:.3g}"
     print(f"\n{title}\n\n| {' | '.join(map(str, frame.columns))} |\n|{'---|' * frame.shape[1]}")
     for row in frame.itertuples(index=False):
         print(f"| {' | '.join(map(show, row))} |", flush=True)
@@ -48,9 +46,7 @@ def table(title, rows):
 def main(description, sections):
     names = {section.__name__: section for section in sections}
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument(
-        "data", help="the data folder, with networks/ and manifolds/ (see docs/benchmarks.md)"
-    )
+    parser.add_argument("data", help="the data folder, with networks/ and manifolds/ (see docs/benchmarks.md)")
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(names)}; all by default")
     parser.add_argument("--seed", type=int, default=1000)
     arguments = parser.parse_args()

@@ -54,7 +54,9 @@ def sphere(data, seed):
 
 def _snapped(data):
     space = truths.real_network(data, "wacrashes")[0]
-    xy = np.vstack([space.uniform(10**6, seed).xy + np.random.default_rng(seed).normal(0, 10, (10**6, 2)) for seed in range(10)])
+    xy = np.vstack(
+        [space.uniform(10**6, seed).xy + np.random.default_rng(seed).normal(0, 10, (10**6, 2)) for seed in range(10)]
+    )
     return best_time(lambda: ow.estimate(space, xy, ow.Heat(1000)).pdf(xy[:1000]), 1)
 
 

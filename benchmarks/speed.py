@@ -46,12 +46,7 @@ def _spatstat(data, name, sigma, resolution, *estimators):
         *estimators,
     ]
     return min(
-        map(
-            float,
-            subprocess.run(
-                command, capture_output=True, text=True, check=True, preexec_fn=cap
-            ).stdout.split(),
-        )
+        map(float, subprocess.run(command, capture_output=True, text=True, check=True, preexec_fn=cap).stdout.split())
     )
 
 
@@ -68,36 +63,24 @@ def networks(data, seed):
         ("montreal", 300, 10, ("heat", "quick")),
         ("wacrashes", 1000, 100, ("coarse",)),
     ):
-        ours = (
-            isolated(_streets, data, name, ow.Heat(sigma), resolution),
-            isolated(_streets, data, name, ow.Auto()),
-        )
+        ours = (isolated(_streets, data, name, ow.Heat(sigma), resolution), isolated(_streets, data, name, ow.Auto()))
         peer = _spatstat(data, name, sigma, resolution, *estimators)
         rows.append(row(f"{name}: Heat({sigma}), to_frame({resolution})", ours[0], "spatstat", peer))
         rows.append(row(f"{name}: Auto, pdf", ours[1], "spatstat, one bandwidth", peer))
     rows += [
-        alone(f"wacrashes: Heat({s:,}), pdf", isolated(_streets, data, "wacrashes", ow.Heat(s)))
-        for s in (10, 100_000)
+        alone(f"wacrashes: Heat({s:,}), pdf", isolated(_streets, data, "wacrashes", ow.Heat(s))) for s in (10, 100_000)
     ]
     rows.append(
-        alone(
-            "wacrashes: snap 10⁶, Heat(1000), pdf",
-            isolated(_streets, data, "wacrashes", ow.Heat(1000), None, 10**6),
-        )
+        alone("wacrashes: snap 10⁶, Heat(1000), pdf", isolated(_streets, data, "wacrashes", ow.Heat(1000), None, 10**6))
     )
     table("Networks", rows)
     rows = []
     for name, sigma in (("chicago", 100), ("dendrite", 5)):
         space, events = truths.real_network(data, name)
         theirs = pd.read_csv(Path(data, f"networks/{name}/spatstat_heat_sigma{sigma}.csv"))
-        ours = ow.estimate(space, events, ow.Heat(sigma)).intensity(
-            space.locate(theirs.edge, theirs.fraction)
-        )
+        ours = ow.estimate(space, events, ow.Heat(sigma)).intensity(space.locate(theirs.edge, theirs.fraction))
         rows.append(
-            {
-                "network": name,
-                "largest gap, % of the peak": 100 * np.abs(ours - theirs.intensity).max() / ours.max(),
-            }
+            {"network": name, "largest gap, % of the peak": 100 * np.abs(ours - theirs.intensity).max() / ours.max()}
         )
     table("Agreement with spatstat's stored values", rows)
 
@@ -122,13 +105,9 @@ def _graph(data, name, delta):
     else:  # each new vertex copies three ends of earlier edges, so it attaches in proportion to degree
         ends = np.repeat(np.arange(size), 6)
         for start in range(6, 6 * size, 600):
-            ends[start + 1 : start + 600 : 2] = ends[
-                rng.integers(start, size=len(ends[start + 1 : start + 600 : 2]))
-            ]
+            ends[start + 1 : start + 600 : 2] = ends[rng.integers(start, size=len(ends[start + 1 : start + 600 : 2]))]
         adjacency, events = _adjacency(ends.reshape(-1, 2)), rng.integers(size, size=10**4)
-    return best_time(
-        lambda: ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(events)
-    )
+    return best_time(lambda: ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(events))
 
 
 def _pygsp(data, delta):
@@ -150,9 +129,7 @@ def _pygsp(data, delta):
     while high > 1.05 * low:
         middle = int((low * high) ** 0.5) + 1
         low, high = (low, middle) if error(run(middle)) <= 1e-4 else (middle, high)
-    ours = ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(
-        np.arange(len(signal))
-    )
+    ours = ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(np.arange(len(signal)))
     return f"PyGSP, order {high}", best_time(lambda: run(high)), f"{error(ours):.0e}"
 
 
@@ -162,26 +139,18 @@ def graphs(data, seed):
         name, seconds, error = _pygsp(data, delta)
         rows.append(
             row(
-                f"wacrashes as a graph, δ = {delta}",
-                isolated(_graph, data, "roads", delta),
-                name,
-                seconds,
-                error=error,
+                f"wacrashes as a graph, δ = {delta}", isolated(_graph, data, "roads", delta), name, seconds, error=error
             )
         )
     for name in ("grid", "preferential attachment"):
-        rows += [
-            alone(f"10⁶-vertex {name}, δ = {delta}", isolated(_graph, data, name, delta)) for delta in (3, 40)
-        ]
+        rows += [alone(f"10⁶-vertex {name}, δ = {delta}", isolated(_graph, data, name, delta)) for delta in (3, 40)]
     table("Graphs: build, signed LittlewoodPaley and pdf", rows)
 
 
 def _points(name, count):
     if name == "sphere":
         points = np.random.default_rng(0).normal((0.3, 0.5, 1), 0.6, (count, 3))
-        return ow.Sphere(), np.divide(
-            points, np.sqrt(np.einsum("ij,ij->i", points, points))[:, None], out=points
-        )
+        return ow.Sphere(), np.divide(points, np.sqrt(np.einsum("ij,ij->i", points, points))[:, None], out=points)
     space = {"circle": ow.Circle(), "line": ow.Euclidean(1), "plane": ow.Euclidean(2)}[name]
     return space, np.random.default_rng(0).normal(size=(count, space.dim))
 
@@ -229,9 +198,7 @@ def spheres(data, seed):
         row(task, isolated(_manifold, "sphere", n, method), name, best_time(peer))
         for task, n, method, name, peer in tasks
     ]
-    rows += [
-        alone(f"{n:,} points, Auto", isolated(_manifold, "sphere", n, ow.Auto())) for n in (10**5, 10**6)
-    ]
+    rows += [alone(f"{n:,} points, Auto", isolated(_manifold, "sphere", n, ow.Auto())) for n in (10**5, 10**6)]
     table("Sphere: fit and pdf", rows)
 
 
@@ -254,7 +221,8 @@ def flat(data, seed):
         exact = [np.exp(-np.square(points - x).sum(axis=1) / (2 * sigma**2)).mean() for x in points[:100]]
         exact = np.array(exact) / (2 * np.pi * sigma**2) ** (space.dim / 2)
         error = lambda values, exact=exact: f"{np.abs(values[:100] - exact).max() / exact.max():.0e}"
-        errors = f"{error(ow.estimate(space, points, ow.Heat(sigma)).pdf(points))} against {error(_fftkde(points, sigma, size))}"
+        ours, theirs = ow.estimate(space, points, ow.Heat(sigma)).pdf(points), _fftkde(points, sigma, size)
+        errors = f"{error(ours)} against {error(theirs)}"
         peer = best_time(lambda points=points, size=size: _fftkde(points, sigma, size), 5)
         rows.append(
             row(
@@ -267,9 +235,7 @@ def flat(data, seed):
         )
         few = points[:30_000].T
         peer = best_time(lambda few=few: gaussian_kde(few, sigma)(few), 1)
-        rows.append(
-            row(f"{name}, 30,000 points", isolated(_manifold, name, 30_000, ow.Heat(sigma)), "SciPy", peer)
-        )
+        rows.append(row(f"{name}, 30,000 points", isolated(_manifold, name, 30_000, ow.Heat(sigma)), "SciPy", peer))
     rows.append(alone("circle, 1,000 points, Auto", isolated(_manifold, "circle", 1000, ow.Auto())))
     table("Flat spaces: fit and pdf, σ = 0.1", rows)
     found = {name: isolated(_beyond_input, name, ow.Heat(0.05))[0] for name in ("circle", "plane", "sphere")}
@@ -302,14 +268,7 @@ def rotations(data, seed):
     peer = best_time(direct) * len(turns) / subset
     table(
         "Rotations: fit and pdf",
-        [
-            row(
-                "48,184 cubic orientations, 5°",
-                isolated(_texture, data),
-                f"NumPy, scaled from {subset}",
-                peer,
-            )
-        ],
+        [row("48,184 cubic orientations, 5°", isolated(_texture, data), f"NumPy, scaled from {subset}", peer)],
     )
 
 
@@ -317,9 +276,7 @@ def _bumpy_torus(count):
     """A closed mesh with uneven triangles."""
     around = int((3 * count) ** 0.5)
     i, j = np.indices((around, count // around))
-    u, v = (
-        2 * np.pi * (k + np.random.default_rng(0).uniform(-0.3, 0.3, k.shape)) / (k.max() + 1) for k in (i, j)
-    )
+    u, v = (2 * np.pi * (k + np.random.default_rng(0).uniform(-0.3, 0.3, k.shape)) / (k.max() + 1) for k in (i, j))
     tube = 1 + 0.15 * np.sin(5 * u) * np.cos(3 * v)
     xyz = np.stack(
         [(3 + tube * np.cos(v)) * np.cos(u), (3 + tube * np.cos(v)) * np.sin(u), tube * np.sin(v)], -1
@@ -346,10 +303,7 @@ def meshes(data, seed):
     theirs = found[1] @ (np.exp(-found[0] * sigma**2 / 2) * found[1][events].mean(axis=0))
     error = f"the peer's is {np.abs(theirs - ours).max() / ours.max():.0e}"
     rows = [row("10⁵ vertices", isolated(_mesh, 10**5), f"eigsh, {pairs:,} pairs", seconds, error=error)]
-    table(
-        "Meshes: build, Heat at 2% of the diameter, pdf",
-        [*rows, alone("10⁶ vertices", isolated(_mesh, 10**6))],
-    )
+    table("Meshes: build, Heat at 2% of the diameter, pdf", [*rows, alone("10⁶ vertices", isolated(_mesh, 10**6))])
 
 
 if __name__ == "__main__":

@@ -35,7 +35,10 @@ def spaces(folder):
     """For each space: how to build it, a bandwidth, and its `--on`, if the command line has one."""
     g, streets = nx.random_geometric_graph(5000, 0.025, seed=4), town(25, seed=4)
     island = shapely.Point(0, 0).buffer(10).difference(shapely.box(-1, -11, 1, 4))
-    shell, cloud = trimesh.creation.icosphere(5).apply_scale((1, 0.6, 1.5)), ow.Sphere().uniform(8000, 4) * (1, 0.6, 1.5)
+    shell, cloud = (
+        trimesh.creation.icosphere(5).apply_scale((1, 0.6, 1.5)),
+        ow.Sphere().uniform(8000, 4) * (1, 0.6, 1.5),
+    )
     nx.write_edgelist(g, folder / "graph.txt", data=False)
     streets.to_file(folder / "streets.gpkg")
     geopandas.GeoDataFrame(geometry=[island], crs=32632).to_file(folder / "island.gpkg")
@@ -95,8 +98,14 @@ def cell(folder, build, bandwidth, on, name, size, operations):
     timed("sklearn", lambda: DensityEstimator(space, method).fit(points).score(points))
     if on and "command" in operations:
         as_table(points).to_parquet(folder / "events.parquet")
-        line = f"-m orbweb fit events.parquet --on {on} --method {name} -o out.parquet" + f" --bandwidth {bandwidth}" * fixed
-        timed("command", lambda: subprocess.run([sys.executable, *line.split()], cwd=folder, check=True, capture_output=True))
+        line = (
+            f"-m orbweb fit events.parquet --on {on} --method {name} -o out.parquet"
+            + f" --bandwidth {bandwidth}" * fixed
+        )
+        timed(
+            "command",
+            lambda: subprocess.run([sys.executable, *line.split()], cwd=folder, check=True, capture_output=True),
+        )
     return times | {"peak MB": round(peak_megabytes())}
 
 
@@ -112,10 +121,15 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         known, fork = spaces(Path(scratch)), multiprocessing.get_context("fork")
         for space in asked.spaces or known:
-            cell(Path(scratch), *known[space], "heat", 100, ["pdf", "plot", "to_frame", "save", "load"])  # loads the libraries
+            cell(
+                Path(scratch), *known[space], "heat", 100, ["pdf", "plot", "to_frame", "save", "load"]
+            )  # loads the libraries
             for size in asked.sizes:
                 for method in asked.methods:
-                    queue, arguments = fork.SimpleQueue(), (Path(scratch), *known[space], method, size, asked.operations)
+                    queue, arguments = (
+                        fork.SimpleQueue(),
+                        (Path(scratch), *known[space], method, size, asked.operations),
+                    )
                     child = fork.Process(target=lambda queue=queue, arguments=arguments: queue.put(cell(*arguments)))
                     child.start()
                     child.join()

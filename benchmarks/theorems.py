@@ -30,7 +30,12 @@ def rates(truth, rule, sizes, ps, repeats, logarithm=False):
 def compared(measured, error, predicted, **labels):
     gap = measured - predicted
     verdict = "yes" if abs(gap) <= 0.05 else f"**no**, {gap:+.2f}"
-    return {**labels, "measured": f"{measured:.3f} ± {error:.3f}", "predicted": f"{predicted:.3f}", "within 0.05": verdict}
+    return {
+        **labels,
+        "measured": f"{measured:.3f} ± {error:.3f}",
+        "predicted": f"{predicted:.3f}",
+        "within 0.05": verdict,
+    }
 
 
 def show(ax, rate, predicted, label):
@@ -47,6 +52,10 @@ def picture(figure, name, caption):
 
 def panels(count):
     return plt.subplots(1, count, figsize=(3.6 * count + 0.6, 3.8), layout="constrained")
+
+
+def at_minimax(space, s, p, constant):
+    return lambda n: ow.LittlewoodPaley(constant * space.diameter * theory.minimax_bandwidth(n, s, space.dim, p), False)
 
 
 def minimax():
@@ -66,10 +75,9 @@ The truth is `besov_density(space, s)`. The bandwidth is a constant times `minim
         strict=True,
     ):
         for s in (1, 2):
-            truth, predicted = theory.besov_density(space, s, nodes=nodes), theory.minimax_exponent(s, space.dim)
+            truth, predicted = (theory.besov_density(space, s, nodes=nodes), theory.minimax_exponent(s, space.dim))
             for ps in ([1, 2], [INF]):
-                share = constant * (0.7 if ps == [INF] else 1) / s**0.5
-                rule = lambda n: ow.LittlewoodPaley(share * space.diameter * theory.minimax_bandwidth(n, s, space.dim, ps[0]), False)  # noqa: B023
+                rule = at_minimax(space, s, ps[0], constant * (0.7 if ps == [INF] else 1) / s**0.5)
                 for p, rate in zip(ps, rates(truth, rule, sizes, ps, repeats), strict=True):
                     show(ax, rate, predicted, f"s = {s}, {NAMES[p]}")
                     rows.append(compared(-rate.exponent, rate.error, predicted, space=name, s=s, risk=NAMES[p]))
@@ -100,7 +108,10 @@ def best_linear(truth, make, sizes, p):
     """The risk at the best of a ladder of bandwidths, for each size."""
     found, bandwidth = [], 0.3
     for n in sizes:
-        ladder = {b: simulate(truth, make(b), n, [p], 4, 0, split=False)[0] for b in bandwidth * 1.4 ** np.arange(-8 if not found else -3, 1)}
+        ladder = {
+            b: simulate(truth, make(b), n, [p], 4, 0, split=False)[0]
+            for b in bandwidth * 1.4 ** np.arange(-8 if not found else -3, 1)
+        }
         bandwidth = min(ladder, key=lambda b: ladder[b].total)
         found.append((ladder[bandwidth].total, ladder[bandwidth].error))
     return theory.Rate(np.array(sizes), *np.array(found).T, p == INF)
@@ -116,10 +127,14 @@ exponent. In the regular regime the hardest truths are even ones; this uneven on
 thresholding should reach (α + β/p) / (2α + 1) with α = s − β, above the class's 0.357. A linear method sees only
 the regularity s′ = α + β/p, and reaches s′ / (2s′ + 1).""")
     rows, (figure, axes), sizes = [], panels(3), [2000 * 4**k for k in range(6)]
-    for ax, (regime, s, beta, p) in zip(axes, [("regular", 1.25, 0.5, 2), ("sparse", 1.4, 1, 6), ("sparse", 1.5, 1, INF)], strict=True):
+    for ax, (regime, s, beta, p) in zip(
+        axes, [("regular", 1.25, 0.5, 2), ("sparse", 1.4, 1, 6), ("sparse", 1.5, 1, INF)], strict=True
+    ):
         truth, alpha = theory.besov_density(CIRCLE, s, 1, sparsity=beta), s - beta
         seen, name = alpha + beta / p, NAMES.get(p, "L⁶")
-        needlet = lambda n: ow.Needlet(False, finest=max(3 * np.log(n) / n, 4e-4), threshold=float(np.sqrt(np.log(n)) * 1.15))
+        needlet = lambda n: ow.Needlet(
+            False, finest=max(3 * np.log(n) / n, 4e-4), threshold=float(np.sqrt(np.log(n)) * 1.15)
+        )
         for label, rate, predicted in (
             ("needlets", rates(truth, needlet, sizes, [p], 4, logarithm=True)[0], seen / (2 * alpha + 1)),
             ("best heat", best_linear(truth, ow.Heat, sizes, p), seen / (2 * seen + 1)),
@@ -148,7 +163,12 @@ Both filters are applied to a density with two jumps, at δ = 0.02, so this is t
         values = smoothed(truth, shape, 0.02, grid)
         left.plot(x, values, linewidth=0.9, label=name)
         right.semilogy(x, np.abs(values - exact), linewidth=0.7, label=name)
-        rows.append({"filter": name, "largest error 2 radians from a jump": f"{np.abs(values - exact)[np.abs(x - 4.14) < 0.44].max():.1e}"})
+        rows.append(
+            {
+                "filter": name,
+                "largest error 2 radians from a jump": f"{np.abs(values - exact)[np.abs(x - 4.14) < 0.44].max():.1e}",
+            }
+        )
     left.set(xlabel="angle", ylabel="density")
     right.set(xlabel="angle", ylabel="error", ylim=(1e-9, 1))
     left.legend(frameon=False)
@@ -164,7 +184,9 @@ On the circle, in L². The heat kernel's slope stalls at 2. That of Φ follows s
     rows, (figure, axes), bandwidths = [], panels(2), 0.1 / 2.0 ** np.arange(6)
     for s in (0.5, 1.5, 3):
         truth = theory.besov_density(CIRCLE, s)
-        for ax, name, make, predicted in zip(axes, ("heat", "Φ"), (ow.Heat, lambda b: ow.LittlewoodPaley(b, False)), (min(s, 2), s), strict=True):
+        for ax, name, make, predicted in zip(
+            axes, ("heat", "Φ"), (ow.Heat, lambda b: ow.LittlewoodPaley(b, False)), (min(s, 2), s), strict=True
+        ):
             biases = np.array([theory.bias(truth, make(b)) for b in bandwidths])
             line = theory.Rate(bandwidths, biases, 0 * biases)
             ax.loglog(bandwidths, biases, "o-", markersize=4, label=f"s = {s}: {line.exponent:.2f}")

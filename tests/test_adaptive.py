@@ -10,9 +10,7 @@ from orbweb.methods import bayes
 from orbweb.methods.stacking import stack
 
 CIRCLE, ANGLES = ow.Circle(), np.linspace(0, 2 * np.pi, 1000, endpoint=False)
-SPIKE = ow.Density.from_function(
-    CIRCLE, lambda t: 1 + 0.5 * np.cos(t) + 20 * np.exp(-((t - 3) ** 2) / (2 * 0.02**2))
-)
+SPIKE = ow.Density.from_function(CIRCLE, lambda t: 1 + 0.5 * np.cos(t) + 20 * np.exp(-((t - 3) ** 2) / (2 * 0.02**2)))
 SMOOTH = ow.Density.from_function(CIRCLE, lambda t: np.exp(1.5 * np.cos(t)) + np.exp(2 * np.cos(t - 2.5)))
 
 
@@ -48,9 +46,7 @@ def test_lepski_narrows_at_the_spike():
 
 
 def test_the_default_halves_the_error_on_the_sphere():
-    bumps = lambda x: (
-        np.exp(12 * (x[:, 0] - 1)) + 6 * np.exp(90 * (x[:, 1] - 1)) + 0.1 * np.exp(2 * (x[:, 2] - 1))
-    )
+    bumps = lambda x: np.exp(12 * (x[:, 0] - 1)) + 6 * np.exp(90 * (x[:, 1] - 1)) + 0.1 * np.exp(2 * (x[:, 2] - 1))
     truth = ow.Density.from_function(ow.Sphere(), bumps, scale=0.08)
     events = truth.sample(2000)
     density = ow.estimate(ow.Sphere(), events)
@@ -107,9 +103,7 @@ def test_groups_widen_intervals():
     assert width(groups=group) / width() == pytest.approx(4, rel=0.25)
 
 
-@pytest.mark.parametrize(
-    "method", [ow.Bayes(), ow.Auto(), ow.Needlet(), ow.Lepski(), ow.LittlewoodPaley()], ids=repr
-)
+@pytest.mark.parametrize("method", [ow.Bayes(), ow.Auto(), ow.Needlet(), ow.Lepski(), ow.LittlewoodPaley()], ids=repr)
 def test_intervals_cover_a_smooth_truth(method):
     true, shares = SMOOTH.pdf(ANGLES[::10]), []
     for seed in range(12):
@@ -137,9 +131,7 @@ def metropolis(events, sigmas, places, chains=200, steps=3000):
             coefficients(z, rung, amplitude),
             (z**2).sum(axis=1) + ((amplitude - np.log(bayes.AMPLITUDE)) / bayes.AMPLITUDE_SPREAD) ** 2,
         )
-        return np.where(
-            (rung >= 0) & (rung < len(sigmas)), c @ data - len(events) * log_mass(c) - prior / 2, -np.inf
-        )
+        return np.where((rung >= 0) & (rung < len(sigmas)), c @ data - len(events) * log_mass(c) - prior / 2, -np.inf)
 
     state, draws = [np.zeros((chains, 24)), rng.integers(len(sigmas), size=chains), np.zeros(chains)], []
     current = height(*state)
@@ -149,17 +141,13 @@ def metropolis(events, sigmas, places, chains=200, steps=3000):
         if step % 3:
             trial = [
                 z
-                + 0.4
-                * rng.normal(size=z.shape)
-                / np.sqrt(1 + len(events) * coefficients(1, rung, amplitude) ** 2 / 2),
+                + 0.4 * rng.normal(size=z.shape) / np.sqrt(1 + len(events) * coefficients(1, rung, amplitude) ** 2 / 2),
                 rung,
                 amplitude,
             ]
         else:  # change the prior, and keep fixed the coefficients that the data pin down
             new = [rung + rng.integers(-1, 2, chains), amplitude + 0.3 * rng.normal(size=chains)]
-            before, after = (
-                np.sqrt(1 + len(events) * coefficients(1, *x) ** 2 / 2) for x in ((rung, amplitude), new)
-            )
+            before, after = (np.sqrt(1 + len(events) * coefficients(1, *x) ** 2 / 2) for x in ((rung, amplitude), new))
             trial, jacobian = [z * before / after, *new], np.log(before / after).sum(axis=1)
         proposed = height(*trial)
         accept = np.log(rng.random(chains)) < proposed - current + jacobian

@@ -18,9 +18,7 @@ from zoo import ball
 import orbweb as ow
 from orbweb.examples import town
 
-QUAKES = pd.DataFrame(
-    {"lat": [10.5, -20.25, 33.125, 45.0], "lon": [100.5, -170.75, 5.0, 20.5], "name": list("abcd")}
-)
+QUAKES = pd.DataFrame({"lat": [10.5, -20.25, 33.125, 45.0], "lon": [100.5, -170.75, 5.0, 20.5], "name": list("abcd")})
 CLEAN = QUAKES.to_csv(index=False)
 FIT = "fit in.csv --on sphere --bandwidth 20deg --resolution 30deg -o out.csv"
 
@@ -40,9 +38,7 @@ def streets(orbweb):
 
 def test_streets_end_to_end(orbweb, streets):
     frame, events = streets
-    said = orbweb(
-        "fit crashes.gpkg --on streets.gpkg -o risk.gpkg --plot risk.png --save risk.orbweb --interval 0.9"
-    )
+    said = orbweb("fit crashes.gpkg --on streets.gpkg -o risk.gpkg --plot risk.png --save risk.orbweb --interval 0.9")
     risk = gpd.read_file("risk.gpkg")
     assert "30 rows" in said and "1 component" in said and Path("risk.png").stat().st_size > 10_000
     assert risk.crs == frame.crs and (risk["name"] == frame["name"].iloc[risk["row"]].to_numpy()).all()
@@ -57,9 +53,7 @@ def test_streets_end_to_end(orbweb, streets):
 @pytest.mark.parametrize("suffix", ["shp", "geojson", "parquet", "fgb"])
 def test_every_gis_format_in_and_out(orbweb, streets, suffix):
     for name, table in zip(("streets", "crashes"), streets, strict=True):
-        table.to_parquet(f"{name}.parquet") if suffix == "parquet" else table.to_crs(4326).to_file(
-            f"{name}.{suffix}"
-        )
+        table.to_parquet(f"{name}.parquet") if suffix == "parquet" else table.to_crs(4326).to_file(f"{name}.{suffix}")
     orbweb(f"fit crashes.{suffix} --on streets.{suffix} --bandwidth 0.1km --weights HURT -o out.{suffix}")
     out = gpd.read_parquet("out.parquet") if suffix == "parquet" else gpd.read_file(f"out.{suffix}")
     expected = ow.estimate(ow.Network(streets[0]), streets[1], ow.Heat(100)).to_frame()
@@ -71,17 +65,13 @@ def test_far_events_and_other_crs(orbweb, streets):
     Path("in.csv").write_text(xy.to_csv(index=False) + "0,0\n")
     assert "--crs" in orbweb("fit in.csv --on streets.gpkg", 2)
     assert "line 32" in orbweb("fit in.csv --on streets.gpkg --crs EPSG:4326", 2)
-    facts = json.loads(
-        orbweb("fit in.csv --on streets.gpkg --crs EPSG:4326 --drop-far --bandwidth 90 --json")
-    )
+    facts = json.loads(orbweb("fit in.csv --on streets.gpkg --crs EPSG:4326 --drop-far --bandwidth 90 --json"))
     assert (facts["rows"], facts["events"], facts["left_out"]) == (31, 30, {"too far from the space": 1})
 
 
 def test_categories_stay_text(orbweb, streets):
     for name in ("out.csv", "out.xlsx"):
-        orbweb(
-            f"fit crashes.gpkg --on streets.gpkg --bandwidth 90 --by kind -o {name} --plot out.png --save m.orbweb"
-        )
+        orbweb(f"fit crashes.gpkg --on streets.gpkg --bandwidth 90 --by kind -o {name} --plot out.png --save m.orbweb")
     out = pd.read_csv("out.csv")
     assert (out["intensity"] * out["size"]).groupby(out["kind"]).sum().to_dict() == pytest.approx(
         {"'=car": 15, "bike": 15}
@@ -130,14 +120,10 @@ def test_a_table_as_people_save_it(orbweb, name):
     Path("in.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     QUAKES.to_excel("in.xlsx", startrow=2, index=False)
     QUAKES.to_parquet("in.parquet")
-    orbweb(
-        FIT.replace(
-            "in.csv", {"gz": "in.csv.gz", "xlsx": "in.xlsx", "parquet": "in.parquet"}.get(name, "in.csv")
-        )
+    orbweb(FIT.replace("in.csv", {"gz": "in.csv.gz", "xlsx": "in.xlsx", "parquet": "in.parquet"}.get(name, "in.csv")))
+    expected = ow.estimate(ow.Sphere(), ow.lonlat(lon=QUAKES.lon, lat=QUAKES.lat), ow.Heat(np.radians(20))).to_frame(
+        np.radians(30)
     )
-    expected = ow.estimate(
-        ow.Sphere(), ow.lonlat(lon=QUAKES.lon, lat=QUAKES.lat), ow.Heat(np.radians(20))
-    ).to_frame(np.radians(30))
     assert pd.read_csv("out.csv").intensity.to_numpy() == pytest.approx(expected.intensity, abs=1e-9)
 
 
@@ -177,6 +163,19 @@ def test_score_keeps_every_row_and_cell(orbweb):
     assert scored.density.isna().tolist() == [False] * 4 + [True]
 
 
+@pytest.mark.parametrize(("text", "encoding"), [("Рену −", "utf-8"), ("Crécy €", "cp1252"), ("東京", "utf-16")])
+def test_text_comes_back_as_it_was(orbweb, text, encoding):
+    Path("in.csv").write_text(f"name,lat,lon\n{text},1,2\n", encoding)
+    orbweb(FIT + " --save m.orbweb")
+    orbweb("score m.orbweb in.csv -o scored.csv")
+    assert pd.read_csv("scored.csv").name.tolist() == [text]
+
+
+def test_a_row_of_totals_is_no_event(orbweb):
+    Path("in.csv").write_text("site,lat,lon\na,1,2\nb,3,4\nTotal,4,6\n")
+    assert json.loads(orbweb(FIT + " --json"))["left_out"] == {"of totals": 1}
+
+
 def test_healpy_reads_the_same_map(orbweb):
     import healpy
 
@@ -184,9 +183,7 @@ def test_healpy_reads_the_same_map(orbweb):
     orbweb("fit in.csv --on sphere --bandwidth 1000km -o out.fits --plot sky.png")
     values, header = healpy.read_map("out.fits", h=True)
     centres = np.transpose(healpy.pix2vec(dict(header)["NSIDE"], np.arange(len(values))))
-    exact = ow.estimate(ow.Sphere(), ow.lonlat(lon=QUAKES.lon, lat=QUAKES.lat), ow.Heat(1000 / 6371)).pdf(
-        centres
-    )
+    exact = ow.estimate(ow.Sphere(), ow.lonlat(lon=QUAKES.lon, lat=QUAKES.lat), ow.Heat(1000 / 6371)).pdf(centres)
     assert (dict(header)["ORDERING"], dict(header)["COORDSYS"]) == ("RING", "C")
     assert values == pytest.approx(exact, abs=0.01 * exact.max())
 
@@ -198,11 +195,7 @@ def test_healpy_reads_the_same_map(orbweb):
         ("bearing\n90,5\n90,7\n", "--on circle --period 360", {"bearing": 90.6}),
         ("when\n2024-03-01 11:30 PM\n2024-03-02 23:30\n", "--on circle", {"when": 23.5}),
         ("id,a,b\n1,-60,120\n2,-61,121\n", "--on torus --period 360", {"a": -60.5, "b": 120.5}),
-        (
-            "income;age\n1.200,5;30\n1.200,5;31\n",
-            "--on euclidean --bounds 0:inf",
-            {"income": 1200.5, "age": 30.5},
-        ),
+        ("income;age\n1.200,5;30\n1.200,5;31\n", "--on euclidean --bounds 0:inf", {"income": 1200.5, "age": 30.5}),
     ],
 )
 def test_flat_spaces(orbweb, text, options, peak):
@@ -218,15 +211,11 @@ def test_degrees_are_not_taken_for_radians(orbweb):
 
 
 def test_unindexed_pixels_and_other_phases_are_left_out(orbweb):
-    Path("in.csv").write_text(
-        "phi1,Phi,phi2,phase\n" + "0,0,0,0\n" * 5 + "42,52,62,1\n43,53,63,1\n10,10,10,2\n"
-    )
+    Path("in.csv").write_text("phi1,Phi,phi2,phase\n" + "0,0,0,0\n" * 5 + "42,52,62,1\n43,53,63,1\n10,10,10,2\n")
     facts = json.loads(orbweb("fit in.csv --on rotations --bandwidth 10deg -o out.csv --json"))
     assert facts["events"] == 2 and facts["left_out"]["unindexed"] == 5
     out = pd.read_csv("out.csv")
-    assert out.loc[out.density.idxmax(), ["phi1", "Phi", "phi2"]].tolist() == pytest.approx(
-        [42, 52, 62], abs=4
-    )
+    assert out.loc[out.density.idxmax(), ["phi1", "Phi", "phi2"]].tolist() == pytest.approx([42, 52, 62], abs=4)
 
 
 @pytest.mark.parametrize("graph", ["edges.csv", "edges.txt", "g.graphml"])
@@ -248,10 +237,7 @@ def test_meshes_and_regions(orbweb):
     orbweb("fit in.csv --on ball.obj --bandwidth 0.5 -o out.ply")
     mesh = trimesh.load_mesh("out.ply", process=False)
     values = mesh.metadata["_ply_raw"]["face"]["data"]["density"].ravel()
-    assert (
-        values @ mesh.area_faces == pytest.approx(1, abs=1e-4)
-        and mesh.triangles_center[values.argmax(), 2] > 0.9
-    )
+    assert values @ mesh.area_faces == pytest.approx(1, abs=1e-4) and mesh.triangles_center[values.argmax(), 2] > 0.9
     assert mesh.visual.kind == "vertex"
     orbweb("fit in.csv --on square.parquet --bandwidth 0.3 -o out.gpkg")
     out = gpd.read_file("out.gpkg")
@@ -273,7 +259,4 @@ ow.estimate(ow.Sphere(), [(0, 0, 1)], ow.Heat(1)).pdf([(0, 1, 0)])
 ow.estimate(ow.Graph([[0, 1], [1, 0]]), [0], ow.Heat(1)).pdf([1])
 print(*{"pandas", "numba", "matplotlib", "shapely", "networkx"} & set(sys.modules))
 """
-    assert (
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-        == "\n"
-    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"

@@ -80,9 +80,7 @@ def test_samples_cells_and_highest_regions_agree_with_the_pdf(case, name):
 @every_space
 def test_cells_keep_the_mass_of_a_narrow_peak(case):
     events = case.events()[:3]
-    density = ow.estimate(
-        case.space, events, ow.Heat(case.bandwidth / (5 if case.space.effort == 10 else 500))
-    )
+    density = ow.estimate(case.space, events, ow.Heat(case.bandwidth / (5 if case.space.effort == 10 else 500)))
     cells = density.domain.cells(density.field, None if case.space.repeats_are_counts else 2 * case.bandwidth)
     assert cells.mass(density.field).sum() == pytest.approx(1, abs=0.02)
 
@@ -102,12 +100,8 @@ def test_heat_is_a_symmetric_semigroup(case):
 @every_space
 def test_needlets_without_a_threshold_are_the_linear_estimate(case):
     events, places = case.events(), case.events(seed=1)
-    needlet = ow.estimate(
-        case.space, events, ow.Needlet(nonnegative=False, threshold=0, finest=case.bandwidth)
-    )
-    linear = ow.estimate(case.space, events, ow.LittlewoodPaley(needlet.bandwidth, nonnegative=False)).pdf(
-        places
-    )
+    needlet = ow.estimate(case.space, events, ow.Needlet(nonnegative=False, threshold=0, finest=case.bandwidth))
+    linear = ow.estimate(case.space, events, ow.LittlewoodPaley(needlet.bandwidth, nonnegative=False)).pdf(places)
     assert needlet.pdf(places) == pytest.approx(linear, abs=0.02 * linear.max())
 
 
@@ -135,9 +129,7 @@ def test_row_order_and_counts_change_nothing(case):
     counts = rng.integers(0, 3, 150)
     repeated = events[rng.permutation(np.repeat(np.arange(150), counts))]
     counted = ow.estimate(case.space, events, method, counts=counts).pdf(events)
-    assert ow.estimate(case.space, repeated, method).pdf(events) == pytest.approx(
-        counted, abs=1e-4 * counted.max()
-    )
+    assert ow.estimate(case.space, repeated, method).pdf(events) == pytest.approx(counted, abs=1e-4 * counted.max())
 
 
 @every_space

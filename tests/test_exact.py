@@ -8,6 +8,7 @@ from scipy.special import eval_gegenbauer, gamma, j0
 
 import orbweb as ow
 from orbweb.calculus import laplacian
+from orbweb.calculus.ball import Ball
 from orbweb.spaces.spectral import Spectral
 
 
@@ -103,9 +104,7 @@ def test_networks_match_closed_forms(kind, bandwidth):
     density = ow.estimate(loop, loop.locate([0], [0.3]), method(bandwidth))
     assert_close(density.pdf(loop.locate(0, x / 100)), circle_kernel(shape, bandwidth, 100, x - 30))
 
-    star = ow.Network.from_edges(
-        [(0, 0), (100, 0), (0, 100), (-100, 0), (0, -100)], [(0, i) for i in (1, 2, 3, 4)]
-    )
+    star = ow.Network.from_edges([(0, 0), (100, 0), (0, 100), (-100, 0), (0, -100)], [(0, i) for i in (1, 2, 3, 4)])
     density = ow.estimate(star, star.locate([0], [0.3]), method(bandwidth))
     even, odd = (
         interval_kernel(shape, bandwidth, 100, x, 30),
@@ -118,9 +117,7 @@ def test_networks_match_closed_forms(kind, bandwidth):
 def test_series_on_a_network_matches_the_cosine_series():
     line, x = ow.Network([shapely.LineString([(0, 0), (100, 0)])]), np.linspace(0, 100, 50)
     density = ow.estimate(line, [(30, 0)], ow.Series(3, nonnegative=False))
-    assert_close(
-        density.pdf(np.column_stack([x, 0 * x])), interval_kernel(KINDS["series"][1], 3, 100, x, 30), 1e-3
-    )
+    assert_close(density.pdf(np.column_stack([x, 0 * x])), interval_kernel(KINDS["series"][1], 3, 100, x, 30), 1e-3)
 
 
 @all_kinds
@@ -162,6 +159,8 @@ def test_euclidean_space_and_a_wall(kind, dim):
     points = np.abs(np.random.default_rng(0).normal(size=(80, dim))) * np.geomspace(0.1, 40, 80)[:, None]
     event, mirror = np.full(dim, 0.7), np.append(-0.7, np.full(dim - 1, 0.7))
     assert_every_route(ow.estimate(ow.Euclidean(dim), [event], method(1)), points, kernel(points - event))
+    if kind == "series":
+        assert_close(Ball(event[None], np.ones((1, 1))).at(points, None)[:, 0], kernel(points - event))
     walled = ow.Box([(0, np.inf)] + [(-np.inf, np.inf)] * (dim - 1))
     assert_every_route(
         ow.estimate(walled, [event], method(1)), points, kernel(points - event) + kernel(points - mirror)
@@ -172,9 +171,7 @@ def sphere_kernel(shape, bandwidth, dim, cosine):
     k, nu = np.arange(int(8 / bandwidth) + 3)[:, None], (dim - 1) / 2
     area = 2 * np.pi ** (nu + 1) / gamma(nu + 1)
     terms = (
-        shape(bandwidth * np.sqrt(k * (k + dim - 1)))
-        * (1 + k / nu)
-        * eval_gegenbauer(k, nu, np.clip(cosine, -1, 1))
+        shape(bandwidth * np.sqrt(k * (k + dim - 1))) * (1 + k / nu) * eval_gegenbauer(k, nu, np.clip(cosine, -1, 1))
     )
     return terms.sum(axis=0) / area
 
@@ -188,9 +185,7 @@ def around(event, bandwidth, count=40):
 
 @all_kinds
 @pytest.mark.parametrize("axial", [False, True])
-@pytest.mark.parametrize(
-    ("dim", "bandwidth"), [(2, 0.0015), (2, 0.07), (2, 1), (3, 0.15), (3, 0.01), (6, 0.3)]
-)
+@pytest.mark.parametrize(("dim", "bandwidth"), [(2, 0.0015), (2, 0.07), (2, 1), (3, 0.15), (3, 0.01), (6, 0.3)])
 def test_spheres(kind, axial, dim, bandwidth):
     method, shape = KINDS[kind]
     space = ow.Sphere(dim, axial)
@@ -211,9 +206,7 @@ def test_su2_takes_matrices_and_vectors(kind):
 
 
 @smooth_kinds
-@pytest.mark.parametrize(
-    ("symmetry", "bandwidth"), [(None, 0.4), ("m-3m", 0.12), ("-3m", 0.2), ("622", 0.003)]
-)
+@pytest.mark.parametrize(("symmetry", "bandwidth"), [(None, 0.4), ("m-3m", 0.12), ("-3m", 0.2), ("622", 0.003)])
 def test_rotations(kind, symmetry, bandwidth):
     from scipy.spatial.transform import Rotation
 

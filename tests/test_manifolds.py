@@ -24,9 +24,7 @@ def l1(a, b):
     return np.abs(a - b).sum() * 0.25
 
 
-@pytest.mark.parametrize(
-    "method", [ow.Auto(), ow.Heat(), ow.LittlewoodPaley(), ow.Bayes(), ow.Needlet()], ids=repr
-)
+@pytest.mark.parametrize("method", [ow.Auto(), ow.Heat(), ow.LittlewoodPaley(), ow.Bayes(), ow.Needlet()], ids=repr)
 def test_rounding_and_doubling_change_little(method):
     exact = winds(20_000)
     clean, rounded = curve(exact, method), curve(np.rint(exact), method)
@@ -71,17 +69,12 @@ def test_longitudes_and_rigid_motions():
     points, method = ow.lonlat(lon=lon, lat=lat), ow.LittlewoodPaley(0.02, False)
     clean = ow.estimate(ow.Sphere(), points, method).pdf(points)
     for moved in (ow.lonlat(lon=(lon + 180) % 360 - 180, lat=lat), Rotation.random(rng=1).apply(points)):
-        assert ow.estimate(ow.Sphere(), moved, method).pdf(moved) == pytest.approx(
-            clean, abs=1e-4 * clean.max()
-        )
+        assert ow.estimate(ow.Sphere(), moved, method).pdf(moved) == pytest.approx(clean, abs=1e-4 * clean.max())
 
 
 def test_sphere_polygons_stay_on_one_side_of_the_date_line():
     frame = ow.estimate(ow.Sphere(), ow.lonlat(lon=[179.0], lat=[10.0]), ow.Heat(0.02)).to_frame(0.13)
-    assert (
-        frame.total_bounds.tolist() == [-180, -90, 180, 90]
-        and (frame.bounds.maxx - frame.bounds.minx).max() < 8
-    )
+    assert frame.total_bounds.tolist() == [-180, -90, 180, 90] and (frame.bounds.maxx - frame.bounds.minx).max() < 8
     assert frame["size"].sum() == pytest.approx(4 * np.pi)
     assert frame.loc[frame["density"].idxmax(), ["lon", "lat"]].tolist() == pytest.approx([179, 10], abs=4)
 
@@ -92,9 +85,7 @@ def test_symmetries_match_orix(laue):
 
     names = dict(zip(LAUE, ["C1", "C2", "D2", "C4", "D4", "C3", "D3", "C6", "D6", "T", "O"], strict=True))
     angles = np.random.default_rng(0).random((12, 3)) * (2 * np.pi, np.pi, 2 * np.pi)
-    theirs = Orientation.from_euler(angles, getattr(symmetry, names[laue])).get_distance_matrix(
-        progressbar=False
-    )
+    theirs = Orientation.from_euler(angles, getattr(symmetry, names[laue])).get_distance_matrix(progressbar=False)
     space, turns = ow.SO3(laue), Rotation.from_euler("ZXZ", angles)
     assert space.distance(turns, turns) == pytest.approx(theirs, abs=1e-5)
     assert ow.SO3(LAUE[laue][0]).volume == pytest.approx(8 * np.pi**2 / getattr(symmetry, names[laue]).size)
@@ -139,9 +130,7 @@ def test_each_axis_is_scaled():
     assert again.pdf(x * (10, 3e4)) * 3e5 == pytest.approx(clean.pdf(x), rel=1e-3)
 
 
-@pytest.mark.parametrize(
-    "method", [ow.Auto(), ow.Heat(), ow.LittlewoodPaley(0.3), ow.Needlet(), ow.Bayes()], ids=repr
-)
+@pytest.mark.parametrize("method", [ow.Auto(), ow.Heat(), ow.LittlewoodPaley(0.3), ow.Needlet(), ow.Bayes()], ids=repr)
 def test_a_far_outlier_keeps_its_mass_and_spoils_nothing(method):
     x = np.append(np.random.default_rng(0).normal(size=499), 1e7)
     density, near = ow.estimate(ow.Euclidean(1), x, method), np.linspace(-8, 8, 2001)
@@ -154,9 +143,7 @@ def test_a_far_outlier_keeps_its_mass_and_spoils_nothing(method):
 
 
 def test_the_default_has_finite_tails():
-    density = ow.estimate(
-        ow.Euclidean(3), np.random.default_rng(0).normal(size=(100, 3)), ow.Auto(finest=0.6)
-    )
+    density = ow.estimate(ow.Euclidean(3), np.random.default_rng(0).normal(size=(100, 3)), ow.Auto(finest=0.6))
     assert np.isfinite(density.logpdf([(0, 0, 0), (1e3, 0, 0), (-1e100, 1e100, 5)])).all()
 
 

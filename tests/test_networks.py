@@ -27,9 +27,7 @@ def with_first(*pieces):
 SAME = {
     "a 5 cm segment": with_first(LineString([(0, 0), (0.05, 0)]), LineString([(0.05, 0), (100, 0)])),
     "zero lengths": with_first(
-        LineString([(0, 0), (50, 0), (50, 0)]),
-        LineString([(50, 0), (50, 0)]),
-        LineString([(50, 0), (100, 0)]),
+        LineString([(0, 0), (50, 0), (50, 0)]), LineString([(50, 0), (50, 0)]), LineString([(50, 0), (100, 0)])
     ),
     "multi, z and empty": with_first(
         shapely.MultiLineString([[(0, 0, 1), (60, 0, 9)], [(100, 0, 2), (60, 0, 3)]]), None, LineString()
@@ -37,8 +35,7 @@ SAME = {
     "both directions": street_grid() + [line.reverse() for line in street_grid()],
     "a gap of 1e-9": with_first(LineString([(0, 1e-9), (100, -1e-9)])),
     "a gap of 1 mm": with_first(LineString([(0.0007, 0.0007), (99.999, 0)])),
-    "ends on the middle of a line": [LineString([(0, y), (400, y)]) for y in range(0, 401, 100)]
-    + street_grid()[20:],
+    "ends on the middle of a line": [LineString([(0, y), (400, y)]) for y in range(0, 401, 100)] + street_grid()[20:],
 }
 
 
@@ -54,10 +51,7 @@ def test_empty_rows_are_reported():
 
 
 def test_splitting_edges_changes_no_method():
-    rng, events = (
-        np.random.default_rng(0),
-        ow.estimate(ow.Network(street_grid()), EVENTS, ow.Heat(60)).sample(200).xy,
-    )
+    rng, events = (np.random.default_rng(0), ow.estimate(ow.Network(street_grid()), EVENTS, ow.Heat(60)).sample(200).xy)
     split = []
     for line in street_grid():
         middle = line.interpolate(rng.uniform(0.1, 0.9), normalized=True)
@@ -184,10 +178,7 @@ def test_graph_dimension_and_self_loops():
         (lambda: ow.Network.from_edges([(0, 0), (1, 1)], [(0, 2)]), "0 to 1"),
         (lambda: values(street_grid(), [(1, np.nan)]), "NaN"),
         (lambda: ow.Heat(0), "positive"),
-        (
-            lambda: ow.estimate(ow.Network(street_grid()), EVENTS, ow.Heat(9)).to_frame(1e-6),
-            "resolution of 0.000",
-        ),
+        (lambda: ow.estimate(ow.Network(street_grid()), EVENTS, ow.Heat(9)).to_frame(1e-6), "resolution of 0.000"),
         (lambda: values(street_grid(), method=ow.LittlewoodPaley(1e-5)), "nonnegative=False"),
     ],
 )

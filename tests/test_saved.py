@@ -22,10 +22,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 def models():
     """Between them they hold every class that a model can."""
-    streets, profile = (
-        ow.Network(town(2).to_crs(4326)),
-        lambda u: np.where(u < 1, np.cos(np.pi * u / 2) ** 6, 0),
-    )
+    streets, profile = (ow.Network(town(2).to_crs(4326)), lambda u: np.where(u < 1, np.cos(np.pi * u / 2) ** 6, 0))
     plans = {
         "network-auto": (streets, ow.Auto()),
         "network-heat": (streets, ow.Heat(40)),
@@ -75,9 +72,7 @@ def test_labels_columns_and_intervals_survive(tmp_path):
     density = ow.estimate(network, events, ow.Heat())
     density.save(tmp_path / "m")
     loaded = ow.load(tmp_path / "m")
-    pd.testing.assert_frame_equal(
-        loaded.to_frame().drop(columns="osmid"), density.to_frame().drop(columns="osmid")
-    )
+    pd.testing.assert_frame_equal(loaded.to_frame().drop(columns="osmid"), density.to_frame().drop(columns="osmid"))
     assert np.array_equal(loaded.interval(events), density.interval(events))
 
 
@@ -109,6 +104,4 @@ if __name__ == "__main__":
         points = density.space.check(density.sample(3))
         density.save(folder / f"{name}.orbweb")
         facts = {"points": points.tolist(), "pdf": density.field(points).tolist(), "total": density.total}
-        (folder / f"{name}.json").write_text(
-            json.dumps(facts | {"columns": list(density.to_frame().columns)}) + "\n"
-        )
+        (folder / f"{name}.json").write_text(json.dumps(facts | {"columns": list(density.to_frame().columns)}) + "\n")

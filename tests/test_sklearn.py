@@ -27,10 +27,7 @@ def test_it_agrees_with_kernel_density_in_a_pipeline():
 
 def test_grid_search_over_methods_and_their_settings():
     estimator = DensityEstimator(ow.Euclidean(2), ow.Heat(1.0))
-    assert (
-        GridSearchCV(estimator, {"method__bandwidth": [0.01, 0.4, 5]}).fit(X).best_estimator_.bandwidth_
-        == 0.4
-    )
+    assert GridSearchCV(estimator, {"method__bandwidth": [0.01, 0.4, 5]}).fit(X).best_estimator_.bandwidth_ == 0.4
     assert GridSearchCV(estimator, {"method": [ow.Heat(5), ow.Heat(0.4)]}).fit(X).best_params_ == {
         "method": ow.Heat(0.4)
     }

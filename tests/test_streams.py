@@ -64,9 +64,9 @@ def test_a_dataframe_with_named_columns(small_pilot):
         (lazy.hour, lazy.n),
         (da.from_array(frame.hour.to_numpy(), 1000), frame.n.to_numpy()),
     ):
-        assert ow.estimate(ow.Circle(24), points, ow.Heat(1), counts=counts).intensity(
-            range(24)
-        ) == pytest.approx(whole, abs=1e-4 * whole.max())
+        assert ow.estimate(ow.Circle(24), points, ow.Heat(1), counts=counts).intensity(range(24)) == pytest.approx(
+            whole, abs=1e-4 * whole.max()
+        )
     frame.loc[5000, "hour"] = np.nan
     with pytest.raises(ValueError, match="partition 2.*row 500"):
         ow.estimate(ow.Circle(24), dd.from_pandas(frame, npartitions=4), counts="n")
@@ -105,9 +105,7 @@ def test_on_a_cluster_even_when_a_worker_stops(orbweb):
         Client(cluster) as client,
     ):
         pd.DataFrame(points, columns=list("xyz")).to_parquet("in.parquet", row_group_size=50_000)
-        orbweb(
-            f"fit in.parquet --on sphere --bandwidth 0.3 --scheduler {cluster.scheduler_address} --save m.orbweb"
-        )
+        orbweb(f"fit in.parquet --on sphere --bandwidth 0.3 --scheduler {cluster.scheduler_address} --save m.orbweb")
         assert ow.load("m.orbweb").pdf(points[:50]) == pytest.approx(whole, rel=1e-4)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 

@@ -45,9 +45,7 @@ def test_nothing_crosses_a_slit():
     region = ow.Region(shapely.box(0, 0, 4, 8).difference(shapely.box(1.995, 0, 2.005, 7)))
     here, across = ow.estimate(region, [(1.9, 1)], ow.Heat(0.5)).pdf([(1.99, 1), (2.01, 1)])
     assert across < 1e-5 * here
-    assert region.distance([(1.9, 1)], [(2.1, 1), (1, 5)])[0] == pytest.approx(
-        [12.01, np.hypot(0.9, 4)], rel=0.02
-    )
+    assert region.distance([(1.9, 1)], [(2.1, 1), (1, 5)])[0] == pytest.approx([12.01, np.hypot(0.9, 4)], rel=0.02)
 
 
 def test_a_region_in_degrees_has_true_areas_and_keeps_its_rows():
@@ -79,9 +77,7 @@ def test_a_scanned_mesh_works_as_it_comes(tmp_path):
     extras = [(vertices[a] + vertices[b]) / 2, 1.02 * vertices[a], (5, 5, 5), (6, 5, 5), (5, 6, 5), (9, 9, 9)]
     flaws = [(a, b, count), (a, b, count + 1), (count + 2, count + 3, count + 4), (a, a, b), faces[0]]
     messy = ow.Mesh(np.vstack([vertices, extras]), np.vstack([faces, flaws]))
-    assert ow.estimate(messy, events, ow.Heat(0.4)).pdf(places) == pytest.approx(
-        clean, abs=0.01 * clean.max()
-    )
+    assert ow.estimate(messy, events, ow.Heat(0.4)).pdf(places) == pytest.approx(clean, abs=0.01 * clean.max())
     assert messy.notes() == ["2 pieces; 2 repeated or collapsed faces left out"]
 
 
@@ -126,10 +122,7 @@ PATH = np.array([[1.0, -1, 0], [-1, 2, -1], [0, -1, 1]])
         (lambda: ow.Mesh(np.eye(3), [(0, 1, -1)]), "0 to 2: row 0"),
         (lambda: ow.estimate(ow.Mesh(*ball(1)), [(0, 0, 1), (0, 0, 3)]), "from the surface: row 1"),
         (lambda: ow.Region(shapely.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)])), "row 0.*Self-intersection"),
-        (
-            lambda: ow.estimate(ow.Region(shapely.box(0, 0, 1, 1)), [(0.5, 0.5), (1.2, 0)]),
-            "outside the region: row 1",
-        ),
+        (lambda: ow.estimate(ow.Region(shapely.box(0, 0, 1, 1)), [(0.5, 0.5), (1.2, 0)]), "outside the region: row 1"),
         (lambda: ow.PointCloud.from_distances(np.triu(np.ones((12, 12)), 1)), "symmetric"),
         (lambda: ow.PointCloud(np.eye(3)), "at least 10"),
         (lambda: ow.Operator(np.triu(PATH), np.ones(3), 1), "symmetric"),

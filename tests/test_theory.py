@@ -16,10 +16,7 @@ VON_MISES, COSINE = known(CIRCLE, lambda t: np.exp(2 * np.cos(t))), known(CIRCLE
 def test_distances_have_closed_forms_in_any_unit():
     for period in (2 * np.pi, 360):
         space = ow.Circle(period)
-        f, flat = (
-            known(space, lambda t, period=period: 1 + np.cos(2 * np.pi * t / period)),
-            known(space, lambda t: 1),
-        )
+        f, flat = (known(space, lambda t, period=period: 1 + np.cos(2 * np.pi * t / period)), known(space, lambda t: 1))
         assert [theory.distance(f, flat, p) for p in (1, 2, np.inf)] == pytest.approx(
             [2 / np.pi, 0.5**0.5, 1], rel=1e-5
         )
@@ -57,12 +54,8 @@ def test_minimax_formulas():
 def test_regularity_of_a_jump_a_kink_and_made_densities():
     assert theory.regularity(known(CIRCLE, lambda t: 1.0 + (t < 2))) == pytest.approx(0.5, abs=0.03)
     assert theory.regularity(known(CIRCLE, lambda t: 1 + np.abs(t - np.pi))) == pytest.approx(1.5, abs=0.03)
-    assert theory.regularity(known(ow.Sphere(), lambda x: 1.0 + (x[:, 0] > 0.3))) == pytest.approx(
-        0.5, abs=0.1
-    )
-    assert theory.regularity(known(ow.Sphere(), lambda x: 1.0 + np.abs(x[:, 0]))) == pytest.approx(
-        1.5, abs=0.15
-    )
+    assert theory.regularity(known(ow.Sphere(), lambda x: 1.0 + (x[:, 0] > 0.3))) == pytest.approx(0.5, abs=0.1)
+    assert theory.regularity(known(ow.Sphere(), lambda x: 1.0 + np.abs(x[:, 0]))) == pytest.approx(1.5, abs=0.15)
     assert theory.regularity(VON_MISES) == np.inf
     uneven = [theory.besov_density(CIRCLE, 1.5, r=1, sparsity=0.6, seed=seed) for seed in range(6)]
     found = [[theory.regularity(f, p) for p in (1, 2)] for f in uneven]
@@ -73,9 +66,7 @@ def test_norms_of_a_cosine():
     assert theory.lipschitz_norm(COSINE, 1) == pytest.approx(2 + np.pi, rel=1e-3)
     # The frequency is π in units of the diameter, so bands 2 and 3 share the cosine.
     share = ow.filters.PHI(np.pi / 4)
-    assert theory.besov_norm(COSINE, 1, 2, 1) == pytest.approx(
-        1 + 0.5**0.5 * (4 * share + 8 * (1 - share)), rel=1e-4
-    )
+    assert theory.besov_norm(COSINE, 1, 2, 1) == pytest.approx(1 + 0.5**0.5 * (4 * share + 8 * (1 - share)), rel=1e-4)
 
 
 @pytest.mark.parametrize("case", CASES, ids=repr)
@@ -108,9 +99,7 @@ def test_check_tells_spaces_apart():
     for space in (ow.Sphere(), ow.Graph.from_networkx(nx.grid_2d_graph(50, 50))):
         report = theory.check(space)
         assert (
-            all(report.holds.values())
-            and report.dimension == pytest.approx(2, abs=0.15)
-            and 3.8 < report.doubling < 6
+            all(report.holds.values()) and report.dimension == pytest.approx(2, abs=0.15) and 3.8 < report.doubling < 6
         )
     assert "not doubling" in repr(theory.check(ow.Graph.from_networkx(nx.balanced_tree(2, 10))))
     streets = theory.check(ow.Network(town(40)))

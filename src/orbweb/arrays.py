@@ -40,6 +40,14 @@ def extent(points: Array) -> tuple[Array, Array]:
     return np.array([c.min() for c in points.T]), np.array([c.max() for c in points.T])
 
 
+def outside(points: Array, low: Array, high: Array) -> Array:
+    """Which points lie outside a box."""
+    result = np.zeros(len(points), bool)
+    for x, least, most in zip(points.T, low, high, strict=True):
+        result |= (x < least) | (x > most)
+    return result
+
+
 def distinct(rows: Array) -> tuple[Array, Array]:
     """One row number for each distinct row, in lexical order, and each row's place in that list."""
     order = np.argsort(rows[:, 0])

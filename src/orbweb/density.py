@@ -48,9 +48,7 @@ class Density(Saved):
             positive(scale, "scale")
         domain = space.around(lambda points: Known(space, f, 1)(points), window)
         known = Known(
-            domain,
-            f,
-            scale or 2 * domain.affordable(domain.diameter / 8000, max(300_000, domain.node_count(np.inf))),
+            domain, f, scale or 2 * domain.affordable(domain.diameter / 8000, max(300_000, domain.node_count(np.inf)))
         )
         values, weights = known.tabulated(domain)
         if not (mass := float(weights @ values[:, 0])) > 0:
@@ -108,17 +106,13 @@ class Density(Saved):
     def _draw(self, n: int, seed: int) -> Array:
         rng, parts = np.random.default_rng(seed), self.field.parts()
         picks = choose(np.array([weight for weight, _ in parts]), max(n, 1), rng)
-        drawn = [
-            self.domain.draw(parts[i][1], count, rng) for i, count in enumerate(np.bincount(picks)) if count
-        ]
+        drawn = [self.domain.draw(parts[i][1], count, rng) for i, count in enumerate(np.bincount(picks)) if count]
         return np.vstack(drawn)[rng.permutation(max(n, 1))[:n]]
 
     def sample(self, n: int, seed: int = 0) -> Any:
         """`n` independent points, in the form that the space takes. A signed estimate gives its positive part."""
         if whole(n, "n") > MOST_DRAWS:
-            raise OutOfReach(
-                f"{n:,} points are too many for one call. Draw {MOST_DRAWS:,} or fewer at a time"
-            )
+            raise OutOfReach(f"{n:,} points are too many for one call. Draw {MOST_DRAWS:,} or fewer at a time")
         return self.space.export(self._draw(n, seed))
 
     @cached_property

@@ -41,15 +41,13 @@ def reject(bad: Array, cause: str, values: Any = None, advice: str = "") -> None
     """Raise a `RowsError` if any row is `bad`, quoting the first few of `values`."""
     if bad.any():
         rows = np.flatnonzero(bad)
-        raise RowsError(
-            rows, cause, None if values is None else np.asarray(values)[rows[:5]].tolist(), advice
-        )
+        raise RowsError(rows, cause, None if values is None else np.asarray(values)[rows[:5]].tolist(), advice)
 
 
 def numbers(values: Any, name: str, width: int | None = None) -> Array:
     """`values` as finite floats: any shape, or `(n, width)`, where one bare row is accepted too."""
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":

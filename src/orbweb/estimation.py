@@ -51,16 +51,11 @@ def estimate(
         return Density(space, method, method.fit(source), source)
     sample = source.tuning[0]
     if len(sample.points) > 1:
-        raise ValueError(
-            "all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)"
-        )
+        raise ValueError("all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)")
     kernel = Kernel(heat(max(sample.space.scales()[1] / 4, sample.finest)))
     note = "all events are at one place, so nothing could be tuned and this is a wide heat kernel"
     return Density(
-        space,
-        method,
-        Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note]),
-        source,
+        space, method, Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note]), source
     )
 
 

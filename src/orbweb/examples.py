@@ -16,9 +16,7 @@ def orb_web(radials: int = 19, turns: int = 13, seed: int = 0) -> Network:
     reach = 14 * (1 - 0.12 * np.sin(angle) + 0.05 * np.cos(3 * angle) + rng.uniform(-0.02, 0.02, radials))
     tips = reach[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
     count = radials * turns
-    knots = (
-        np.tile(tips, (turns, 1)) * (np.linspace(0.13, 0.92, count) + rng.normal(0, 0.004, count))[:, None]
-    )
+    knots = np.tile(tips, (turns, 1)) * (np.linspace(0.13, 0.92, count) + rng.normal(0, 0.004, count))[:, None]
     threads = [np.vstack([(0, 0), knots[i::radials], tips[i]]) for i in range(radials)]
     along = np.linspace(0, 1, 5)[:, None]
     sag = 1 - 0.08 * along * (1 - along)
@@ -50,8 +48,6 @@ def town(blocks: int = 12, seed: int = 0) -> Any:
     ends = np.concatenate(
         [np.stack([c[:, :-1], c[:, 1:]], axis=2).reshape(-1, 2, 2) for c in (corners, corners.swapaxes(0, 1))]
     )
-    names = np.array([f"{kind} {n + 1}" for kind in ("Avenue", "Street") for n in range(blocks + 1)]).repeat(
-        blocks
-    )
+    names = np.array([f"{kind} {n + 1}" for kind in ("Avenue", "Street") for n in range(blocks + 1)]).repeat(blocks)
     kept = rng.random(len(ends)) > 0.1
     return geopandas.GeoDataFrame({"name": names[kept]}, geometry=shapely.linestrings(ends[kept]), crs=32632)

@@ -46,7 +46,5 @@ def alike(a: Any, b: Any) -> bool:
     if isinstance(a, dict):
         return a.keys() == b.keys() and all(alike(a[name], b[name]) for name in a)
     if hasattr(a, "shape"):
-        return a.shape == b.shape and (
-            hasattr(a, "columns") or not (a != b).sum()
-        )  # a table only labels the cells
+        return a.shape == b.shape and (hasattr(a, "columns") or not (a != b).sum())  # a table only labels the cells
     return bool(a == b)

@@ -75,9 +75,7 @@ class DensityEstimator(DensityMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The total log density."""
-        return float(
-            (self.score_samples(X) * (1 if sample_weight is None else np.asarray(sample_weight))).sum()
-        )
+        return float((self.score_samples(X) * (1 if sample_weight is None else np.asarray(sample_weight))).sum())
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Any:
         check_is_fitted(self)

@@ -9,9 +9,7 @@ ORDER = 8  # Chebyshev nodes along each side of a box
 WIDTH = 2.0  # the side of a box, in bandwidths, at which they are good to about 2e-5 of the peak
 
 
-def condense(
-    box: Array, local: Array, weights: Array, order: int = ORDER
-) -> tuple[Array, Array, Array, Array]:
+def condense(box: Array, local: Array, weights: Array, order: int = ORDER) -> tuple[Array, Array, Array, Array]:
     """Condense the boxes that hold more points than nodes.
 
     `box` labels each point's box by a row of integers, and `local` is its place in the unit cube.
@@ -25,9 +23,7 @@ def condense(
     slot = np.where(crowded, np.cumsum(crowded) - 1, -1)[label]
     moments = _moments(slot, np.ascontiguousarray(local), np.ascontiguousarray(weights), crowded.sum(), order)
     angles = np.pi * (np.arange(order) + 0.5) / order
-    to_nodes = (
-        np.cos(np.outer(np.arange(order), angles)) * np.append(1, np.full(order - 1, 2))[:, None] / order
-    )
+    to_nodes = np.cos(np.outer(np.arange(order), angles)) * np.append(1, np.full(order - 1, 2))[:, None] / order
     moments = moments.reshape(-1, *[order] * dim)
     for _ in range(dim):
         moments = np.tensordot(moments, to_nodes, (1, 0))

@@ -49,9 +49,7 @@ def _slots(starts: Array, rows: Array, a: Array, b: Array) -> Array:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _factor(
-    starts: Array, rows: Array, slots: Array, conductance: Array, shunt: Array
-) -> tuple[Array, Array]:
+def _factor(starts: Array, rows: Array, slots: Array, conductance: Array, shunt: Array) -> tuple[Array, Array]:
     values = np.zeros(len(rows), np.complex128)
     for edge in range(len(slots)):
         values[slots[edge]] += conductance[edge]

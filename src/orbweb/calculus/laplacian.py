@@ -127,9 +127,7 @@ class Laplacian:
 
         def apply(values: Array) -> Array:
             right = (values * self.mass[:, None]).astype(complex, order="C")
-            term = lambda i: (
-                (residues[i] * self._pattern.solve(kept[i] if kept else factor(shifts[i]), right)).real
-            )
+            term = lambda i: (residues[i] * self._pattern.solve(kept[i] if kept else factor(shifts[i]), right)).real
             return np.asarray(sum(parallel(term, range(len(shifts)), values.size * (kept is None))))
 
         return apply

@@ -42,9 +42,7 @@ class Solution:
 
     def _waves(self, k: complex) -> Array:
         graph = self.graph
-        loss, conductance, shunt, right, seen = _assemble(
-            k, graph.ends, graph.length, graph.size, *self.sources
-        )
+        loss, conductance, shunt, right, seen = _assemble(k, graph.ends, graph.length, graph.size, *self.sources)
         vertex = graph.pattern.solve(graph.pattern.factor(conductance[graph.open], shunt), right)
         return _end_waves(k, graph.ends, loss, vertex, seen)
 

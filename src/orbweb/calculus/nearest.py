@@ -86,10 +86,7 @@ def _on_segment(p: Vector, side: Vector) -> tuple[float, float]:
 def _foot(corners: Array, piece: int, point: Vector) -> Vector:
     """The squared distance to a piece, and the weights of its second and third corners."""
     a = corners[piece, 0, 0], corners[piece, 0, 1], corners[piece, 0, 2]
-    p, u = (
-        _less(point, a, 1.0),
-        _less((corners[piece, 1, 0], corners[piece, 1, 1], corners[piece, 1, 2]), a, 1.0),
-    )
+    p, u = (_less(point, a, 1.0), _less((corners[piece, 1, 0], corners[piece, 1, 1], corners[piece, 1, 2]), a, 1.0))
     gap, t = _on_segment(p, u)
     best = gap, t, 0.0
     if corners.shape[1] == 2:

@@ -56,10 +56,7 @@ def _flat_table(shape: Shape, dim: int) -> tuple[Array, float]:
         weights = np.tile(weights * 2 / reach, reach // 4) * shape(frequency) * frequency ** (dim - 1)
         radius = np.arange(0, reach, 0.25)
         table = np.concatenate(
-            [
-                _ball_mean(dim / 2 - 1, np.outer(radius[r], frequency)) @ weights
-                for r in blocks(len(radius), 500)
-            ]
+            [_ball_mean(dim / 2 - 1, np.outer(radius[r], frequency)) @ weights for r in blocks(len(radius), 500)]
         )
         alive = radius[np.abs(table) > TOLERANCE / 10 * abs(table[0])][-1]
         if alive < 0.95 * reach:

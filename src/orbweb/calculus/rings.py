@@ -60,9 +60,7 @@ class Rings:
             table = self._table(ring)[:, : len(gain[ring::2])]
             block = np.ascontiguousarray(masses[:, p, q].swapaxes(0, 1))
             coefficients = table @ block.reshape(*block.shape[:2], -1).view(float) * gain[ring::2, None]
-            result[:, p, q] = (
-                (table.swapaxes(1, 2) @ coefficients).view(complex).reshape(block.shape).swapaxes(0, 1)
-            )
+            result[:, p, q] = (table.swapaxes(1, 2) @ coefficients).view(complex).reshape(block.shape).swapaxes(0, 1)
         return result
 
 

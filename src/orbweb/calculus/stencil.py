@@ -26,9 +26,7 @@ class Axis:
             x = (x - self.nodes[0]) / (self.nodes[1] - self.nodes[0])
             below = np.floor(x)
             x, near = x - below, np.arange(-1.0, 3)
-            index = (below.astype(np.int64)[:, None] + np.arange(-1, 3)) % (
-                count * (1 + (self.ends == "mirror"))
-            )
+            index = (below.astype(np.int64)[:, None] + np.arange(-1, 3)) % (count * (1 + (self.ends == "mirror")))
             index = np.minimum(index, 2 * count - 1 - index)
         weights = np.ones((4, len(x)))
         for i in range(4):

@@ -38,7 +38,7 @@ def _to_modes(angles: Array, weights: Array, shape: tuple[int, ...]) -> Array:
         coord=np.ascontiguousarray(angles),
         forward=True,
         epsilon=TOLERANCE / 2,
-        nthreads=threads_for(len(angles) + np.prod(shape)),
+        nthreads=threads_for(len(angles) + float(np.prod(shape))),
         out=np.empty(shape, complex),
         fft_order=True,
     )
@@ -73,9 +73,7 @@ class Fourier:
 
     @cached_property
     def _gain(self) -> Array:
-        axes = np.ix_(
-            *[(2 * np.pi * k / period) ** 2 for k, period in zip(self._waves, self.periods, strict=True)]
-        )
+        axes = np.ix_(*[(2 * np.pi * k / period) ** 2 for k, period in zip(self._waves, self.periods, strict=True)])
         return self.g(np.sqrt(sum(axes))) / np.prod(self.periods)
 
     @cached_property
@@ -93,7 +91,7 @@ class Fourier:
         return modes
 
     def filtered(self, coefficients: Array) -> Array:
-        for axis in np.flatnonzero(self.walls):
+        for axis in np.flatnonzero(self.walls).tolist():
             coefficients = coefficients + np.roll(np.flip(coefficients, axis), 1, axis)
         return coefficients * self._gain
 
@@ -125,15 +123,10 @@ class Harmonics:
     def analyse(self, coordinates: Array, weights: Array) -> Array:
         from ducc0 import sht
 
-        return sht.adjoint_synthesis_general(
-            map=np.ascontiguousarray(weights)[None], **self._options(coordinates)
-        )
+        return sht.adjoint_synthesis_general(map=np.ascontiguousarray(weights)[None], **self._options(coordinates))
 
     def filtered(self, coefficients: Array) -> Array:
-        return (
-            coefficients
-            * self.g(sphere_frequency(np.arange(self.degree + 1), 2))[harmonic_degrees(self.degree)]
-        )
+        return coefficients * self.g(sphere_frequency(np.arange(self.degree + 1), 2))[harmonic_degrees(self.degree)]
 
     def synthesise(self, coefficients: Array, coordinates: Array) -> Array:
         from ducc0 import sht

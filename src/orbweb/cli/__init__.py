@@ -33,16 +33,13 @@ On = Annotated[
     ),
 ]
 Layer = Annotated[str | None, option("The layer of SPACE, if it has several.", metavar="NAME")]
-Period = Annotated[
-    str | None, option("Of a circle or torus: 360, 24, 2pi, or one for each axis.", metavar="P[,P]")
-]
+Period = Annotated[str | None, option("Of a circle or torus: 360, 24, 2pi, or one for each axis.", metavar="P[,P]")]
 Symmetry = Annotated[str | None, option("The crystal's point group, such as m-3m or 622.", metavar="GROUP")]
 Bounds = Annotated[str | None, option("Walls in flat space, such as 0:inf or 0:1,0:5.", metavar="LOW:HIGH")]
 Join = Annotated[bool, option("Join streets that cross without a shared vertex.", "--join-crossings")]
 Columns = Annotated[str | None, option("The columns that locate an event, such as lon,lat.", metavar="A,B")]
 Crs = Annotated[
-    str | None,
-    option("The events' CRS, if the file does not say, such as EPSG:4326.", "--crs", metavar="CRS"),
+    str | None, option("The events' CRS, if the file does not say, such as EPSG:4326.", "--crs", metavar="CRS")
 ]
 EventsLayer = Annotated[str | None, option("The layer or sheet with the events.", metavar="NAME")]
 Decimal = Annotated[str | None, option("The decimal mark, where 1,234 is ambiguous.", metavar=".|,")]
@@ -84,15 +81,11 @@ def root(
 
 @app.command()
 def fit(
-    events: Annotated[
-        Path, typer.Argument(metavar="EVENTS", help="CSV, TSV, gzip, Excel, Parquet or a GIS file.")
-    ],
+    events: Annotated[Path, typer.Argument(metavar="EVENTS", help="CSV, TSV, gzip, Excel, Parquet or a GIS file.")],
     on: On,
     method: Annotated[
         str | None,
-        option(
-            "auto (the default), heat, littlewood-paley, series, lepski, needlet or bayes.", metavar="NAME"
-        ),
+        option("auto (the default), heat, littlewood-paley, series, lepski, needlet or bayes.", metavar="NAME"),
     ] = None,
     bandwidth: Annotated[
         str | None, option("A length, such as 300m, 200km or 5deg. Alone, it implies heat.", metavar="B")
@@ -103,10 +96,7 @@ def fit(
     output: Annotated[
         Path | None,
         option(
-            "The cells: .gpkg .geojson .shp .fgb .parquet .csv .tsv .xlsx .ply .fits",
-            "-o",
-            "--output",
-            metavar="OUT",
+            "The cells: .gpkg .geojson .shp .fgb .parquet .csv .tsv .xlsx .ply .fits", "-o", "--output", metavar="OUT"
         ),
     ] = None,
     plot: Annotated[Path | None, option("A picture: .png, .pdf or .svg.", metavar="PICTURE")] = None,
@@ -115,13 +105,9 @@ def fit(
     interval: Interval = None,
     columns: Columns = None,
     weights: Annotated[str | None, option("A column of importance or severity.", metavar="COLUMN")] = None,
-    counts: Annotated[
-        str | None, option("A column with the number of events in each row.", metavar="COLUMN")
-    ] = None,
+    counts: Annotated[str | None, option("A column with the number of events in each row.", metavar="COLUMN")] = None,
     groups: Annotated[str | None, option("A column that labels dependent events.", metavar="COLUMN")] = None,
-    by: Annotated[
-        str | None, option("Fit one density for each value of this column.", metavar="COLUMN")
-    ] = None,
+    by: Annotated[str | None, option("Fit one density for each value of this column.", metavar="COLUMN")] = None,
     crs: Crs = None,
     layer: Layer = None,
     events_layer: EventsLayer = None,
@@ -131,17 +117,11 @@ def fit(
     bounds: Bounds = None,
     symmetry: Symmetry = None,
     angles: Angles = None,
-    phase: Annotated[
-        str | None, option("The EBSD phase to use. By default the commonest.", metavar="NAME")
-    ] = None,
+    phase: Annotated[str | None, option("The EBSD phase to use. By default the commonest.", metavar="NAME")] = None,
     join_crossings: Join = False,
-    max_distance: Annotated[
-        str | None, option("How far an event may lie from the space.", metavar="LENGTH")
-    ] = None,
+    max_distance: Annotated[str | None, option("How far an event may lie from the space.", metavar="LENGTH")] = None,
     drop_far: DropFar = False,
-    scheduler: Annotated[
-        str | None, option("A running Dask scheduler to work on.", metavar="ADDRESS")
-    ] = None,
+    scheduler: Annotated[str | None, option("A running Dask scheduler to work on.", metavar="ADDRESS")] = None,
     seed: Annotated[int, option("Fixes the folds.", metavar="N")] = 0,
     json: Json = False,
 ) -> None:
@@ -166,9 +146,7 @@ def fit(
 def score(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from orbweb fit --save.")],
     events: Annotated[Path, typer.Argument(metavar="POINTS", help="A table of places.")],
-    output: Annotated[
-        Path, option("The table, with the density columns added.", "-o", "--output", metavar="OUT")
-    ],
+    output: Annotated[Path, option("The table, with the density columns added.", "-o", "--output", metavar="OUT")],
     interval: Interval = None,
     columns: Columns = None,
     crs: Crs = None,

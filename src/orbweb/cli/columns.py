@@ -31,7 +31,7 @@ VERTEX, PHASE = ("vertex", "node", "nodeid", "vertexid"), ("phase", "phaseid")
 SERIAL = ("id", "index", "fid", "objectid", "row", "unnamed1", "no")
 
 # For each kind of space, the sets of names to try, in order.
-LAYOUTS = {
+LAYOUTS: dict[str, list[tuple[tuple[str, ...], ...]]] = {
     "sphere": [(LON, LAT), (RA, DEC), (GLON, GLAT), (X, Y, Z), (TREND, PLUNGE)],
     "ground": [(LON, LAT), (X, Y)],
     "plane": [(X, Y), (LON, LAT)],
@@ -92,24 +92,16 @@ def locating(table: Table, kind: str, options: Options) -> list[str]:
             raise ValueError(
                 f"--columns needs {' or '.join(map(str, widths))} names for this space, got {len(columns)}"
             )
-        swapped = (
-            len(columns) == 2
-            and plain(columns[0]) in LAT + DEC + GLAT
-            and plain(columns[1]) in LON + RA + GLON
-        )
+        swapped = len(columns) == 2 and plain(columns[0]) in LAT + DEC + GLAT and plain(columns[1]) in LON + RA + GLON
         return columns[::-1] if swapped and kind in ("sphere", "ground", "plane") else columns
     if table.spatial and kind in ("sphere", "ground", "plane"):
         return []
-    taken = [
-        named(table, name) for name in (options.weights, options.counts, options.groups, options.by) if name
-    ]
+    taken = [named(table, name) for name in (options.weights, options.counts, options.groups, options.by) if name]
     for layout in LAYOUTS[kind]:
         found = [[column for column in matching(table, names) if column not in taken] for names in layout]
         if all(found):
             if twins := next((columns for columns in found if len(columns) > 1), None):
-                raise ValueError(
-                    f"{table.path}: any of {_listed(twins)} could be meant. Choose with --columns"
-                )
+                raise ValueError(f"{table.path}: any of {_listed(twins)} could be meant. Choose with --columns")
             return [columns[0] for columns in found]
     free = [column for column in table.columns if column not in taken]
     if kind != "nodes":
@@ -131,7 +123,4 @@ def locating(table: Table, kind: str, options: Options) -> list[str]:
 
 
 def _listed(columns: list[str]) -> str:
-    return (
-        ", ".join(repr(str(column).strip()) for column in columns[:20]) + ", …" * (len(columns) > 20)
-        or "no columns"
-    )
+    return ", ".join(repr(str(column).strip()) for column in columns[:20]) + ", …" * (len(columns) > 20) or "no columns"

@@ -42,9 +42,7 @@ def account(reader: Reader, tally: Tally) -> tuple[dict[str, Any], list[str]]:
     lines += [f"  left out   {count:,} {reason}" for reason, count in tally.left_out.items()]
     if hasattr(reader.space, "snap"):
         facts["furthest_snap"] = tally.moved
-        lines.append(
-            f"  snapped    {used:,} to the lines, by at most {tally.moved:.3g} {plural(reader.space.unit)}"
-        )
+        lines.append(f"  snapped    {used:,} to the lines, by at most {tally.moved:.3g} {plural(reader.space.unit)}")
     return facts, lines
 
 

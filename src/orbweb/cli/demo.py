@@ -51,8 +51,6 @@ def run(folder: Path) -> None:
         ):
             write_table([frame], stage(folder / name), folder / name)
     print(estimate)
-    print(
-        f"The estimate puts {1 - ow.theory.distance(estimate, truth, 1) / 2:.0%} of its mass where the truth does."
-    )
+    print(f"The estimate puts {1 - ow.theory.distance(estimate, truth, 1) / 2:.0%} of its mass where the truth does.")
     print(f"Wrote {folder / 'demo.png'}. To fit the same catch yourself:")
     print(f"  orbweb fit {folder / 'insects.csv'} --on {folder / 'web.gpkg'} --plot {folder / 'fit.png'}")

@@ -61,16 +61,16 @@ def run(options: Options) -> None:
         most = MOST_PANELS if options.plot else MOST_CATEGORIES
         if len(tally.categories) > most:
             raise OutOfReach(
-                f"--by {options.by} has {len(tally.categories):,} values, and the limit is {most:,}{' with --plot' * bool(options.plot)}"
+                f"--by {options.by} has {len(tally.categories):,} values. "
+                f"The limit is {MOST_CATEGORIES:,}, or {MOST_PANELS} with --plot"
             )
         densities: Densities = {}
-        for category in sorted(tally.categories) or [None]:
+        categories: list[str | None] = [*sorted(tally.categories)] or [None]
+        for category in categories:
             try:
                 densities[category] = ow.estimate(space, events_of(category), method, seed=options.seed)
             except ValueError as error:
-                raise ValueError(
-                    f"{options.by} = {category!r}: {error}" if options.by else str(error)
-                ) from None
+                raise ValueError(f"{options.by} = {category!r}: {error}" if options.by else str(error)) from None
         written = _write(densities, reader, options, resolution)
         facts, lines = account(reader, tally)
         for category, density in densities.items():
@@ -103,8 +103,7 @@ def _method(options: Options, space: Space) -> Method:
                 raise ValueError(f"--method {name} takes no --{setting}")
             parts = (
                 text.split(",")
-                if setting == "bandwidth"
-                and text.count(",") + 1 == getattr(space, "stretch", np.ones(0)).size
+                if setting == "bandwidth" and text.count(",") + 1 == getattr(space, "stretch", np.ones(0)).size
                 else [text]
             )
             lengths = [length(part, space, f"--{setting}") for part in parts]
@@ -119,11 +118,7 @@ def _check_outputs(options: Options, space: Space) -> None:
         raise ValueError(f"--plot must end in one of {', '.join(PICTURES)}")
     mapped = hasattr(space, "ground") or isinstance(space, ow.Sphere)
     whole = [".fits"] * isinstance(space, ow.Sphere) + [".ply"] * isinstance(space, ow.Mesh)
-    allowed = [
-        *output.TABLES,
-        *(output.DRIVERS if mapped else ()),
-        *(() if options.by or options.interval else whole),
-    ]
+    allowed = [*output.TABLES, *(output.DRIVERS if mapped else ()), *(() if options.by or options.interval else whole)]
     if options.output and options.output.suffix.lower() not in allowed:
         raise ValueError(f"for this space and these options, -o must end in one of {', '.join(allowed)}")
 
@@ -136,9 +131,7 @@ def _piece_tally(table: Parquet | None, reader: Reader, piece: Any) -> Tally:
     return sum((batch.tally for batch in _piece(table, reader, piece)), Tally())
 
 
-def _piece_events(
-    table: Parquet | None, reader: Reader, category: str | None, index: int, piece: Any
-) -> Events:
+def _piece_events(table: Parquet | None, reader: Reader, category: str | None, index: int, piece: Any) -> Events:
     return Events.joined([batch.of(category) for batch in _piece(table, reader, piece)])
 
 
@@ -150,14 +143,11 @@ def _events(
         dask = optional("dask", "dask")
         remote = table.shared() if isinstance(table, Parquet) else None
         pieces = [
-            dask.delayed(piece, traverse=False)
-            for piece in (remote.pieces if remote else table.chunks(reader.needed))
+            dask.delayed(piece, traverse=False) for piece in (remote.pieces if remote else table.chunks(reader.needed))
         ]
         count = dask.delayed(partial(_piece_tally, remote, reader))
         tally = sum(dask.compute(*map(count, pieces)), Tally())
-        return tally, lambda category: Tasks(
-            partial(_piece_events, remote, reader, category), [(p,) for p in pieces]
-        )
+        return tally, lambda category: Tasks(partial(_piece_events, remote, reader, category), [(p,) for p in pieces])
 
     def batches() -> Iterator[Any]:
         for chunk in table.chunks(reader.needed):
@@ -184,9 +174,7 @@ def _write(densities: Densities, reader: Reader, options: Options, resolution: f
             elif suffix == ".fits":
                 output.write_healpix(densities[None], path, resolution, reader.sky)
             else:
-                frames = (
-                    _frame(density, category, reader, resolution) for category, density in densities.items()
-                )
+                frames = (_frame(density, category, reader, resolution) for category, density in densities.items())
                 output.write_table(frames, path, options.output)
             written.append(options.output)
         if options.plot:
@@ -205,14 +193,8 @@ def _write(densities: Densities, reader: Reader, options: Options, resolution: f
 def _frame(density: Density, category: str | None, reader: Reader, resolution: float | None) -> Any:
     frame = density.to_frame(resolution, interval=reader.options.interval)
     if reader.kind in ("circle", "clock", "torus", "euclidean"):  # axes take the names of their columns
-        axes = {
-            name.strip(): frame.pop(old)
-            for name, old in zip(reader.columns, list(frame.columns), strict=False)
-        }
-        axes = {
-            f"input_{name}" if name.lower() in frame.columns else name: values
-            for name, values in axes.items()
-        }
+        axes = {name.strip(): frame.pop(old) for name, old in zip(reader.columns, list(frame.columns), strict=False)}
+        axes = {f"input_{name}" if name.lower() in frame.columns else name: values for name, values in axes.items()}
         frame = frame.assign(**axes)[[*axes, *frame.columns]]
     elif reader.kind != "sphere":
         frame = output.with_labels(frame)
@@ -220,12 +202,7 @@ def _frame(density: Density, category: str | None, reader: Reader, resolution: f
         return frame
     name = reader.extras["by"].strip()
     return with_columns(
-        frame,
-        {
-            "category"
-            if name.lower() in ("density", "intensity", "size", "geometry")
-            else name.lower(): category
-        },
+        frame, {"category" if name.lower() in ("density", "intensity", "size", "geometry") else name.lower(): category}
     )
 
 

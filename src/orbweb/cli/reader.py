@@ -18,6 +18,7 @@ from orbweb.io.cells import decimal_mark, labels, numeric
 from orbweb.io.tables import Table, plain
 from orbweb.spaces.base import Space
 
+TOTALS = ("total", "totals", "grandtotal")
 UNINDEXED = ["0", "-1", "notindexed", "not indexed", "unindexed", "zero solutions", ""]
 
 
@@ -70,9 +71,7 @@ class Reader:
             seen: Counter[str] = Counter()
             for chunk in table.chunks(self.needed):
                 seen.update(
-                    labels(chunk[self.phases[0]])[
-                        ~self._unindexed(chunk, table.explained(self._values, chunk))
-                    ]
+                    labels(chunk[self.phases[0]])[~self._unindexed(chunk, table.explained(self._values, chunk))]
                 )
             self.phase = max(sorted(seen), key=seen.__getitem__, default=None)
 
@@ -95,6 +94,8 @@ class Reader:
         """Errors name the file's own lines."""
         tally, rows = Tally(len(chunk)), np.arange(len(chunk))
 
+        values: Any = rows
+
         def leave_out(bad: Array, reason: str) -> None:
             nonlocal rows, values
             if bad.any():
@@ -103,6 +104,9 @@ class Reader:
 
         column = lambda name: chunk[name] if len(rows) == len(chunk) else chunk[name].iloc[rows]
         try:
+            if len(chunk) > 2 and plain(chunk.iat[-1, 0]) in TOTALS and self.kind != "nodes":
+                leave_out(rows == rows[-1], "of totals")
+                chunk = chunk.iloc[:-1]
             if not self.columns:
                 values = chunk.geometry.reset_index(drop=True)
                 leave_out((values.isna() | values.is_empty).to_numpy(), "with empty geometry")
@@ -112,30 +116,26 @@ class Reader:
             else:
                 values = self._values(chunk)
                 leave_out(
-                    np.isnan(values.sum(axis=1) if values.shape[1] > 3 else sum(values.T)),
-                    "with an empty coordinate",
+                    np.isnan(values.sum(axis=1) if values.shape[1] > 3 else sum(values.T)), "with an empty coordinate"
                 )
             if self.phases:
                 leave_out(self._unindexed(chunk.iloc[rows], values), "unindexed")
             if self.phase is not None:
                 leave_out(
-                    labels(column(self.phases[0])) != self.phase,
-                    f"of phases other than {self.phase} (see --phase)",
+                    labels(column(self.phases[0])) != self.phase, f"of phases other than {self.phase} (see --phase)"
                 )
             try:
                 points = self._checked(values, tally)
             except FarError as error:
                 if not self.options.drop_far:
-                    advice = "Check the CRS (--crs) and the order of the columns (--columns). Or use --drop-far or --max-distance"
+                    advice = "Check --crs and the order of --columns, or use --drop-far or --max-distance"
                     raise RowsError(error.rows, error.cause, error.values, advice) from None
                 leave_out(np.isin(np.arange(len(rows)), error.rows), "too far from the space")
                 points = self._checked(values, tally)
             extras = {}
             for role, name in self.extras.items():
                 extras[role] = (
-                    numeric(column(name), self.decimal)
-                    if role in ("weights", "counts")
-                    else labels(column(name))
+                    numeric(column(name), self.decimal) if role in ("weights", "counts") else labels(column(name))
                 )
                 if role != "by":
                     reject(pd.isna(extras[role]) | (extras[role] == ""), f"column {name!r} has empty cells")
@@ -169,11 +169,7 @@ class Reader:
             from scipy.spatial.transform import Rotation
 
             reject(~np.isfinite(values).all(axis=1), "angles must be finite")
-            return (
-                Rotation.from_euler("ZXZ", values, degrees=self.degrees)
-                if len(values)
-                else np.zeros((0, 3, 3))
-            )
+            return Rotation.from_euler("ZXZ", values, degrees=self.degrees) if len(values) else np.zeros((0, 3, 3))
         if self.kind not in ("sphere", "ground", "plane") or self.columns and values.shape[1] == 3:
             return values
         crs = self._crs()
@@ -218,9 +214,7 @@ class Reader:
         try:
             return pyproj.CRS.from_user_input(self.options.crs)
         except pyproj.exceptions.CRSError:
-            raise ValueError(
-                f"--crs {self.options.crs!r} is not a known CRS. Try one like EPSG:4326"
-            ) from None
+            raise ValueError(f"--crs {self.options.crs!r} is not a known CRS. Try one like EPSG:4326") from None
 
     @property
     def sky(self) -> str | None:

@@ -32,16 +32,10 @@ APPLIES = {
 def length(text: str, space: Space, option: str) -> float:
     """A length such as 300m or 5deg, in the space's unit."""
     found = re.fullmatch(r"\s*([-+]?[\d.]+(?:e[-+]?\d+)?)\s*([a-z°]*)\s*", text.lower())
-    metres = (
-        EARTH_RADIUS
-        if isinstance(space, ow.Sphere)
-        else getattr(getattr(space, "ground", None), "metres", None)
-    )
+    metres = EARTH_RADIUS if isinstance(space, ow.Sphere) else getattr(getattr(space, "ground", None), "metres", None)
     units = {"": 1.0} | {name: size / metres for name, size in METRES.items() if metres}
     if space.unit in ("radian", "degree"):
-        units |= {
-            name: turns * (360 if space.unit == "degree" else 2 * np.pi) for name, turns in TURNS.items()
-        }
+        units |= {name: turns * (360 if space.unit == "degree" else 2 * np.pi) for name, turns in TURNS.items()}
     units |= HOURS if space.unit == "hour" else {}
     if not found or found[1].count(".") > 1 or found[1] == "." or found[2] not in units:
         known = f", or with one of {', '.join(filter(None, units))}" if len(units) > 1 else ""
@@ -62,9 +56,7 @@ def kind_of(space: Any) -> str:
 
 
 def open_space(options: Options, events: Table | None) -> Space:
-    name = {"so3": "rotations", "globe": "sphere", "sky": "sphere"}.get(
-        options.on.lower(), options.on.lower()
-    )
+    name = {"so3": "rotations", "globe": "sphere", "sky": "sphere"}.get(options.on.lower(), options.on.lower())
     for setting, names in APPLIES.items():
         if getattr(options, setting) is not None and name not in names:
             raise ValueError(f"--{setting} goes with --on {' or '.join(names)}")
@@ -98,9 +90,7 @@ def _periodic(name: str, options: Options, events: Table | None) -> Space:
     periods = _numbers(options.period, "--period", "360") if options.period else []
     if events is None:
         periods = periods or [2 * np.pi]
-        return (
-            ow.Circle(periods[0]) if name == "circle" else ow.Torus(periods * (2 if len(periods) == 1 else 1))
-        )
+        return ow.Circle(periods[0]) if name == "circle" else ow.Torus(periods * (2 if len(periods) == 1 else 1))
     columns = locating(events, "clock" if name == "circle" and periods == [24] else name, options)
     if len(periods) not in (0, 1, len(columns)):
         raise ValueError(f"--period has {len(periods)} values for the columns {', '.join(columns)}")
@@ -111,9 +101,7 @@ def _periodic(name: str, options: Options, events: Table | None) -> Space:
         if len(periods) <= axis and options.period:
             periods.append(periods[0])
         elif len(periods) <= axis:
-            periods.append(
-                24 if is_clock(events.head[column]) else 360 if unit_of(column) == "degrees" else 2 * np.pi
-            )
+            periods.append(24 if is_clock(events.head[column]) else 360 if unit_of(column) == "degrees" else 2 * np.pi)
             if periods[-1] == 2 * np.pi and np.abs(values).max(initial=0) > 6.3 and unit_of(column) is None:
                 raise ValueError(
                     f"column {column!r} reaches {np.abs(values).max():g}, so it is hardly in radians. "

@@ -14,9 +14,7 @@ from orbweb.spaces.fields import Summary
 class Events(Saved):
     """Points in a space's internal form. `groups` holds a 64-bit code for each label."""
 
-    def __init__(
-        self, points: Array, weights: Array | None, counts: Array | None, groups: Array | None
-    ) -> None:
+    def __init__(self, points: Array, weights: Array | None, counts: Array | None, groups: Array | None) -> None:
         self.points, self.weights, self.counts, self.groups = points, weights, counts, groups
 
     @classmethod
@@ -28,19 +26,12 @@ class Events(Saved):
         return events if weights is None and counts is None else events[events.mass > 0]
 
     @classmethod
-    def validated(
-        cls, points: Array, weights: Any = None, counts: Any = None, groups: Any = None
-    ) -> "Events":
+    def validated(cls, points: Array, weights: Any = None, counts: Any = None, groups: Any = None) -> "Events":
         """From points that are already checked."""
         size = len(points)
         weights, counts = _amounts(weights, "weights", size), _amounts(counts, "counts", size)
         if counts is not None:
-            reject(
-                counts != np.rint(counts),
-                "counts must be whole numbers",
-                counts,
-                "For other amounts use weights",
-            )
+            reject(counts != np.rint(counts), "counts must be whole numbers", counts, "For other amounts use weights")
             reject(counts > 1e15, "counts must be at most 1e15", counts)
         return cls(points, weights, counts, _codes(groups, size))
 
@@ -49,8 +40,7 @@ class Events(Saved):
 
     def __getitem__(self, rows: Any) -> "Events":
         return Events(
-            self.points[rows],
-            *(x if x is None else x[rows] for x in (self.weights, self.counts, self.groups)),
+            self.points[rows], *(x if x is None else x[rows] for x in (self.weights, self.counts, self.groups))
         )
 
     @staticmethod

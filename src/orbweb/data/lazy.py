@@ -30,35 +30,26 @@ class Tasks(Partitions):
         parts, names = _delayed(points), [c for c in columns if isinstance(c, str)]
         if missing := [name for name in names if name not in getattr(points, "columns", ())]:
             raise ValueError(f"the points have no column {missing[0]!r}")
-        others = []
+        others, known_length = [], hasattr(points, "chunks") and isinstance(points.shape[0], int)
         for column in columns:
             if column is None or isinstance(column, str):
                 others.append([column] * len(parts))
                 continue
-            if hasattr(points, "chunks") and not hasattr(column, "npartitions") or hasattr(column, "chunks"):
-                if hasattr(points, "chunks") and points.shape[0] == points.shape[0]:  # its length is known
-                    if len(column) != len(points):
-                        raise ValueError(
-                            f"got {len(column):,} weights, counts or groups for {len(points):,} points"
-                        )
-                    column = optional("dask.array", "dask").asarray(column).rechunk((points.chunks[0],))
+            if known_length and not hasattr(column, "divisions"):  # any array can be split to match
+                if len(column) != len(points):
+                    raise ValueError(f"got {len(column):,} weights, counts or groups for {len(points):,} points")
+                column = optional("dask.array", "dask").asarray(column).rechunk((points.chunks[0],))
             if not is_lazy(column) or column.npartitions != len(parts):
-                raise ValueError(
-                    "weights, counts and groups must be column names, or partitioned like the points"
-                )
+                raise ValueError("weights, counts and groups must be column names, or partitioned like the points")
             others.append(_delayed(column))
         return cls(partial(_load, space), list(zip(parts, *others, strict=True)))
 
     def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
         dask = optional("dask", "dask")
         load, each, add = (dask.delayed(_Held(f), traverse=False) for f in (self.load, each, add))
-        level = [
-            dask.delayed(_reduce_one)(load, each, index, *parts) for index, parts in enumerate(self.inputs)
-        ]
+        level = [dask.delayed(_reduce_one)(load, each, index, *parts) for index, parts in enumerate(self.inputs)]
         while len(level) > 1:
-            level = [
-                dask.delayed(_add_all)(add, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)
-            ]
+            level = [dask.delayed(_add_all)(add, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
         return level[0].compute() if level else None
 
 

@@ -32,13 +32,13 @@ class Rule(Saved):
     def restored(self, space: Space, points: Array) -> Array:
         """Undo a second rounding, such as to whole degrees from a coarser scale."""
         readings = None if self.origin is None else space.readings(points)
-        if readings is None:
+        if readings is None or self.steps is None:
             return points
         return space.from_readings(self.origin + self.steps * np.rint((readings - self.origin) / self.steps))
 
     def jitter(self, space: Space, points: Array, uniform: Array) -> Array:
         readings = None if self.steps is None else space.readings(self.restored(space, points))
-        if readings is None:
+        if readings is None or self.steps is None:
             return points
         return space.from_readings(readings + self.steps * (uniform - 0.5))
 
@@ -52,11 +52,7 @@ def find_rule(space: Space, events: Events, complete: bool = True) -> Rule:
     first, site = distinct(space.key(events.points))
     counts = np.bincount(site, events.each(events.counts)).astype(np.int64)
     repeated = 1 - len(counts) / counts.sum()
-    sites = (
-        f"{repeated:.0%} of the events repeat a site, and each site is held out whole"
-        if repeated > 0.005
-        else ""
-    )
+    sites = f"{repeated:.0%} of the events repeat a site, and each site is held out whole" if repeated > 0.005 else ""
     readings = space.readings(events.points[first])
     steps = np.zeros(0) if readings is None else np.array([_step(x) for x in readings.T])
     if readings is None or not steps.any():
@@ -65,9 +61,7 @@ def find_rule(space: Space, events: Events, complete: bool = True) -> Rule:
     if counts.min() == counts.max():
         copies = int(counts[0])
     origin, first_reading = None, float(readings.min())
-    if len(steps) == 1 and (
-        heaps := _heaping(np.rint((readings[:, 0] - first_reading) / steps), counts / copies)
-    ):
+    if len(steps) == 1 and (heaps := _heaping(np.rint((readings[:, 0] - first_reading) / steps), counts / copies)):
         period, start, strength = heaps
         origin, steps = first_reading + start * steps[0] if strength > 0.5 else None, period * steps
     rounded = steps.all() and _crowded(np.rint((readings - readings[0]) / steps), counts > copies)
@@ -97,9 +91,7 @@ def _crowded(cells: Array, repeated: Array) -> bool:
     if not repeated.any():
         return False
     known, steps = digest(cells), np.vstack([np.eye(cells.shape[1]), -np.eye(cells.shape[1])])
-    return bool(
-        np.any([np.isin(digest(cells[repeated] + step), known) for step in steps], axis=0).mean() > 0.5
-    )
+    return bool(np.any([np.isin(digest(cells[repeated] + step), known) for step in steps], axis=0).mean() > 0.5)
 
 
 def _heaping(cells: Array, counts: Array) -> tuple[float, float, float] | None:
@@ -111,9 +103,7 @@ def _heaping(cells: Array, counts: Array) -> tuple[float, float, float] | None:
     strength = np.abs(np.fft.rfft(histogram, size)) / histogram.sum()
     low = size // 24  # periods of up to 24 cells
     floor = np.minimum.accumulate(strength)[low:]
-    clear = (strength[low:] > max(0.05, 4.5 / np.sqrt(counts.sum()))) & (
-        strength[low:] > 5 * np.median(strength[low:])
-    )
+    clear = (strength[low:] > max(0.05, 4.5 / np.sqrt(counts.sum()))) & (strength[low:] > 5 * np.median(strength[low:]))
     clear &= (strength[low:] > 0.55 * strength[low:].max()) & (strength[low:] > 5 * floor)
     if not clear.any():
         return None
@@ -139,8 +129,5 @@ def split(events: Events, rule: Rule, rng: Random) -> tuple[Array, Array, Array]
     row, rank = ranges(pieces.astype(int))
     size, batch = np.ones(len(row)), rng.integers(BATCHES, size=len(row))
     if (lumped := (pieces < counts)[row]).any():  # lumps as uneven as chance would make them
-        size[lumped], batch[lumped] = (
-            rng.poisson((counts / pieces)[row[lumped]]) + 1e-9,
-            rank[lumped] % BATCHES,
-        )
+        size[lumped], batch[lumped] = (rng.poisson((counts / pieces)[row[lumped]]) + 1e-9, rank[lumped] % BATCHES)
     return row, size * (weights * counts / np.bincount(row, size))[row], batch

@@ -43,12 +43,7 @@ class Sample(Saved):
         seed: int,
     ) -> None:
         self.space, self.points, self.table = space, points, sparse.csr_array(table / table.sum())
-        self.given, self.effective, self.finest, self.seed = (
-            exact,
-            effective,
-            max(finest, space.scales()[0]),
-            seed,
-        )
+        self.given, self.effective, self.finest, self.seed = (exact, effective, max(finest, space.scales()[0]), seed)
         # A method that undoes its own blur must keep further from a lattice, or it would fit the steps.
         self.sharpest = 1.7 * rule.finest(space)
         points.flags.writeable = False  # so that grids may keep their stencils
@@ -65,9 +60,7 @@ class Sample(Saved):
         elif rule.independent:
             first, kind = distinct(np.column_stack([site, events.each(events.weights)]))
             counts = np.bincount(kind, events.each(events.counts))
-            row, mass, _ = split(
-                Events(site[first], events.each(events.weights)[first], counts, None), rule, rng
-            )
+            row, mass, _ = split(Events(site[first], events.each(events.weights)[first], counts, None), rule, rng)
             site, unit = site[first][row], np.arange(len(row))
             if rule.steps is not None:
                 points, site = points[site], unit
@@ -78,7 +71,7 @@ class Sample(Saved):
         sizes = np.bincount(unit, mass / mass.sum())
         table = sparse.csr_array((mass, (site, rng.permutation(len(sizes))[unit])))
         given = None if rule.steps is None else exact
-        sample = cls(space, points, table, given, 1 / (sizes @ sizes), rule.finest(space), rule, seed)
+        sample = cls(space, points, table, given, 1 / float(sizes @ sizes), rule.finest(space), rule, seed)
         return sample, [rule.note] if rule.note else []
 
     @property
@@ -96,11 +89,8 @@ class Sample(Saved):
     @cached_property
     def _folds(self) -> Array:
         # More folds steady a small sample's choices, and cost little where grids are small.
-        small = (
-            len(self.points) <= (2000 if self.space.dim == 1 else 200)
-            and self.space.node_count(np.inf) < 1000
-        )
-        count = min(self.units, 15 if small else 5)
+        small = len(self.points) <= (2000 if self.space.dim == 1 else 200) and self.space.node_count(np.inf) < 1000
+        count = min(self.units, (15 if self.space.dim == 1 else 8) if small else 5)
         return self.table @ np.eye(count)[np.arange(self.units) % count]
 
     @cached_property

@@ -66,9 +66,7 @@ def checked_partition(space: Space, index: int, *columns: Any) -> Events:
     try:
         return Events.checked(space, *columns)
     except RowsError as error:
-        raise RowsError(
-            error.rows, f"in partition {index}, {error.cause}", error.values, error.advice
-        ) from None
+        raise RowsError(error.rows, f"in partition {index}, {error.cause}", error.values, error.advice) from None
 
 
 class Source(Saved, ABC):
@@ -135,10 +133,7 @@ class Streamed(Source):
         )
 
     def summary(self, finest: float) -> Summary:
-        each, add = (
-            partial(_summarise, self.space, finest, self.total),
-            partial(_add_summaries, self.space, finest),
-        )
+        each, add = (partial(_summarise, self.space, finest, self.total), partial(_add_summaries, self.space, finest))
         summary = self._live[0].reduce(each, add)
         assert summary is not None
         return self.space.summarise(summary, finest)
@@ -255,14 +250,10 @@ class _Bins:
         return cls(points[first], sparse.csr_array((mass, (place, batch.astype(int))), (len(first), BATCHES)))
 
     def __add__(self, other: "_Bins") -> "_Bins":
-        points, table = (
-            np.vstack([self.points, other.points]),
-            sparse.vstack([self.table, other.table], format="coo"),
-        )
+        points, table = (np.vstack([self.points, other.points]), sparse.vstack([self.table, other.table], format="coo"))
         first, place = gathered(points)
         return _Bins(
-            points[first],
-            sparse.csr_array((table.data, (place[table.row], table.col)), (len(first), BATCHES)),
+            points[first], sparse.csr_array((table.data, (place[table.row], table.col)), (len(first), BATCHES))
         )
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from orbweb.arrays import Array
 from orbweb.errors import reject
-from orbweb.io.tables import NUMBER, Table
+from orbweb.io.tables import Table, is_number
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 CLOCK = r"(?:^|[ T])(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:([AaPp])\.?[Mm]\.?)?(?:Z|[-+]\d\d:?\d\d)?$"
@@ -22,7 +22,7 @@ def is_numeric(column: Any) -> bool:
     """Whether most of a column's filled cells are numbers."""
     text = _text(column.head(500))
     filled = text[~text.str.lower().isin(MISSING)]
-    return len(filled) > 0 and np.mean([bool(NUMBER.fullmatch(cell)) for cell in filled]) >= 0.5
+    return len(filled) > 0 and 2 * sum(map(is_number, filled)) >= len(filled)
 
 
 def is_clock(column: Any) -> bool:
@@ -36,9 +36,7 @@ def decimal_mark(table: Table, columns: list[str]) -> str:
         return "."
     cells = pd.concat(text).str.replace("−", "-").str.replace(r"[^-+\d.,]", "", regex=True)
     proof = {
-        mark: (
-            cells.str.contains(rf"\{mark}\d*$") & ~cells.str.fullmatch(GROUPED.format(rf"\{mark}", "x"))
-        ).sum()
+        mark: (cells.str.contains(rf"\{mark}\d*$") & ~cells.str.fullmatch(GROUPED.format(rf"\{mark}", "x"))).sum()
         for mark in ".,"
     }
     commas = cells[cells.str.contains(",", regex=False)]
@@ -70,19 +68,13 @@ def numeric(column: Any, decimal: str) -> Array:
     grouped = clean.str.fullmatch(GROUPED.format(rf"\{thousands}", rf"\{decimal}"))
     clean = clean.mask(grouped, clean.str.replace(thousands, ""))
     stray = clean.str.contains(thousands, regex=False).to_numpy(bool)
-    values = (
-        pd.to_numeric(clean.str.replace(decimal, "."), errors="coerce")
-        .to_numpy(float, na_value=np.nan)
-        .copy()
-    )
+    values = pd.to_numeric(clean.str.replace(decimal, "."), errors="coerce").to_numpy(float, na_value=np.nan).copy()
     values[stray] = np.nan
     if is_clock(column):
         parts = text.str.extract(CLOCK)
         hour, minute, second = (parts[i].astype(float).to_numpy() for i in range(3))
         hour = np.where(parts[3].isna(), hour, hour % 12 + 12 * parts[3].isin(["p", "P"]))
-        values = np.where(
-            (hour <= 24) & (minute < 60), hour + minute / 60 + np.nan_to_num(second) / 3600, np.nan
-        )
+        values = np.where((hour <= 24) & (minute < 60), hour + minute / 60 + np.nan_to_num(second) / 3600, np.nan)
     bad = np.isnan(values) & ~text.str.lower().isin(MISSING).to_numpy(bool)
     if bad.any():
         reject(bad, f"column {str(column.name).strip()!r} must hold numbers", [repr(cell) for cell in text])

@@ -28,16 +28,11 @@ def read_edge_list(path: PathLike, encoding: str | None = None) -> Graph:
     if len(ends) < 2 or not len(frame):
         raise ValueError(f"{path} is not an edge list: it needs rows with the columns source and target")
     pairs = np.column_stack([labels(frame[name]) for name in ends])
-    if (
-        numbered
-        and table.path.suffix.lower() != ".txt"
-        and len(pairs) > 1
-        and not is_numeric(frame.iloc[:1, 0])
-    ):  # noqa: SIM102
-        if not np.isin(pairs[0], pairs[1:]).any():
-            raise ValueError(
-                f"{path}: {', '.join(pairs[0])} could be a header or an edge. Head the columns source and target"
-            )
+    worded = numbered and table.path.suffix.lower() != ".txt" and not is_numeric(frame.iloc[:1, 0])
+    if worded and len(pairs) > 1 and not np.isin(pairs[0], pairs[1:]).any():
+        raise ValueError(
+            f"{path}: {', '.join(pairs[0])} could be a header or an edge. Head the columns source and target"
+        )
     try:
         reject((pairs == "").any(axis=1), "an edge needs both of its ends")
         weights = numeric(frame[weight[0]], decimal_mark(table, weight)) if weight else np.ones(len(pairs))
@@ -62,12 +57,8 @@ def read_graphml(path: PathLike, **options: object) -> Graph | Network:
         g = nx.read_graphml(found)
     if "crs" not in g.graph:
         if g.is_directed():
-            raise ValueError(
-                f'{path} is a directed graph. To ignore direction, save it with edgedefault="undirected"'
-            )
-        return Graph.from_networkx(
-            g, "weight" if any(w is not None for *_, w in g.edges(data="weight")) else None
-        )
+            raise ValueError(f'{path} is a directed graph. To ignore direction, save it with edgedefault="undirected"')
+        return Graph.from_networkx(g, "weight" if any(w is not None for *_, w in g.edges(data="weight")) else None)
     for *_, data in g.edges(data=True):
         if "geometry" in data:
             data["geometry"] = shapely.from_wkt(data["geometry"])

@@ -19,16 +19,11 @@ FORMAT, VERSION, HEADER = "orbweb-density", 1, "model.json"
 
 
 def save(density: Density, path: PathLike) -> None:
-    with (
-        staged() as stage,
-        zipfile.ZipFile(stage(path), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
+    with staged() as stage, zipfile.ZipFile(stage(path), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         writer = _Writer(archive)
         root = writer.encode(density)
         header = {"format": FORMAT, "version": VERSION, "written_by": orbweb.__version__}
-        archive.writestr(
-            HEADER, json.dumps(header | {"objects": writer.objects, "root": root}, allow_nan=False)
-        )
+        archive.writestr(HEADER, json.dumps(header | {"objects": writer.objects, "root": root}, allow_nan=False))
 
 
 def load(path: PathLike) -> Density:
@@ -104,9 +99,7 @@ class _Writer:
             from orbweb.io.output import storable
 
             index = storable(value.index.to_frame(index=False)).rename(columns=str)
-            table = storable(value.reset_index(drop=True).set_axis(range(value.shape[1]), axis=1)).rename(
-                columns=str
-            )
+            table = storable(value.reset_index(drop=True).set_axis(range(value.shape[1]), axis=1)).rename(columns=str)
             files = [self._store("parquet", part.to_parquet(index=False)) for part in (index, table)]
             return {"table": files, "names": self.encode([list(value.index.names), list(value.columns)])}
         if isinstance(value, np.ndarray) or hasattr(value, "wkb"):
@@ -148,9 +141,7 @@ class _Reader:
             made.__setstate__(self.decode(description["state"]))
             return made
         if "sparse" in description:
-            matrix = sparse.csr_array(
-                tuple(self.decode(description["sparse"])), self.decode(description["shape"])
-            )
+            matrix = sparse.csr_array(tuple(self.decode(description["sparse"])), self.decode(description["shape"]))
             matrix.check_format()
             return matrix
         if "array" in description:

@@ -16,13 +16,7 @@ from orbweb.io.tables import NUMBER, is_spatial
 from orbweb.spaces.round.healpix import Pixels
 from orbweb.spaces.surface.base import Faces
 
-DRIVERS = {
-    ".gpkg": "GPKG",
-    ".geojson": "GeoJSON",
-    ".json": "GeoJSON",
-    ".shp": "ESRI Shapefile",
-    ".fgb": "FlatGeobuf",
-}
+DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON", ".json": "GeoJSON", ".shp": "ESRI Shapefile", ".fgb": "FlatGeobuf"}
 TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 EXCEL_ROWS = 2**20 - 1
 
@@ -35,9 +29,7 @@ def as_text(value: Any) -> Any:
 
 def storable(frame: Any) -> Any:
     """With columns that mix types, as OSMnx's do, turned into text."""
-    mixed = lambda column: (
-        column.dtype == object and pd.api.types.infer_dtype(column).startswith(("mixed", "unknown"))
-    )
+    mixed = lambda column: column.dtype == object and pd.api.types.infer_dtype(column).startswith(("mixed", "unknown"))
     changes = {name: column.map(str, na_action="ignore") for name, column in frame.items() if mixed(column)}
     frame = frame.copy(deep=False)
     for name, column in changes.items():
@@ -62,9 +54,7 @@ def write_table(chunks: Iterable[Any], path: Path, target: Path) -> None:
     chunks = chain([first], chunks)
     if suffix in (".csv", ".tsv"):
         for number, chunk in enumerate(chunks):
-            chunk = _flat(chunk).apply(
-                lambda column: column.map(as_text) if column.dtype.kind in "OU" else column
-            )
+            chunk = _flat(chunk).apply(lambda column: column.map(as_text) if column.dtype.kind in "OU" else column)
             options = dict(sep="\t" if suffix == ".tsv" else ",", index=False, header=not number, mode="a")
             chunk.rename(columns=as_text).to_csv(path, **options)
     elif suffix == ".parquet" and not is_spatial(first):
@@ -137,11 +127,7 @@ def write_healpix(density: Density, path: Path, resolution: float | None, frame:
     pixels = Pixels(density.domain, density.field, resolution)
     values = density.averages(pixels)
     columns = {"DENSITY": values, "INTENSITY": values * density.total}
-    table = fits.BinTableHDU.from_columns(
-        [fits.Column(name, "D", "sr-1", array=x) for name, x in columns.items()]
-    )
-    table.header.update(
-        PIXTYPE="HEALPIX", ORDERING="RING", NSIDE=pixels.nside, INDXSCHM="IMPLICIT", OBJECT="FULLSKY"
-    )
+    table = fits.BinTableHDU.from_columns([fits.Column(name, "D", "sr-1", array=x) for name, x in columns.items()])
+    table.header.update(PIXTYPE="HEALPIX", ORDERING="RING", NSIDE=pixels.nside, INDXSCHM="IMPLICIT", OBJECT="FULLSKY")
     table.header.update(FIRSTPIX=0, LASTPIX=len(values) - 1, **({"COORDSYS": frame} if frame else {}))
     table.writeto(path)

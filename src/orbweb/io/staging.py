@@ -24,10 +24,10 @@ def reading(path: PathLike, kind: str) -> Iterator[Path]:
         yield found
     except (ImportError, MemoryError):
         raise
+    except UnicodeError as error:
+        raise ValueError(f"{path} has text in an unexpected encoding ({error}). Name it with --encoding") from None
     except Exception as error:
-        raise ValueError(
-            f"{path} cannot be read as {kind}: {str(error).strip() or type(error).__name__}"
-        ) from None
+        raise ValueError(f"{path} cannot be read as {kind}: {str(error).strip() or type(error).__name__}") from None
 
 
 @contextmanager
@@ -45,9 +45,7 @@ def staged() -> Iterator[Callable[[PathLike], Path]]:
                 raise ValueError(
                     f"{path} cannot be written: {'it is a folder' if target.is_dir() else 'no such folder'}"
                 )
-            folder = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix=".orbweb-", dir=target.parent))
-            )
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".orbweb-", dir=target.parent)))
             folders.append((folder, target.parent))
             return folder / target.name
 

@@ -1,5 +1,6 @@
 """Tables in files, read in chunks whose index says where each row stands in the file."""
 
+import codecs
 import csv
 import gzip
 import re
@@ -122,28 +123,19 @@ class Text(Table):
     noun = "line"
 
     def __init__(self, path: Path, known: Collection[str], encoding: str | None, headless: bool) -> None:
-        from charset_normalizer import from_bytes
+        from bs4 import UnicodeDammit
 
         self.path = path
-        with (
-            reading(path, "a table"),
-            (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
-        ):
-            start = file.read(2**20)
-            guess = from_bytes(
-                start[: start.rfind(b"\n") // 2 * 2] if file.read(1) else start,
-                cp_isolation=["utf_8", "utf_16", "cp1252"],
-                threshold=1,
-            ).best()
-            self.encoding = encoding or (guess.encoding if guess else "utf_8")
-            lines = re.split(r"\r\n|\r|\n", start.decode(self.encoding, "ignore").lstrip("\ufeff"))[:HEAD]
-        self.separator = _separator(
-            [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
-        )
+        with reading(path, "a table"), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            start = file.read(2**20) + file.readline(2**20)
+            start += file.read(len(start) % 2 * start.startswith(codecs.BOM_UTF16_LE))  # the rest of its newline
+            self.encoding = (
+                encoding or UnicodeDammit(start, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+            )
+            lines = re.split(r"\r\n|\r|\n", start.decode(self.encoding).lstrip("\ufeff"), maxsplit=HEAD)[:HEAD]
+        self.separator = _separator([line for line in lines if line.strip() and not line.lstrip().startswith("#")])
         rows = [self._cells(line) for line in lines]
-        self.skip, self.names = find_header(
-            rows, known, headless, [line.lstrip().startswith("#") for line in lines]
-        )
+        self.skip, self.names = find_header(rows, known, headless, [line.lstrip().startswith("#") for line in lines])
         above = [row for row in rows[: self.skip] if any(row)]
         if self.separator == "," and self.names == ["1", "2"] and above and plain(above[-1][0]) in known:
             self.separator, self.names = ";", above[-1][:1]  # one column, with decimal commas
@@ -151,10 +143,7 @@ class Text(Table):
 
     def _cells(self, line: str) -> list[str]:
         line = line.strip(" ").lstrip("#").strip(" ")
-        return [
-            cell.strip()
-            for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
-        ]
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])]
 
     def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
         spare = [f"\0{i}" for i in range(2)]  # so that a row with too many cells is seen, not cut short
@@ -186,9 +175,7 @@ def _separator(lines: list[str]) -> str:
     """Ask the standard sniffer about the rows of the body, where titles cannot mislead it."""
     sniffer = csv.Sniffer()
     sniffer.preferred = ["\t", ";", "|", ","]  # a comma that is as regular as one of these is a decimal mark
-    body = [
-        re.sub(r'"[^"]*"', "q", line).replace("'", "") for line in lines[len(lines) // 2 : -1] or lines[-1:]
-    ]
+    body = [re.sub(r'"[^"]*"', "q", line).replace("'", "") for line in lines[len(lines) // 2 : -1] or lines[-1:]]
     try:
         return sniffer.sniff("\n".join(body), "\t;|,").delimiter
     except csv.Error:
@@ -212,15 +199,11 @@ def find_header(
     first_number = next((i for i in full[1:] if any(map(is_number, rows[i]))), None)
     last = full[0] + 1 if first_number is None else first_number
     marked = [
-        i
-        for i, row in enumerate(rows[: last + 3])
-        if sum(plain(cell) in known for cell in row) and len(row) >= usual
+        i for i, row in enumerate(rows[: last + 3]) if sum(plain(cell) in known for cell in row) and len(row) >= usual
     ]
     marked = [i for i in marked if not any(map(is_number, rows[i]))]
     if marked:
-        header = max(
-            marked, key=lambda i: (not comments[i], sum(plain(cell) in known for cell in rows[i]), -i)
-        )
+        header = max(marked, key=lambda i: (not comments[i], sum(plain(cell) in known for cell in rows[i]), -i))
     elif any(map(is_number, rows[full[0]])) or headless and first_number is None:
         return full[0], [str(i + 1) for i in range(max(map(len, rows[full[0] :][:3])))]
     else:
@@ -258,11 +241,7 @@ def open_table(
         frame = read_shapes(found, layer, 0)
         return Loaded(found, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), "feature")
     try:
-        return (
-            _sheet(found, known, layer, headless)
-            if suffix in EXCEL
-            else Text(found, known, encoding, headless)
-        )
+        return _sheet(found, known, layer, headless) if suffix in EXCEL else Text(found, known, encoding, headless)
     except ValueError as error:
         raise ValueError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
 
@@ -273,9 +252,7 @@ def _sheet(path: Path, known: Collection[str], name: str | None, headless: bool)
     sheets = [title for title, sheet in book.items() if sheet.size and name in (None, title)]
     marked = [title for title in sheets if book[title].head(HEAD).map(plain).isin(list(known)).any(axis=None)]
     if len(marked or sheets) != 1:
-        raise ValueError(
-            f"it has the sheets {', '.join(map(str, book))}. Choose one with data, with --events-layer"
-        )
+        raise ValueError(f"it has the sheets {', '.join(map(str, book))}. Choose one with data, with --events-layer")
     sheet = book[(marked or sheets)[0]]
     rows = [[cell.strip() for cell in row] for row in sheet.head(HEAD).to_numpy().tolist()]
     skip, names = find_header(rows, known, headless, [False] * len(rows))

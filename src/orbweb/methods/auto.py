@@ -9,7 +9,7 @@ from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Source
 from orbweb.errors import OutOfReach, positive
 from orbweb.filters import PHI, Filter, heat
-from orbweb.methods.base import FLOOR, Fit, Method, Recipe
+from orbweb.methods.base import FLOOR, Fit, Method, Recipe, normalised
 from orbweb.methods.bayes import Posterior
 from orbweb.methods.frame import Frame
 from orbweb.methods.gridded import GridKernel
@@ -20,7 +20,7 @@ from orbweb.methods.peaks import Sharpened, SparseMixture
 from orbweb.methods.pilot import PilotLed
 from orbweb.methods.stacking import stack
 from orbweb.progress import report
-from orbweb.spaces.fields import Field, Mixture, Reference
+from orbweb.spaces.fields import Field, Gridded, Mixture, Reference
 from orbweb.spaces.grid import Grid
 
 WORK = 60_000  # nodes × effort of the grid that the adaptive members share
@@ -72,18 +72,14 @@ class Auto(Method):
         for weight, member in zip(blend.weights, members, strict=True):
             shares[member.name] = shares.get(member.name, 0) + weight
         shares = dict(sorted(shares.items(), key=lambda item: -item[1]))
-        chosen = "mixes " + ", ".join(
-            f"{weight:.0%} {name}" for name, weight in shares.items() if weight >= 0.005
-        )
+        chosen = "mixes " + ", ".join(f"{weight:.0%} {name}" for name, weight in shares.items() if weight >= 0.005)
         skipped = ["Bayes, needlets and Lepski were left out, as their grid would be too large"] * (grid is None)
         typical = (
             weights[1:] @ np.log([member.scale for member in members[1:]]) / weights[1:].sum()
             if kept[1:]
             else np.log(pilot)
         )
-        return Fit(
-            blend, blend.final(sample), float(np.exp(typical)), [chosen, *skipped, *notes], shares=shares
-        )
+        return Fit(blend, blend.final(sample), float(np.exp(typical)), [chosen, *skipped, *notes], shares=shares)
 
 
 class Background(Recipe):
@@ -107,10 +103,15 @@ class Blend(Recipe):
         return Mixture([(w / sum(w for w, _ in kept), recipe.fit(sample, data)) for w, recipe in kept])
 
     def final(self, sample: Sample) -> Field:
+        """Members on the shared grid are added up there, so that one interpolation serves them all."""
         report("fitting the chosen members")
-        return Mixture(
-            [(w, recipe.final(sample)) for w, recipe in zip(self.weights, self.recipes, strict=True)]
-        )
+        parts = Mixture([(w, r.final(sample)) for w, r in zip(self.weights, self.recipes, strict=True)]).parts()
+        shared = [(w, part) for w, part in parts if isinstance(part, Gridded) and not part.grid.linear]
+        if len(shared) < 2:
+            return Mixture(parts)
+        merged = Gridded(shared[0][1].grid, np.asarray(sum(w * np.maximum(part.values, 0) for w, part in shared)))
+        others = [term for term in parts if term not in shared]
+        return Mixture([*others, (1 - sum(w for w, _ in others), normalised(sample.space, merged))])
 
 
 def _ratios(members: list[Member]) -> Array:
@@ -132,14 +133,9 @@ def _ladder(sample: Sample, pilot: float) -> list[Member]:
     """The reference density, and heat kernels by octaves, down until two in a row add nothing."""
     points, _, weights = sample.held
     coarsest = max(sample.space.scales()[1], sample.finest)
-    member = lambda s: Member(
-        f"heat({float(f'{s:.3g}'):g})", Kernel(heat(s), rough=True), heat_held_out(sample, s), s
-    )
+    member = lambda s: Member(f"heat({float(f'{s:.3g}'):g})", Kernel(heat(s), rough=True), heat_held_out(sample, s), s)
     uniform = "uniform" if np.isfinite(sample.space.volume) else "heavy tails"
-    members = [
-        Member(uniform, Background(), sample.space.reference(points), coarsest, prior=0.1),
-        member(pilot),
-    ]
+    members = [Member(uniform, Background(), sample.space.reference(points), coarsest, prior=0.1), member(pilot)]
     scale, idle, mixed = coarsest, 0, None
     while idle < 2 and scale >= sample.finest:
         if scale < pilot / 1.01:
@@ -151,10 +147,7 @@ def _ladder(sample: Sample, pilot: float) -> list[Member]:
                 break
             trials = [(1 - share) * mixed + share * fine for share in (0, 0.002, 0.02, 0.1, 0.4)]
             scores = [weights @ np.log(trial) for trial in trials]
-            mixed, idle = (
-                trials[np.argmax(scores)],
-                (idle + 1) * (max(scores) - scores[0] < 1 / sample.effective),
-            )
+            mixed, idle = (trials[np.argmax(scores)], (idle + 1) * (max(scores) - scores[0] < 1 / sample.effective))
         if abs(scale / pilot - 1) > 0.01 and idle < 2:
             members.append(member(scale))
         scale /= 2
@@ -169,12 +162,16 @@ def _shared_grid(sample: Sample, pilot: float, ladder: list[Member]) -> Grid | N
     peaks = np.exp(heights @ np.log([member.scale for member in ladder]) / heights.sum())
     wanted = max(0.5 * min(pilot, max(1.3 * peaks, pilot / 3), space.scales()[1] / 4), sample.finest)
     work = WORK * (2 if sample.effective > 1e5 else 1) * (5 / sample.training.weights.shape[1]) ** 0.5
-    scale = space.affordable(wanted, work / space.effort)
+    scale = space.affordable(wanted, min(work / space.effort, space.node_count(np.inf) + 4000 + 25 * sample.effective))
     return space.nodes(scale) if scale <= 2.5 * pilot else None
 
 
 def _pilot_led(sample: Sample, pilot: float) -> list[Member]:
-    if len(sample.points) > MOST_LED / sample.space.dim**2 or sample.space.node_count(np.inf) > 200_000 and sample.space.repeats_are_counts:
+    if (
+        len(sample.points) > MOST_LED / sample.space.dim**2
+        or sample.space.node_count(np.inf) > 200_000
+        and sample.space.repeats_are_counts
+    ):
         return []
     recipes = [PilotLed(2 * pilot, factor * pilot) for factor in (0.5, 1.2)]
     return [Member("pilot-led heat", recipe, recipe.held_out(sample), recipe.scale, 0.1) for recipe in recipes]
@@ -199,6 +196,4 @@ def _adaptive(sample: Sample, grid: Grid, pilot: float) -> list[Member]:
         if scale >= finest:
             recipes.append(("Littlewood-Paley", GridKernel(grid, Filter(PHI, scale)), scale, 0.003))
     recipes += [("sharpened heat", Sharpened(grid, s), pilot, 0.003) for s in pilot * np.array([1.4, 2, 2.8])]
-    return [
-        Member(name, recipe, recipe.held_out(sample), scale, prior) for name, recipe, scale, prior in recipes
-    ]
+    return [Member(name, recipe, recipe.held_out(sample), scale, prior) for name, recipe, scale, prior in recipes]

@@ -1,7 +1,8 @@
 """What every method is: settings that tune themselves into a recipe, which turns data into a field."""
 
+import dataclasses
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -37,15 +38,10 @@ class Recipe(Saved, ABC):
         from scipy.special import stdtrit
 
         steady = (lambda x: x) if self.signed else (lambda x: np.sqrt(np.maximum(x, 0)))
-        width = int(
-            np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.node_count(np.inf)), 4, 40)
-        )
+        width = int(np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.node_count(np.inf)), 4, 40))
         moments, blocks = np.zeros((2, len(points))), -(-self.replicates // width)
         for block in range(blocks):
-            change = (
-                steady(self.fit(sample, sample.resampled(width, block)).at(points))
-                - steady(estimate)[:, None]
-            )
+            change = steady(self.fit(sample, sample.resampled(width, block)).at(points)) - steady(estimate)[:, None]
             moments += change.mean(axis=1) / blocks, np.square(change).mean(axis=1) / blocks
         units = max(min(sample.units, sample.effective), 2)
         deviation = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0) * (units + 1) / (units - 1))
@@ -63,7 +59,7 @@ class Fit(Saved):
     recipe: Recipe | None
     field: Field
     scale: float
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)
     local: Field | None = None
     shares: dict[str, float] | None = None
     domain: Space | None = None  # the space that the field lives on, if it is not the source's

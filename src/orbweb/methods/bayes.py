@@ -19,10 +19,7 @@ from orbweb.saved import Saved
 from orbweb.spaces.grid import Grid
 
 STEP = 2**0.5  # between the prior's scales
-AMPLITUDE, AMPLITUDE_SPREAD = (
-    1.5,
-    1.5,
-)  # the median of W's standard deviation, and the spread of its logarithm
+AMPLITUDE, AMPLITUDE_SPREAD = (1.5, 1.5)  # the median of W's standard deviation, and the spread of its logarithm
 MOST_AMPLITUDE = 50.0
 PAPER_EXPONENT = 2.0
 
@@ -69,11 +66,7 @@ class Mode(Saved):
 def _scale_free(model: Model, masses: Array, start: Mode | None, slack: float) -> Mode:
     """Alternate between the peak and MacKay's update of the amplitude."""
     log, dual = (start.log, start.dual) if start else (np.zeros_like(masses),) * 2
-    amplitude, centre, precision = (
-        start.amplitude if start else AMPLITUDE,
-        np.log(AMPLITUDE),
-        AMPLITUDE_SPREAD**-2,
-    )
+    amplitude, centre, precision = (start.amplitude if start else AMPLITUDE, np.log(AMPLITUDE), AMPLITUDE_SPREAD**-2)
     for attempt in range(8):
         strength = model.unit * amplitude**2
         log, dual, height = model.mode(masses, strength, log, dual, slack, 40 if attempt < 2 else 120)
@@ -114,25 +107,22 @@ class Posterior(GridRecipe):
         self.grid, self.n, self.seed = grid, n, seed
 
     @classmethod
-    def of(
-        cls, sample: Sample, grid: Grid, pilot: float, paper: bool = False, slack: float = 0.02
-    ) -> "Posterior":
+    def of(cls, sample: Sample, grid: Grid, pilot: float, paper: bool = False, slack: float = 0.02) -> "Posterior":
         """Walk both ways along a ladder of times, from a guess, until the evidence has clearly fallen."""
         masses = sample.whole.on(grid).T / grid.integral(sample.whole.on(grid))
         finest = max(1.2 * grid.scale, 1.5 * sample.sharpest)
         coarsest = 2**0.5 * sample.space.diameter if paper else _coarsest(grid, sample.space.diameter)
         rungs = int(np.log(max(coarsest / finest, 1)) / np.log(STEP))
         sigmas = max(coarsest, finest) / STEP ** np.arange(rungs + 1)
-        first, modes = int(np.abs(np.log(sigmas / (3 * pilot))).argmin()), {}
+        first = int(np.abs(np.log(sigmas / (3 * pilot))).argmin())
+        modes: dict[int, Mode] = {}
         for rung, way in ((first, -1), (first + 1, 1)):
-            falls = 0
+            falls = 0.0
             while 0 <= rung <= rungs and falls < 3:
                 report(f"fitting the Bayes prior at the scale {sigmas[rung]:.3g}")
                 model = Model(grid, float(sigmas[rung]), sample.effective)
                 near = modes.get(rung - way)
-                modes[rung] = (
-                    _paper(model, masses, sample, slack) if paper else _scale_free(model, masses, near, slack)
-                )
+                modes[rung] = _paper(model, masses, sample, slack) if paper else _scale_free(model, masses, near, slack)
                 drop = max(mode.evidence for mode in modes.values()) - modes[rung].evidence
                 falls, rung = 3 if drop > 5 else falls + 0.4 * (drop > 1), rung + way
         return cls(grid, list(modes.values()), sample.effective, sample.seed)
@@ -168,9 +158,7 @@ class Posterior(GridRecipe):
             mode, f, columns = self.modes[index], self._densities[index, None], np.flatnonzero(picks == index)
             model, spare = Model(self.grid, mode.sigma, self.n), max(len(columns), 16)
             parts = blocks(spare, max(2e6 / f.size, 4))
-            change = np.vstack(
-                [model.deviations(f, mode.strength, rows.stop - rows.start, rng) for rows in parts]
-            )
+            change = np.vstack([model.deviations(f, mode.strength, rows.stop - rows.start, rng) for rows in parts])
             # Lowering the logarithm by half its variance keeps the draws' mean at the estimate.
             log = np.log(f) + change[: len(columns)] - np.square(change).mean(axis=0) / 2
             draws[:, columns] = (log - model.density(log)[1][:, None]).T

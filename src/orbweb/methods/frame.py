@@ -18,9 +18,7 @@ class Frame(Saved):
     def __init__(self, grid: Grid, finest: float, diameter: float) -> None:
         count = max(1, int(np.log2(diameter / finest)))
         self.grid, self.finest = grid, finest
-        self.filters = [
-            Filter(Band(lowest=level == 0), finest * 2.0 ** (count - 1 - level)) for level in range(count)
-        ]
+        self.filters = [Filter(Band(lowest=level == 0), finest * 2.0 ** (count - 1 - level)) for level in range(count)]
 
     def band(self, level: int, values: Array, tolerance: float = TOLERANCE) -> Array:
         """One level's analysis, which is also its synthesis."""

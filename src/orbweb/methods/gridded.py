@@ -32,9 +32,7 @@ class GridRecipe(Recipe):
         return (values - level) / np.maximum(mass, 1e-300)
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
-        return self._with_outliers(
-            sample, data, Gridded(self.grid, self.densities(sample, data), self.signed)
-        )
+        return self._with_outliers(sample, data, Gridded(self.grid, self.densities(sample, data), self.signed))
 
     def final(self, sample: Sample) -> Field:
         estimate: Field = Gridded(self.grid, self.densities(sample, sample.whole), self.signed)
@@ -49,9 +47,7 @@ class GridRecipe(Recipe):
         if not share:
             return estimate
         far = Summary(data.points[outside], data.weights[outside] / share)
-        return Mixture(
-            [(1 - share, estimate), (share, sample.space.smooth(far, heat(sample.space.scales()[1] / 4)))]
-        )
+        return Mixture([(1 - share, estimate), (share, sample.space.smooth(far, heat(sample.space.scales()[1] / 4)))])
 
     def result(self, sample: Sample, scale: float, notes: list[str], local: Field | None = None) -> Fit:
         estimate = self.final(sample)

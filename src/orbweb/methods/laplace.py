@@ -118,9 +118,7 @@ class Model:
         """Draws of log f less its mode: a draw from the prior, corrected by a linear solve."""
         white = lambda: rng.standard_normal((count, len(self.w))) / np.sqrt(self.w * self.grid.copies)
         curvature = lambda x: self.n * f * (x - self.dot(f, x)[:, None])
-        draws = np.sqrt(strength) * np.ascontiguousarray(
-            self.grid.apply(heat(self.sigma / 2**0.5), white().T).T
-        )
+        draws = np.sqrt(strength) * np.ascontiguousarray(self.grid.apply(heat(self.sigma / 2**0.5), white().T).T)
         noise = np.sqrt(self.n * f) * white()
         residual = noise - f * (noise @ self.w)[:, None] - curvature(draws)
         precondition, shift = self.preconditioner(strength, f)

@@ -46,16 +46,10 @@ class Lepski(Method):
         chosen = rule.select(sample, sample.whole.on(grid), 1)[1]
         local = Gridded(grid, np.log(chosen), signed=True)
         typical = float(
-            np.exp(
-                sample.whole.weights[:, 0]
-                @ np.clip(local(sample.points), *np.log([chosen.min(), chosen.max()]))
-            )
+            np.exp(sample.whole.weights[:, 0] @ np.clip(local(sample.points), *np.log([chosen.min(), chosen.max()])))
         )
         return rule.result(
-            sample,
-            typical,
-            [f"local bandwidths run from {chosen.min():.3g} to {chosen.max():.3g}", *notes],
-            local,
+            sample, typical, [f"local bandwidths run from {chosen.min():.3g} to {chosen.max():.3g}", *notes], local
         )
 
 

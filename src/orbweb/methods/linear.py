@@ -53,9 +53,7 @@ def heat_held_out(sample: Sample, scale: float) -> Array:
     return sample.memo[key]
 
 
-def search(
-    sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2
-) -> float:
+def search(sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2) -> float:
     """The scale with the best score: down by octaves until it falls twice, then by halved steps."""
     scores: dict[float, float] = {}
     scale, falls, coarsest = max(start, finest), 0, max(start, finest)
@@ -148,9 +146,7 @@ class Linear(Method):
         space = sample.space.widened(self._reach(scale))
         estimate = kernel.smooth(space, sample.exact)
         estimate = estimate if kernel.signed else floored(space, estimate)
-        return Fit(
-            kernel, estimate, scale, ["the bandwidth was chosen by cross-validation", *notes], domain=space
-        )
+        return Fit(kernel, estimate, scale, ["the bandwidth was chosen by cross-validation", *notes], domain=space)
 
 
 @dataclass(frozen=True)

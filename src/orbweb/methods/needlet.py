@@ -57,12 +57,7 @@ class Needlet(Method):
 
 class NeedletRule(GridRecipe):
     def __init__(self, frame: Frame, settings: Needlet) -> None:
-        self.frame, self.grid, self.settings, self.signed = (
-            frame,
-            frame.grid,
-            settings,
-            not settings.nonnegative,
-        )
+        self.frame, self.grid, self.settings, self.signed = (frame, frame.grid, settings, not settings.nonnegative)
 
     def _limit(self, sample: Sample, g: Filter, share: float) -> Array | float:
         """The square of the threshold, on the scale of a band."""
@@ -71,9 +66,7 @@ class NeedletRule(GridRecipe):
         if kappa is None:
             return settings.threshold and settings.threshold**2 * variance(sample, self.grid, g) / share
         # The paper's needlets have norm near 1, so it is β/‖ψ‖ that meets the threshold.
-        return float(
-            kappa**2 * np.log(max(n, 2)) / n * diagonal(self.grid, g.squared()) / self.grid.weights.sum()
-        )
+        return float(kappa**2 * np.log(max(n, 2)) / n * diagonal(self.grid, g.squared()) / self.grid.weights.sum())
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         report("thresholding needlets")

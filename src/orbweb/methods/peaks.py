@@ -31,21 +31,16 @@ class SparseMixture(GridRecipe):
         report("fitting a sparse mixture of kernels")
         n = sample.effective * share
         toll = (min(sample.space.dim, 3) + 2) / 8 * np.log(max(n, 100))
-        smooth = [
-            self.grid.operator(heat(scale), 2 * STEPS * masses.shape[1], TOLERANCE) for scale in self.scales
-        ]
+        smooth = [self.grid.operator(heat(scale), 2 * STEPS * masses.shape[1], TOLERANCE) for scale in self.scales]
         return by_columns(lambda part: self._climb(part, smooth, n, toll), masses)
 
     def _climb(self, masses: Array, smooth: list[Callable[[Array], Array]], n: float, toll: float) -> Array:
         """EM's multiplicative steps, with momentum."""
         grid = self.grid
-        reach = [
-            n / diagonal(grid, heat(scale)) for scale in self.scales
-        ]  # from a blob's height to its events
+        reach = [n / diagonal(grid, heat(scale)) for scale in self.scales]  # from a blob's height to its events
         floor = 1e-3 / n / grid.weights.sum()
         measures = [
-            np.maximum(h(masses), 0) * s / self.scales[0] + floor
-            for h, s in zip(smooth, self.scales, strict=True)
+            np.maximum(h(masses), 0) * s / self.scales[0] + floor for h, s in zip(smooth, self.scales, strict=True)
         ]
         speeds = [np.zeros(masses.shape, np.float32) for _ in smooth]
         for step in range(STEPS + 1):
@@ -58,9 +53,7 @@ class SparseMixture(GridRecipe):
             for j, (measure, speed) in enumerate(zip(measures, speeds, strict=True)):
                 events = sum(parts[max(j - 1, 0) : j + 2], parts[j]) * (reach[j] / 2) + 0.3
                 speed *= MOMENTUM
-                speed += np.log(
-                    np.maximum(smooth[j](ratio), 1e-3) * events / (events + toll), dtype=np.float32
-                )
+                speed += np.log(np.maximum(smooth[j](ratio), 1e-3) * events / (events + toll), dtype=np.float32)
                 measure *= np.exp(np.clip(speed, -1, 1, out=speed)) * scaling
                 np.maximum(measure, floor * 1e-3, out=measure)
         return fitted / grid.integral(fitted)

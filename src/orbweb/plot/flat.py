@@ -33,9 +33,7 @@ def flat(quantity: Quantity, ax: Any, labels: list[str] | None = None) -> None:
     )
     cells = ChartCells(space, [np.linspace(a, b, len(edges[0])) for a, b in zip(*space.box(), strict=True)])
     mass = sum(weight * cells.mass(part) for weight, part in quantity.density.field.parts())
-    values = np.roll(
-        quantity.of(cells, mass / cells.size).reshape(cells.shape), shift, tuple(range(space.dim))
-    )
+    values = np.roll(quantity.of(cells, mass / cells.size).reshape(cells.shape), shift, tuple(range(space.dim)))
     centres = [(e[:-1] + e[1:]) / 2 for e in edges]
     if space.dim == 1 and space.periodic and quantity.show != "bandwidth":
         return _rose(quantity, ax, centres[0], values)
@@ -51,7 +49,7 @@ def flat(quantity: Quantity, ax: Any, labels: list[str] | None = None) -> None:
             *edges, values.T, cmap=COLOURS, norm=quantity.scale(values.ravel(), cells.size), rasterized=True
         )
         if quantity.show != "bandwidth":
-            mass_contours(ax, *centres, values.T, np.ones(1))
+            mass_contours(ax, centres, values.T, np.ones(1))
         if space.unit == "degree":
             ax.set(xticks=np.linspace(low[0], high[0], 5), yticks=np.linspace(low[1], high[1], 5), aspect=1)
         ax.set_ylabel(names[1], parse_math=False)
@@ -65,7 +63,7 @@ def _rose(quantity: Quantity, ax: Any, x: Array, values: Array) -> None:
     axial = np.isclose(period, 180) or np.isclose(period, np.pi)  # directions without a sign fill both halves
     turn = period * (1 + axial)
 
-    def place(position: Array, radius: Any) -> tuple[Array, Array]:
+    def place(position: Any, radius: Any) -> tuple[Array, Array]:
         angle = 2 * np.pi * np.asarray(position) / turn
         angle = angle if space.unit == "radian" else np.pi / 2 - angle  # a compass or a clock
         radius = radius * np.ones_like(angle)
@@ -154,9 +152,7 @@ def marginals(
             panel = ax.inset_axes([0.08 + column * side, 1 - (row + 0.94) * side, 0.94 * side, 0.94 * side])
             across, up = (low[column], high[column]), (low[row], high[row])
             if row == column:
-                heights = gaussian_filter(
-                    np.histogram(draws[:, row], 160, across, density=True)[0], 1, mode=ends
-                )
+                heights = gaussian_filter(np.histogram(draws[:, row], 160, across, density=True)[0], 1, mode=ends)
                 panel.fill_between(np.linspace(*across, 160), heights, facecolor=FILL, edgecolor=CURVE)
                 panel.set(xlim=across, ylim=(0, None), yticks=[])
             else:
@@ -164,9 +160,7 @@ def marginals(
                     np.histogram2d(draws[:, row], draws[:, column], 90, (up, across))[0], 1, mode=ends
                 )
                 scale = quantity.scale(counts.ravel(), np.ones(counts.size))
-                panel.imshow(
-                    counts, origin="lower", extent=across + up, aspect="auto", cmap=COLOURS, norm=scale
-                )
+                panel.imshow(counts, origin="lower", extent=across + up, aspect="auto", cmap=COLOURS, norm=scale)
             panel.tick_params(labelsize=7, labelbottom=row == count - 1, labelleft=column == 0, length=2)
             panel.set_xlabel(names[column] * (row == count - 1), fontsize=8, parse_math=False)
             panel.set_ylabel(names[row] * (column == 0 and row > 0), fontsize=8, parse_math=False)

@@ -41,7 +41,7 @@ def network(quantity: Quantity, ax: Any, events: bool = False) -> None:
         widths = room * (0.8 + 4.5 * level)
         ax.add_collection(
             LineCollection(
-                segments[order],
+                list(segments[order]),
                 array=values[pieces.piece][order],
                 norm=scale,
                 cmap=LINE_COLOURS,
@@ -81,9 +81,7 @@ def layout(space: Any) -> Array:
 
     g = nx.from_scipy_sparse_array(abs(space.grid.links))
     relax = (
-        nx.kamada_kawai_layout
-        if nx.is_connected(g)
-        else lambda g, **options: nx.spring_layout(g, seed=0, **options)
+        nx.kamada_kawai_layout if nx.is_connected(g) else lambda g, **options: nx.spring_layout(g, seed=0, **options)
     )
     return np.array(list(relax(g, pos=dict(enumerate(xy)), weight=None).values()))
 
@@ -106,12 +104,8 @@ def nodes(quantity: Quantity, ax: Any, positions: Any = None) -> None:
         pairs = np.column_stack([edges.row, edges.col])[edges.row < edges.col]
         strokes(ax, xy[pairs, :2], color="#cfd3d8", linewidth=0.6, zorder=1)
     order = order[:: -max(1, len(order) // 300_000)][::-1]
-    sizes = np.clip(30_000 / space.size, 0.6, 90) * (
-        0.35 + 1.8 * np.clip(np.ma.filled(scale(values[order]), 0), 0, 1)
-    )
-    dots = ax.scatter(
-        *xy[order, :2].T, c=values[order], s=sizes, cmap=LINE_COLOURS, norm=scale, linewidths=0, zorder=2
-    )
+    sizes = np.clip(30_000 / space.size, 0.6, 90) * (0.35 + 1.8 * np.clip(np.ma.filled(scale(values[order]), 0), 0, 1))
+    dots = ax.scatter(*xy[order, :2].T, c=values[order], s=sizes, cmap=LINE_COLOURS, norm=scale, linewidths=0, zorder=2)
     ax.set_aspect("equal", "datalim")
     ax.set_axis_off()
     quantity.bar(ax, dots, values)

@@ -13,7 +13,7 @@ from orbweb.spaces.manifold import ChartCells
 from orbweb.spaces.round.sphere import Sphere, degrees
 
 ROOT3 = 3**0.5
-POLES = {
+POLES: dict[str, dict[str, Any]] = {
     "cubic": {"{100}": (1, 0, 0), "{110}": (1, 1, 0), "{111}": (1, 1, 1)},
     "hexagonal": {"{0001}": (0, 0, 1), r"{10$\bar{1}$0}": (ROOT3, 1, 0), r"{11$\bar{2}$0}": (1, ROOT3, 0)},
     "other": {"(100)": (1, 0, 0), "(010)": (0, 1, 0), "(001)": (0, 0, 1)},
@@ -35,9 +35,7 @@ def sphere(quantity: Quantity, ax: Any, events: bool = False, sky: bool = False)
     if space.axial:
         return _stereonet(quantity, ax, events)
     cells, values = quantity.cells(np.radians(0.5 if quantity.density.field.scale < 0.04 else 1))
-    image, sizes = (
-        np.roll(x.reshape(cells.shape), cells.shape[1] // 2, axis=1) for x in (values, cells.size)
-    )
+    image, sizes = (np.roll(x.reshape(cells.shape), cells.shape[1] // 2, axis=1) for x in (values, cells.size))
     native = ax.name in ("mollweide", "hammer", "aitoff", "lambert")
     side = -1 if sky else 1  # the sky is seen from within
     project = (
@@ -50,16 +48,13 @@ def sphere(quantity: Quantity, ax: Any, events: bool = False, sky: bool = False)
         *project(lon, lat), image, cmap=COLOURS, norm=quantity.scale(values, cells.size), rasterized=True
     )
     if quantity.show != "bandwidth":
-        mass_contours(ax, *project((lon[1:] + lon[:-1]) / 2, (lat[1:] + lat[:-1]) / 2), image, sizes)
+        mass_contours(ax, project((lon[1:] + lon[:-1]) / 2, (lat[1:] + lat[:-1]) / 2), image, sizes)
     if events:
         ax.scatter(*project(*degrees(quantity.some_events())), s=1.5, color=INK, linewidths=0)
     if not native:
         grey = dict(color="#8a9099", linewidth=0.35)
         for meridian in range(-180, 181, 60):
-            ax.plot(
-                *project(meridian, lat[:, 0]),
-                **(dict(color=INK, linewidth=0.8) if abs(meridian) == 180 else grey),
-            )
+            ax.plot(*project(meridian, lat[:, 0]), **(dict(color=INK, linewidth=0.8) if abs(meridian) == 180 else grey))
             if abs(meridian) < 180:
                 ax.text(
                     *project(meridian, -62),
@@ -72,11 +67,7 @@ def sphere(quantity: Quantity, ax: Any, events: bool = False, sky: bool = False)
         for parallel in range(-60, 61, 30):
             ax.plot(*project(lon, parallel), **grey)
             ax.text(
-                *_mollweide(-183 - abs(parallel) / 7, parallel),
-                f"{parallel}°",
-                fontsize=8,
-                ha="right",
-                va="center",
+                *_mollweide(-183 - abs(parallel) / 7, parallel), f"{parallel}°", fontsize=8, ha="right", va="center"
             )
         ax.set(aspect=1, xlim=(-2.15, 2.03), ylim=(-1.03, 1.03))
         ax.set_axis_off()
@@ -115,7 +106,7 @@ def _stereonet(quantity: Quantity, ax: Any, events: bool) -> None:
     if quantity.show != "bandwidth":
         middle = lambda z: np.pad((z[1:, 1:] + z[:-1, :-1]) / 2, ((0, 0), (0, 1)), "wrap")
         wrapped = lambda z: np.pad(z.reshape(cells.shape), ((0, 0), (0, 1)), "wrap")
-        mass_contours(ax, middle(x), middle(y), wrapped(image), wrapped(cells.size))
+        mass_contours(ax, (middle(x), middle(y)), wrapped(image), wrapped(cells.size))
     if events:
         points = quantity.some_events()
         points = points * np.where(points[:, 2:] > 0, -1, 1)
@@ -129,10 +120,7 @@ def pole_figures(quantity: Quantity, ax: Any, poles: dict[str, Any] | None = Non
     if quantity.show == "bandwidth":
         raise ValueError("pole figures cannot show the bandwidth. Read it with local_bandwidth")
     space, name = quantity.space, quantity.space.symmetry or ""
-    poles = (
-        poles
-        or POLES["cubic" if name.startswith("m-3") else "hexagonal" if name[:2] in ("-3", "6/") else "other"]
-    )
+    poles = poles or POLES["cubic" if name.startswith("m-3") else "hexagonal" if name[:2] in ("-3", "6/") else "other"]
     turns, (cells, x, y) = space.export(quantity.density._draw(250_000, 0)), _hemisphere(lower=False)
     blur, images = heat(max(np.radians(1.5), min(quantity.density.field.scale / 3, 0.07))), []
     for pole in poles.values():

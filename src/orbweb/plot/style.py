@@ -27,9 +27,7 @@ def scale_for(values: Array, sizes: Array, vmax: float | None = None) -> Any:
     low, middle, high = quantiles(values, values * sizes + 1e-300, [0.1, 0.5, 0.97])
     top = (values.max() if values.max() < 1.5 * high else min(high, 30 * middle)) or 1.0
     top = vmax or max(top, 1.8 * low)  # so that a nearly uniform density is not all dark
-    return colors.PowerNorm(
-        float(np.clip(np.log(0.22) / np.log(np.clip(low / top, 1e-9, 0.5)), 0.45, 1)), 0, top
-    )
+    return colors.PowerNorm(float(np.clip(np.log(0.22) / np.log(np.clip(low / top, 1e-9, 0.5)), 0.45, 1)), 0, top)
 
 
 @dataclass(frozen=True)
@@ -68,20 +66,12 @@ class Quantity:
             return f"bandwidth ({plural(self.space.unit)})"
         source = self.density.source
         what = (
-            "density"
-            if self.show == "density"
-            else "weight"
-            if source and source.total != source.count
-            else "events"
+            "density" if self.show == "density" else "weight" if source and source.total != source.count else "events"
         )
         return f"{what} per {self._per[1]}"
 
     def at(self, points: Array) -> Array:
-        return (
-            self.density._local(points)
-            if self.show == "bandwidth"
-            else self.factor * self.density.field(points)
-        )
+        return self.density._local(points) if self.show == "bandwidth" else self.factor * self.density.field(points)
 
     def cells(self, resolution: float | None = None) -> tuple[Any, Array]:
         cells, values = self.density.cells(resolution)
@@ -102,19 +92,15 @@ class Quantity:
                 artist, ax=ax, shrink=0.7, aspect=28, pad=0.02, extend="max" if capped else "neither"
             )
             if isinstance(artist.norm, colors.PowerNorm) and artist.norm.gamma < 0.8:
-                bar.set_ticks(
-                    sorted({float(f"{tick:.1g}") for tick in artist.norm.inverse(np.linspace(0, 0.95, 7))})
-                )
+                bar.set_ticks(sorted({float(f"{tick:.1g}") for tick in artist.norm.inverse(np.linspace(0, 0.95, 7))}))
                 bar.ax.set_ylim(0, artist.norm.vmax)
-            bar.formatter = ticker.FuncFormatter(
-                lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
-            )
+            bar.formatter = ticker.FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:.3g}")
             bar.set_label(label or self.label)
             bar.outline.set_visible(False)
 
     def events(self) -> tuple[Array, Array]:
         """The events, or the bins that stand for them, with their weights. Empty if none were kept."""
-        summary = self.density.source and self.density.source.kept
+        summary = self.density.source.kept if self.density.source else None
         if summary is None:
             return self.space.draw_reference(1, np.random.default_rng(0))[:0], np.zeros(0)
         return summary.points, summary.weights[:, 0]
@@ -124,14 +110,12 @@ class Quantity:
         return points[np.random.default_rng(0).permutation(len(points))[:MOST_EVENTS]]
 
 
-def mass_contours(ax: Any, x: Array, y: Array, values: Array, sizes: Array) -> None:
+def mass_contours(ax: Any, centres: Any, values: Array, sizes: Array) -> None:
     """The outlines of the smallest regions that hold 90% and 50% of the mass, and their legend."""
     levels = quantiles(values.ravel(), np.maximum(values * sizes, 0).ravel(), [0.1, 0.5])
     if values.min() < levels[0] < levels[1] < values.max():
-        lines = ax.contour(x, y, values, levels, colors=["#3d6f9e", "#0b2545"], linewidths=[0.55, 0.9])
-        options = dict(
-            frameon=False, fontsize=8, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0.1
-        )
+        lines = ax.contour(*centres, values, levels, colors=["#3d6f9e", "#0b2545"], linewidths=[0.55, 0.9])
+        options = dict(frameon=False, fontsize=8, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0.1)
         ax.legend(lines.legend_elements()[0][::-1], ["50% of the mass", "90%"], **options)
 
 
@@ -141,27 +125,17 @@ def as_map(ax: Any, space: Any, xy: Array) -> None:
 
     low, high = xy.min(axis=0), xy.max(axis=0)
     step = float((high - low).max()) / 1000
-    across, up = (
-        space.ground.lengths((low + high) / 2 + step * np.array([[[0, 0], [1, 0]], [[0, 0], [0, 1]]])) / step
-    )
+    across, up = space.ground.lengths((low + high) / 2 + step * np.array([[[0, 0], [1, 0]], [[0, 0], [0, 1]]])) / step
     margin = 0.02 * (high - low).max()
-    ax.set(
-        xlim=(low[0] - margin, high[0] + margin),
-        ylim=(low[1] - 3 * margin, high[1] + margin),
-        aspect=up / across,
-    )
+    ax.set(xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - 3 * margin, high[1] + margin), aspect=up / across)
     ax.set_axis_off()
     rough = max((high[0] - low[0]) * across, step * across) / 4
-    length = max(
-        m * 10 ** np.floor(np.log10(rough)) for m in (1, 2, 5) if m * 10 ** np.floor(np.log10(rough)) <= rough
-    )
+    length = max(m * 10 ** np.floor(np.log10(rough)) for m in (1, 2, 5) if m * 10 ** np.floor(np.log10(rough)) <= rough)
     text = (
         f"{length / 1000:g} km"
         if space.unit == "metre" and length >= 1000
         else f"{length:g} {plural(space.unit, length)}"
     )
     ax.add_artist(
-        AnchoredSizeBar(
-            ax.transData, length / across, text, "lower left", frameon=False, color=INK, sep=3, borderpad=0
-        )
+        AnchoredSizeBar(ax.transData, length / across, text, "lower left", frameon=False, color=INK, sep=3, borderpad=0)
     )

@@ -15,9 +15,7 @@ MOST_FACES = 300_000  # past this, faces are smaller than pixels and are drawn a
 
 def _faces(quantity: Quantity) -> tuple[Any, Array]:
     """Triangles fine enough to look smooth, and a value on each."""
-    cells, values = quantity.cells(
-        max(quantity.density.field.scale / 8, np.sqrt(quantity.space.volume / 12_000))
-    )
+    cells, values = quantity.cells(max(quantity.density.field.scale / 8, np.sqrt(quantity.space.volume / 12_000)))
     return cells.grid, values
 
 
@@ -27,12 +25,7 @@ def region(quantity: Quantity, ax: Any, events: bool = False) -> None:
     space, (grid, values) = quantity.space, _faces(quantity)
     xy = space.export(grid.points)
     image = ax.tripcolor(
-        *xy.T,
-        grid.faces,
-        facecolors=values,
-        cmap=COLOURS,
-        norm=quantity.scale(values, grid.areas),
-        rasterized=True,
+        *xy.T, grid.faces, facecolors=values, cmap=COLOURS, norm=quantity.scale(values, grid.areas), rasterized=True
     )
     for ring in shapely.get_rings(shapely.get_parts(space.outline)):
         ax.plot(*space.export(shapely.get_coordinates(ring)).T, color=INK, linewidth=0.8)
@@ -73,12 +66,7 @@ def mesh(quantity: Quantity, ax: Any, view: Any = None) -> None:
         order = np.argsort(grid.centres @ eye)
         if len(order) > MOST_FACES:
             ax.scatter(
-                *(grid.centres[order] @ frame.T).T,
-                c=colours[order],
-                s=2.5,
-                marker="s",
-                linewidths=0,
-                rasterized=True,
+                *(grid.centres[order] @ frame.T).T, c=colours[order], s=2.5, marker="s", linewidths=0, rasterized=True
             )
         else:
             ax.add_collection(

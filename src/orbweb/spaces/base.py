@@ -68,9 +68,7 @@ class Space(Saved, ABC):
         """The distance from each point of `a` to each point of `b`, with shape `(len(a), len(b))`."""
         a, b = self.check(a), self.check(b)
         if len(a) * len(b) > MOST_DISTANCES:
-            raise OutOfReach(
-                f"{len(a):,} × {len(b):,} distances are too many. Ask for 10⁹ or fewer at a time"
-            )
+            raise OutOfReach(f"{len(a):,} × {len(b):,} distances are too many. Ask for 10⁹ or fewer at a time")
         if not len(a) or not len(b):
             return np.zeros((len(a), len(b)))
         return self.between(a, b) if len(a) <= len(b) else self.between(b, a).T
@@ -235,9 +233,7 @@ class Space(Saved, ABC):
     def ball_volumes(self, centres: Array, radii: Array, probes: "Summary") -> Array:
         """The measure of each ball: one row for each centre."""
         rings = (np.searchsorted(radii * (1 + 1e-9), row) for row in self.between(centres, probes.points))
-        volumes = np.cumsum(
-            [np.bincount(ring, probes.weights[:, 0], len(radii) + 1)[:-1] for ring in rings], axis=1
-        )
+        volumes = np.cumsum([np.bincount(ring, probes.weights[:, 0], len(radii) + 1)[:-1] for ring in rings], axis=1)
         return np.maximum(volumes, probes.weights.min())
 
     def notes(self) -> list[str]:

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from orbweb.arrays import Array, gathered
+from orbweb.arrays import Array, gathered, outside
 from orbweb.filters import Filter
 from orbweb.saved import Saved
 from orbweb.spaces.base import Space
@@ -22,7 +23,7 @@ class Summary(Saved):
     def __add__(self, other: "Summary") -> "Summary":
         return Summary(np.vstack([self.points, other.points]), np.vstack([self.weights, other.weights]))
 
-    def __getitem__(self, rows: Array) -> "Summary":
+    def __getitem__(self, rows: Any) -> "Summary":
         return Summary(self.points[rows], self.weights[rows])
 
     def merged(self) -> "Summary":
@@ -118,11 +119,9 @@ class Clipped(Field):
         self.scale, self.source = field.scale, field.source
 
     def at(self, points: Array, column: Array | None = None) -> Array:
-        values = np.maximum(
-            self.field.at(points, column) - (self.level if column is None else self.level[column]), 0
-        )
+        values = np.maximum(self.field.at(points, column) - (self.level if column is None else self.level[column]), 0)
         if self.support is not None:
-            values[((points < self.support[0]) | (points > self.support[1])).any(axis=1)] = 0
+            values[outside(points, *self.support)] = 0
         return values
 
 

@@ -21,9 +21,7 @@ def coordinates(points: Any, crs: str | None) -> Array:
         points = (series.to_crs(crs) if crs and getattr(series, "crs", None) else series).to_numpy()
     elif isinstance(points, shapely.Geometry):
         points = shapely.get_parts(points)
-    first = (
-        points.flat[:1] if isinstance(points, np.ndarray) else points[:1] if isinstance(points, list) else ()
-    )
+    first: Any = points.flat[:1] if isinstance(points, np.ndarray) else points[:1] if isinstance(points, list) else ()
     if len(first) and (first[0] is None or isinstance(first[0], shapely.Geometry)):
         shapes = np.asarray(points, object)
         reject(shapely.is_missing(shapes) | shapely.is_empty(shapes), "events must not have empty geometry")
@@ -44,9 +42,7 @@ def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
         source = [source]
     if not hasattr(source, "geometry"):
         try:
-            shapes = [
-                s if s is None or isinstance(s, shapely.Geometry) else shapely.LineString(s) for s in source
-            ]
+            shapes = [s if s is None or isinstance(s, shapely.Geometry) else shapely.LineString(s) for s in source]
         except (TypeError, ValueError, shapely.errors.GEOSException):
             raise ValueError(
                 f"expected a GeoDataFrame, a GeoSeries or shapely geometries, got {type(source).__name__}. "
@@ -55,9 +51,7 @@ def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
         source = geopandas.GeoSeries(shapes)
     series = source.geometry
     table = (
-        pd.DataFrame(source.select_dtypes(exclude="geometry"))
-        if source.ndim == 2
-        else pd.DataFrame(index=series.index)
+        pd.DataFrame(source.select_dtypes(exclude="geometry")) if source.ndim == 2 else pd.DataFrame(index=series.index)
     )
     return series.to_numpy(), table.copy(), series.crs.to_wkt() if getattr(series, "crs", None) else None
 
@@ -65,16 +59,21 @@ def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
 class Ground(Saved):
     """A CRS, and a local equal-area plane in metres if that CRS does not keep lengths."""
 
+    crs: str | None
+    local: str | None
+    metres: float | None  # in one unit of length
+
     def __init__(self, crs: Any, xy: Array) -> None:
-        self.crs, self.local, self.unit, self.metres = (
-            self._survey(crs, xy) if crs else (None, None, "unit", None)
-        )
+        self.crs, self.local, self.unit, self.metres = self._survey(crs, xy) if crs else (None, None, "unit", None)
 
     @staticmethod
     def _survey(name: Any, xy: Array) -> tuple[str, str | None, str, float]:
         import pyproj
 
-        crs = pyproj.CRS.from_user_input(name)
+        try:
+            crs: Any = pyproj.CRS.from_user_input(name)
+        except pyproj.exceptions.CRSError:
+            raise ValueError(f"{name!r} is not a known CRS") from None
         unit, metres = crs.axis_info[0].unit_name, crs.axis_info[0].unit_conversion_factor
         if crs.geodetic_crs is None:
             return crs.to_wkt(), None, unit, metres
@@ -114,9 +113,7 @@ class Ground(Saved):
     def from_plane(self, xy: Array) -> Array:
         if self.local is None:
             return xy
-        return np.column_stack(
-            self._transformer.transform(*xy.reshape(-1, 2).T, direction="INVERSE")
-        ).reshape(xy.shape)
+        return np.column_stack(self._transformer.transform(*xy.reshape(-1, 2).T, direction="INVERSE")).reshape(xy.shape)
 
     def lengths(self, segments: Array) -> Array:
         """The true length of segments with shape (n, 2, 2) in the CRS."""
@@ -124,11 +121,9 @@ class Ground(Saved):
             return np.hypot(*(segments[:, 1] - segments[:, 0]).T)
         import pyproj
 
-        crs = pyproj.CRS(self.crs)
+        crs: Any = pyproj.CRS(self.crs)
         to_degrees = pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True).transform
-        return np.atleast_1d(
-            crs.get_geod().inv(*to_degrees(*segments[:, 0].T), *to_degrees(*segments[:, 1].T))[2]
-        )
+        return np.atleast_1d(crs.get_geod().inv(*to_degrees(*segments[:, 0].T), *to_degrees(*segments[:, 1].T))[2])
 
 
 def diagonal(points: Array) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from orbweb.arrays import Array, Random, blocks, choose, outer, product
+from orbweb.arrays import Array, Random, blocks, choose, outer, outside, product
 from orbweb.calculus.stencil import Axis
 from orbweb.errors import OutOfReach
 from orbweb.filters import heat
@@ -64,9 +64,7 @@ class Manifold(Continuum):
         if resolution is None:
             if self.dim > 8:
                 raise OutOfReach(f"a grid in {self.dim} dimensions is too large. Use pdf, sample or plot")
-            fewest, most = {1: (360, 2880), 2: (180, 360), 3: (24, 48)}.get(
-                self.dim, (4, 1e5 ** (1 / self.dim))
-            )
+            fewest, most = {1: (360, 2880), 2: (180, 360), 3: (24, 48)}.get(self.dim, (4, 1e5 ** (1 / self.dim)))
             along = fewest
             while along < 2 * length.max() / field.scale and along < int(most):
                 along = min(2 * along, int(most))
@@ -104,11 +102,9 @@ class Manifold(Continuum):
         source = Summary(field.source.points, np.abs(field.source.weights).mean(axis=1))
         if not self.resolves(field):
             return self._around(source, field.scale, 2**21 if self.dim <= 3 else 2**16)
-        low, high = self.box()
-        beyond = lambda x: ((x < low) | (x > high)).any(axis=1)
         points, weights = self._around(source[self.outliers(source.points)], field.scale, 2**18)
-        inner = super().quadrature(field)
-        return np.vstack([inner[0], points[beyond(points)]]), np.append(inner[1], weights[beyond(points)])
+        inner, beyond = super().quadrature(field), outside(points, *self.box())
+        return np.vstack([inner[0], points[beyond]]), np.append(inner[1], weights[beyond])
 
     def _around(self, source: Summary, scale: float, count: int) -> tuple[Array, Array]:
         wide = self.smooth(source, heat(3 * scale))
@@ -117,9 +113,7 @@ class Manifold(Continuum):
 
     def draw(self, field: Field, n: int, rng: Random) -> Array:
         if field.source is not None and field.diffusion and field.source.weights.min() >= 0:
-            return self.diffuse(
-                field.source.points[choose(field.source.weights[:, 0], n, rng)], field.scale, rng
-            )
+            return self.diffuse(field.source.points[choose(field.source.weights[:, 0], n, rng)], field.scale, rng)
         spacing = self.affordable(field.scale / 16, 1e5) / 2
         spacing = min(spacing, self.affordable(field.scale, 2e6) / 2)
         if field.source is None or spacing <= field.scale and not self.misses(field):
@@ -158,9 +152,7 @@ class ChartCells(Cells):
         columns = []
         for axis, (edges, i) in enumerate(zip(self.edges, index, strict=True)):
             a, b, u = *(self.space.jacobian(axis, edges[j]) + 1e-12 for j in (i, i + 1)), rng.random(n)
-            share = (
-                u * (a + b) / (a + np.sqrt(a * a + u * (b * b - a * a)))
-            )  # the measure is linear across a cell
+            share = u * (a + b) / (a + np.sqrt(a * a + u * (b * b - a * a)))  # the measure is linear across a cell
             columns.append(edges[i] + share * (edges[i + 1] - edges[i]))
         return self.space.unchart(np.column_stack(columns))
 
@@ -178,24 +170,15 @@ class ChartCells(Cells):
         affordable = max(1, int((EVALUATIONS / len(self.size)) ** (1 / len(self.shape))))
         order = min(int(1.3 * min(coarse, 1e3) + 2.5), affordable, 200)
         # Above three dimensions there is no fast transform, and particles cost far less than pairs.
-        slow = (
-            field.source is not None
-            and len(self.shape) > 3
-            and field.diffusion
-            and len(field.source.points) > 500
-        )
+        slow = field.source is not None and len(self.shape) > 3 and field.diffusion and len(field.source.points) > 500
         if field.source is not None and (order < coarse / 1.5 or slow):
-            return self.count(
-                self.space.particles(field, np.random.default_rng(0), 1 if field.diffusion else 0.8)
-            )
+            return self.count(self.space.particles(field, np.random.default_rng(0), 1 if field.diffusion else 0.8))
         rules = [self._rule(axis, order) for axis in range(len(self.shape))]
         mass = np.empty(self.shape)
         for rows in blocks(self.shape[0], self.shape[0] * 2e6 / (len(self.size) * order ** len(rules))):
             own = [(rules[0][0][rows], rules[0][1][rows]), *rules[1:]]
             values = field(self.space.unchart(product([x.ravel() for x, _ in own])))
-            values = (values * outer([w.ravel() for _, w in own])).reshape(
-                [n for x, _ in own for n in x.shape]
-            )
+            values = (values * outer([w.ravel() for _, w in own])).reshape([n for x, _ in own for n in x.shape])
             mass[rows] = values.sum(axis=tuple(range(1, values.ndim, 2)))
         return mass.ravel()
 

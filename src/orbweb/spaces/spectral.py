@@ -12,7 +12,7 @@ from orbweb.calculus.transforms import MOST_MODES, Transform
 from orbweb.errors import OutOfReach
 from orbweb.spaces.fields import Smoothed
 
-MOST_WORK = 6e11  # in the rough nanoseconds that rank routes
+MOST_WORK = 3e11  # in the rough nanoseconds that rank routes
 CHUNK = 2**21  # points in one call of a transform
 
 

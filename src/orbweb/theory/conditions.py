@@ -45,17 +45,20 @@ class Report:
     def __repr__(self) -> str:
         verdict = {name: "holds" if holds else "FAILS" for name, holds in self.holds.items()}
         span = lambda pair: f"from {pair[0]:,.3g} to {pair[1]:,.3g} {plural(self.space.unit)}"
+        bounds = f"{self.ahlfors[0]:.3g} and {self.ahlfors[1]:.3g} times r^{self.dimension:.2f}"
         small, large = self.small_scale_dimension, self.large_scale_dimension
         shape = f"It is {small:.1f}-dimensional at small scales and {large:.1f}-dimensional at large ones."
         if not self.holds["C1"]:
-            shape = "Its balls grow faster than any fixed power, as on a tree, so it is not doubling and has no dimension."
+            shape = (
+                "Its balls grow faster than any fixed power, as on a tree, so it is not doubling and has no dimension."
+            )
         elif abs(small - large) < 0.4:
             shape = f"It is {self.dimension:.1f}-dimensional at all these scales."
         return f"""Conditions on {self.space!r}
 Balls, with radii {span(self.radii)}:
   {shape}
   C1   doubling {verdict["C1"]}: twice the radius holds at most {self.doubling:.3g} times the volume.
-  C1A  Ahlfors regularity {verdict["C1A"]}: volumes lie between {self.ahlfors[0]:.3g} and {self.ahlfors[1]:.3g} times r^{self.dimension:.2f}.
+  C1A  Ahlfors regularity {verdict["C1A"]}: volumes lie between {bounds}.
 The heat kernel, with √t {span(self.scales)}:
   C3   Gaussian localisation {verdict["C3"]}: c₄ = {self.gaussian[0]:.3g} with c₅ = {self.gaussian[1]:.3g}.
   C4   Hölder continuity {verdict["C4"]}: α = {self.holder[0]:.2f}, with the constant {self.holder[1]:.3g}.
@@ -85,17 +88,12 @@ def check(space: Space, seed: int = 0) -> Report:
     least = radii[0] * (2 if work.repeats_are_counts else 1)
     if not work.repeats_are_counts:  # enough probes must fall within a kernel
         least = max(
-            least,
-            radii[np.argmax(middle >= min(60 * probes.weights.mean(), middle[-1]))],
-            2 * work.scales()[0],
+            least, radii[np.argmax(middle >= min(60 * probes.weights.mean(), middle[-1]))], 2 * work.scales()[0]
         )
     scales = np.geomspace(least, max(radii[end - 1] / 2, 1.5 * least), 3)
-    gaussian, holder, markov = _heat(
-        work, centres[: 2 if large else 5], scales, probes, 4 if large else 8, rng
-    )
+    gaussian, holder, markov = _heat(work, centres[: 2 if large else 5], scales, probes, 4 if large else 8, rng)
     doubling = bool(
-        growth.max() < max(growth[0], 1) + 1.8
-        and (end > 3 or growth.max() < 3.2 or not work.repeats_are_counts)
+        growth.max() < max(growth[0], 1) + 1.8 and (end > 3 or growth.max() < 3.2 or not work.repeats_are_counts)
     )
     holds = {
         "C1": doubling,
@@ -130,9 +128,7 @@ def _heat(
         field = space.smooth(Summary(centres, np.eye(len(centres))), g, rough=True)
         for column, distance in enumerate(distances):
             near = np.flatnonzero(distance <= 6 * root)
-            near = near[
-                np.argsort(rng.random(len(near)) * (distance[near] + root) ** (space.dim - 1))[:20_000]
-            ]
+            near = near[np.argsort(rng.random(len(near)) * (distance[near] + root) ** (space.dim - 1))[:20_000]]
             picks = np.unique(
                 [np.abs(distance[near] - aim).argmin() for aim in np.linspace(0, 5 * root, partners)]
                 if len(near)
@@ -141,12 +137,8 @@ def _heat(
             if not len(picks):
                 continue
             points, kernel = probes.points[near], field.at(probes.points[near], np.full(len(near), column))
-            volumes = space.ball_volumes(
-                np.vstack([centres[[column]], points[picks]]), np.array([root]), probes
-            )[:, 0]
-            for pick, volume, gaps in zip(
-                picks, volumes[1:], space.between(points[picks], points) / root, strict=True
-            ):
+            volumes = space.ball_volumes(np.vstack([centres[[column]], points[picks]]), np.array([root]), probes)[:, 0]
+            for pick, volume, gaps in zip(picks, volumes[1:], space.between(points[picks], points) / root, strict=True):
                 scaling, far, close = (
                     np.sqrt(volumes[0] * volume),
                     (distance[near[pick]] / root) ** 2,
@@ -155,11 +147,7 @@ def _heat(
                 pairs.append((far, max(kernel[pick] * scaling, 1e-12)))
                 steps.append(
                     np.column_stack(
-                        [
-                            np.full(close.sum(), far),
-                            gaps[close],
-                            np.abs(kernel[close] - kernel[pick]) * scaling,
-                        ]
+                        [np.full(close.sum(), far), gaps[close], np.abs(kernel[close] - kernel[pick]) * scaling]
                     )
                 )
         if root == scales[-1] or space.node_count(np.inf) < 20_000:
@@ -170,7 +158,7 @@ def _heat(
     change = change * np.exp(decay * far)
     band = np.floor(2 * np.log2(gap)).clip(-8)
     tops = [(np.log(gap[band == b].max()), np.log(change[band == b].max() + 1e-300)) for b in np.unique(band)]
-    alpha = float(np.clip(np.polyfit(*np.array(tops).T, 1)[0], 0, 1)) if len(tops) > 1 else 1.0
+    alpha = float(np.clip(np.polyfit([x for x, _ in tops], [y for _, y in tops], 1)[0], 0, 1)) if len(tops) > 1 else 1.0
     bound = float((height * np.exp(decay * np.array(pairs)[:, 0])).max())
     return (bound, decay), (alpha, float((change / gap**alpha).max(initial=0))), markov
 

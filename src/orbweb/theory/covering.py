@@ -26,7 +26,5 @@ def covering_number(space: Space, radius: float) -> int:
             if nearest.max() <= reach:
                 return count
     if best == np.inf:
-        raise OutOfReach(
-            f"a net of radius {radius:g} on {space!r} is too large to build. Use a larger radius"
-        )
+        raise OutOfReach(f"a net of radius {radius:g} on {space!r} is too large to build. Use a larger radius")
     return int(best)

@@ -21,13 +21,9 @@ def exponent(value: Any, name: str) -> None:
 def densities(*values: Any) -> None:
     for value in values:
         if not isinstance(value, Density):
-            raise ValueError(
-                f"expected a Density, got {type(value).__name__}. Density.from_function makes one"
-            )
+            raise ValueError(f"expected a Density, got {type(value).__name__}. Density.from_function makes one")
         if not value.space.same_as(values[0].space):
-            raise ValueError(
-                f"the densities are on different spaces: {values[0].space!r} and {value.space!r}"
-            )
+            raise ValueError(f"the densities are on different spaces: {values[0].space!r} and {value.space!r}")
 
 
 def finest_scale(f: Density) -> float:
@@ -38,12 +34,7 @@ def grid_for(*fs: Density, nodes: float = NODES, detail: float = 2) -> Grid:
     """A grid that covers and resolves all the densities."""
     scale, space = min(map(finest_scale, fs)), fs[0].domain.enclosed(*(f.domain for f in fs))
     for f in fs:  # a density that lives on a fine grid is best read there
-        if (
-            f.method is None
-            and isinstance(f.field, Gridded)
-            and f.field.scale <= 2 * scale
-            and space is fs[0].domain
-        ):
+        if f.method is None and isinstance(f.field, Gridded) and f.field.scale <= 2 * scale and space is fs[0].domain:
             return f.field.grid
     affordable = space.affordable(scale / detail, max(nodes, space.node_count(np.inf)))
     # An estimate must be resolved, or refused. A known function's scale is only a wish.

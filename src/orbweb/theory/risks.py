@@ -46,9 +46,7 @@ def bias(truth: Density, method: Method, p: float = 2) -> float:
     densities(truth)
     exponent(p, "p")
     if not _is_linear(method):
-        raise ValueError(
-            f"{method!r} is not linear with a fixed bandwidth. Use risk(..., split=True) for its bias"
-        )
+        raise ValueError(f"{method!r} is not linear with a fixed bandwidth. Use risk(..., split=True) for its bias")
     grid = grid_for(truth)
     values = at_nodes(truth, grid)
     return norm(_expected(method, values, grid) - values, grid.weights, p, volume(truth))
@@ -79,24 +77,13 @@ def simulate(
     parts = np.full((2, len(ps)), np.nan)
     if split:
         assert first.method is not None
-        mean = (
-            _expected(first.method, true, grid)
-            if _is_linear(first.method)
-            else np.mean(kept, axis=0, dtype=float)
-        )
+        mean = _expected(first.method, true, grid) if _is_linear(first.method) else np.mean(kept, axis=0, dtype=float)
         parts[:] = sizes(mean - true), np.mean([sizes(values - mean) for values in kept], axis=0)
     return [Risk(*map(float, row)) for row in zip(np.mean(losses, axis=0), error, *parts, strict=True)]
 
 
 def risk(
-    truth: Density,
-    method: Rule,
-    n: int,
-    p: float = 2,
-    repeats: int = 20,
-    seed: int = 0,
-    *,
-    split: bool = False,
+    truth: Density, method: Rule, n: int, p: float = 2, repeats: int = 20, seed: int = 0, *, split: bool = False
 ) -> Any:
     """E‖f̂ − f‖_p for samples of size n. `method` may be a function from n to a method.
 
@@ -142,9 +129,7 @@ class Rate:
 
             ax = plt.subplots(layout="constrained")[1]
         text = f"{label} {self.exponent:.2f} ± {self.error:.2f}".strip()
-        dots = ax.errorbar(
-            self.sizes, self.risks, np.nan_to_num(self.errors), fmt="o", markersize=4, label=text
-        )
+        dots = ax.errorbar(self.sizes, self.risks, np.nan_to_num(self.errors), fmt="o", markersize=4, label=text)
         line = np.exp(np.log(self.risks).mean() + self.exponent * (self._x - self._x.mean()))
         ax.plot(self.sizes, line, color=dots[0].get_color(), linewidth=1)
         ax.set(xscale="log", yscale="log", xlabel="events", ylabel="risk")
@@ -157,10 +142,7 @@ class Rate:
             for n, r, e in zip(self.sizes, self.risks, self.errors, strict=True)
         ]
         return "\n".join(
-            [
-                f"Risk ∝ {'(n / log n)' if self.logarithm else 'n'}^({self.exponent:.3f} ± {self.error:.3f})",
-                *rows,
-            ]
+            [f"Risk ∝ {'(n / log n)' if self.logarithm else 'n'}^({self.exponent:.3f} ± {self.error:.3f})", *rows]
         )
 
 

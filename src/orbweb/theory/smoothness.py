@@ -75,9 +75,7 @@ def regularity(f: Density, p: float = 2) -> float:
     """The s at which the fine bands of f decay, like 2^(−js). Infinite if they vanish faster than any power."""
     sizes = _bands(f, p)
     if len(sizes) < 5:
-        raise ValueError(
-            f"{f.space!r} resolves only {len(sizes)} octaves, which is too few to measure a decay"
-        )
+        raise ValueError(f"{f.space!r} resolves only {len(sizes)} octaves, which is too few to measure a decay")
     alive = np.flatnonzero(sizes > 30 * PRECISE * sizes.max())[-1] + 1
     end = min(alive, len(sizes) - (len(sizes) > 6) - (len(sizes) > 11))  # the finest bands feel the grid
     if alive < len(sizes) and (alive < 6 or sizes[alive] < sizes[alive - 1] / 64):
@@ -159,19 +157,13 @@ def besov_density(
         if sparsity == space.dim:
             wave = grid.apply(g, grid.spread(centre, np.ones((1, 1))))
         else:  # the signs of smooth noise are bounded, so every L^p norm of the wave is alike
-            count = (
-                int(min(len(nearest), 50 + 4 * (space.diameter / g.scale) ** space.dim))
-                if grid.copies > 1
-                else 0
-            )
+            count = int(min(len(nearest), 50 + 4 * (space.diameter / g.scale) ** space.dim)) if grid.copies > 1 else 0
             noise = (
                 grid.spread(space.draw_reference(count, rng), rng.standard_normal((count, 1)))
                 if count
                 else rng.standard_normal(total.shape) / np.sqrt(grid.weights)[:, None]
             )
-            wave = grid.apply(
-                g, np.sign(grid.apply(g, noise)) * (share <= 2 ** (-level * sparsity) + 1e-9)[:, None]
-            )
+            wave = grid.apply(g, np.sign(grid.apply(g, noise)) * (share <= 2 ** (-level * sparsity) + 1e-9)[:, None])
         total += wave * 2 ** (-level * s) / (norm(wave[:, 0], grid.weights / space.volume, min(r, 8), 1) or 1)
     total -= grid.integral(total) / space.volume
     values = 1 + 0.9 * total / max(-total.min(), 1e-300)

@@ -42,11 +42,7 @@ def rows_with(matrix: Sparse, entries: Array) -> Array:
 
 
 def off_diagonal(matrix: Sparse) -> Sparse:
-    result = (
-        sparse.csr_array(matrix - sparse.diags_array(matrix.diagonal()))
-        if matrix.diagonal().any()
-        else matrix
-    )
+    result = sparse.csr_array(matrix - sparse.diags_array(matrix.diagonal())) if matrix.diagonal().any() else matrix
     result.eliminate_zeros()
     return result
 
@@ -58,9 +54,7 @@ class NodeGrid(SparseGrid):
         self.links, self.weights = links, weights
         degree = np.asarray(abs(links).sum(axis=1)).ravel()
         # At this bandwidth a typical node keeps nine tenths of its own mass.
-        self.scale = (
-            0.45 * float(np.sqrt(np.median(weights[degree > 0] / degree[degree > 0]))) if links.nnz else 1.0
-        )
+        self.scale = 0.45 * float(np.sqrt(np.median(weights[degree > 0] / degree[degree > 0]))) if links.nnz else 1.0
 
     @property
     def points(self) -> Array:  # type: ignore[override]

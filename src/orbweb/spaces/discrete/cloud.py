@@ -33,7 +33,8 @@ class PointCloud(Discrete):
         first, self.node = distinct(xyz)
         self.positions = xyz[first]
         _enough(len(first))
-        self._assemble(*self._tree.query(self.positions, min(NEIGHBOURS, len(first)), workers=-1), dim)
+        gap, near = self._tree.query(self.positions, min(NEIGHBOURS, len(first)), workers=-1)
+        self._assemble(gap, near, dim)
 
     @classmethod
     def from_distances(cls, matrix: Any, dim: int | None = None) -> Self:
@@ -76,9 +77,7 @@ class PointCloud(Discrete):
         values = height * np.maximum(1 - (gap / reach) ** 2, 0) / reach**dim
 
         def symmetric(entries: Array) -> Sparse:
-            matrix = sparse.csr_array(
-                (entries.ravel(), near.ravel().copy(), np.arange(size + 1) * count), (size, size)
-            )
+            matrix = sparse.csr_array((entries.ravel(), near.ravel().copy(), np.arange(size + 1) * count), (size, size))
             matrix.eliminate_zeros()
             return matrix.maximum(matrix.T)
 

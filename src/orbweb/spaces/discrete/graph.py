@@ -70,9 +70,7 @@ class Graph(Discrete):
     def dim(self) -> float:  # type: ignore[override]
         if self.given_dim is not None:
             return self.given_dim
-        centres = np.random.default_rng(0).choice(
-            self._main, min(len(self._main), 16 if self.size < 1e5 else 4), False
-        )
+        centres = np.random.default_rng(0).choice(self._main, min(len(self._main), 16 if self.size < 1e5 else 4), False)
         if len(self._main) < 3:
             return 1.0
         reach = np.sort(self.between(centres[:, None], self._main[:, None]), axis=1)
@@ -93,9 +91,7 @@ class Graph(Discrete):
         if isinstance(points, str) or not np.iterable(points):
             points = [points]
         names = points.tolist() if hasattr(points, "tolist") else list(points)
-        found = np.array(
-            [self._numbers.get(tuple(n) if isinstance(n, list) else n, -1) for n in names], np.int64
-        )
+        found = np.array([self._numbers.get(tuple(n) if isinstance(n, list) else n, -1) for n in names], np.int64)
         if (found < 0).any():
             reject(found < 0, "these are not nodes of the graph", list(map(repr, names)))
         return found[:, None]

@@ -32,9 +32,7 @@ class Operator(Discrete):
             raise ValueError(f"mass has {len(mass)} values for {matrix.shape[0]} nodes")
         reject(mass <= 0, "mass must be positive", mass)
         diagonal, sums = matrix.diagonal(), matrix.sum(axis=1)
-        reject(
-            diagonal < 0, "the diagonal of stiffness must not be negative", diagonal, "Try the opposite sign"
-        )
+        reject(diagonal < 0, "the diagonal of stiffness must not be negative", diagonal, "Try the opposite sign")
         cause = "each row of stiffness must sum to zero, so that constants are in its kernel"
         reject(np.abs(sums) > 1e-6 * abs(matrix).sum(axis=1), cause, sums)
         self.dim = dim

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from orbweb.arrays import Array, Random, extent, quantiles
+from orbweb.arrays import Array, Random, extent, outside, quantiles
 from orbweb.errors import OutOfReach, numbers, reject
 from orbweb.filters import Filter
 from orbweb.spaces.fields import Field, Summary
@@ -37,15 +37,9 @@ class Flat(Manifold):
 
     def check(self, points: Any) -> Array:
         points = numbers(points, "points", self.dim)
-        if not len(points) or not (np.isfinite(self.low).any() or np.isfinite(self.high).any()):
-            return points
-        least, most = extent(points)
-        if not self.periodic and ((least < self.low) | (most > self.high)).any():
-            reject(self.outside(points), f"points lie outside {self!r}", points)
+        if not self.periodic and np.isfinite([self.low, self.high]).any():
+            reject(outside(points, self.low, self.high), f"points lie outside {self!r}", points)
         return points
-
-    def outside(self, points: Array) -> Array:
-        return ((points < self.low) | (points > self.high)).any(axis=1)
 
     def export(self, points: Array) -> Array:
         return points[:, 0] if self.dim == 1 else points
@@ -72,15 +66,11 @@ class Flat(Manifold):
             if spread.shape != (self.dim,):
                 raise ValueError(f"give one bandwidth, or one for each of the {self.dim} axes")
         elif (spread == 0).any():
-            where = (
-                "all points are equal" if (spread == 0).all() else f"column {np.argmin(spread)} is constant"
-            )
+            where = "all points are equal" if (spread == 0).all() else f"column {np.argmin(spread)} is constant"
             raise ValueError(f"{where}, so no bandwidth can be chosen. Give one, as in Heat(0.1)")
         spread = spread / np.exp(np.log(spread).mean())
         room = 0.25 * (window[1] - window[0])
-        return self._with(window=window, room=room, stretch=spread, scaled=stretch is not False).widened(
-            reach
-        )
+        return self._with(window=window, room=room, stretch=spread, scaled=stretch is not False).widened(reach)
 
     def widened(self, reach: float) -> Self:
         return self._with(room=self.room + reach * self.stretch * min(1, 2 / self.dim) ** 0.5)
@@ -104,9 +94,7 @@ class Flat(Manifold):
         centre, size = self.window.mean(axis=0), 10 ** rng.uniform(-7, 7, (400_000, 1))
         for _ in range(3):
             step = size * rng.standard_normal((len(size), self.dim)) * ~self.bounded
-            points = self.from_readings(
-                np.where(self.bounded, self.draw_reference(len(size), rng), centre + step)
-            )
+            points = self.from_readings(np.where(self.bounded, self.draw_reference(len(size), rng), centre + step))
             with np.errstate(over="ignore", under="ignore"):
                 mass = f(points) * np.linalg.norm(step, axis=1) ** (~self.bounded).sum()
             if not mass.any():
@@ -142,9 +130,7 @@ class Flat(Manifold):
         return self.stretch
 
     def box(self) -> tuple[Array, Array]:
-        return np.maximum(self.window[0] - self.room, self.low), np.minimum(
-            self.window[1] + self.room, self.high
-        )
+        return np.maximum(self.window[0] - self.room, self.low), np.minimum(self.window[1] + self.room, self.high)
 
     def enclosed(self, *others: Any) -> Self:
         if self.bounded.all():
@@ -160,10 +146,7 @@ class Flat(Manifold):
         return float((steps / self.stretch).max())
 
     def outliers(self, points: Array) -> Array:
-        outside = super().outliers(points)
-        for axis in np.flatnonzero(~self.bounded):
-            outside |= (points[:, axis] < self.window[0, axis]) | (points[:, axis] > self.window[1, axis])
-        return outside
+        return outside(points, *np.where(self.bounded, [[-np.inf], [np.inf]], self.window))
 
     def chart(self, points: Array) -> Array:
         return self.low + (points - self.low) % (self.high - self.low) if self.periodic else points
@@ -233,9 +216,7 @@ class Flat(Manifold):
 
     def nodes(self, scale: float) -> Any:
         if self.dim > 5:
-            raise OutOfReach(
-                f"this needs a grid, and {self!r} has too many dimensions for one. Use Heat or Auto"
-            )
+            raise OutOfReach(f"this needs a grid, and {self!r} has too many dimensions for one. Use Heat or Auto")
         return super().nodes(scale)
 
     def cells(self, field: Field, resolution: float | None) -> ChartCells:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from orbweb.arrays import Array, extent
+from orbweb.arrays import Array, extent, outside
 from orbweb.spaces.fields import Field, Reference, Summary
 from orbweb.spaces.manifold import ChartCells
 
@@ -44,7 +44,7 @@ class OpenCells(ChartCells):
         else:
             return Summary(np.zeros((0, self.space.dim)), np.zeros(0))
         low, high = np.array([(edges[0], edges[-1]) for edges in self.core.edges]).T
-        return drawn[((drawn.points < low) | (drawn.points > high)).any(axis=1)]
+        return drawn[outside(drawn.points, low, high)]
 
     def mass(self, field: Field) -> Array:
         inner, beyond = self.core.mass(field), self.beyond[field]

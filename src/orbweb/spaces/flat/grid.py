@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from orbweb.arrays import Array, Sparse
+from orbweb.arrays import Array, Sparse, outside
 from orbweb.calculus.stencil import Axis, even_axis, interpolation
 from orbweb.calculus.threads import threads_for
 from orbweb.filters import TOLERANCE, Filter
@@ -28,14 +28,12 @@ class FlatGrid(ChartGrid):
     @cached_property
     def axes(self) -> list[Axis]:
         sides = zip(self.low, self.high, self.shape, strict=True)
-        return [
-            even_axis(low, high, n, "wrap" if self.space.periodic else "mirror") for low, high, n in sides
-        ]
+        return [even_axis(low, high, n, "wrap" if self.space.periodic else "mirror") for low, high, n in sides]
 
     def covers(self, points: Array) -> Array:
         if self.space.periodic:
             return super().covers(points)
-        return ((points >= self.low) & (points <= self.high)).all(axis=1)
+        return ~outside(points, self.low, self.high)
 
     def stencil(self, points: Array) -> Sparse:
         if self.space.periodic:
@@ -46,9 +44,7 @@ class FlatGrid(ChartGrid):
 
     @cached_property
     def _frequency(self) -> Array:
-        waves = [
-            2 * np.abs(np.fft.fftfreq(n, 1 / n)) if self.space.periodic else np.arange(n) for n in self.shape
-        ]
+        waves = [2 * np.abs(np.fft.fftfreq(n, 1 / n)) if self.space.periodic else np.arange(n) for n in self.shape]
         steps = np.pi * self.space.stretch / (self.high - self.low)
         return np.sqrt(sum(np.ix_(*[(k * step) ** 2 for k, step in zip(waves, steps, strict=True)])))
 

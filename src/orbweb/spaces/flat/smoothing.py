@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from orbweb.arrays import Array, blocks, extent
+from orbweb.arrays import Array, blocks, extent, outside
+from orbweb.calculus.ball import Ball
 from orbweb.calculus.pairs import PairSum, weighted
 from orbweb.calculus.radial import FlatKernel
 from orbweb.calculus.transforms import Fourier
+from orbweb.filters import Filter
 from orbweb.spaces.spectral import MOST_WORK, Route, Spectral
 
 if TYPE_CHECKING:
@@ -74,7 +76,7 @@ class FlatSmoothed(Spectral):
         least, most = extent(points)
         if (least >= low).all() and (most <= high).all():
             return self.transform.synthesise(coefficients, self._angles(points))
-        values, near = np.zeros(len(points)), ((points >= low) & (points <= high)).all(axis=1)
+        values, near = np.zeros(len(points)), ~outside(points, low, high)
         if near.any():
             values[near] = self.transform.synthesise(coefficients, self._angles(points[near]))
         return values
@@ -103,7 +105,7 @@ class FlatSmoothed(Spectral):
             total = np.zeros((len(points), self.source.weights.shape[1]) if column is None else len(points))
             inside = self.space.chart(points)
             for half in self._halves:
-                near = ((inside >= half._frame[0]) & (inside <= half._frame[1])).all(axis=1)
+                near = ~outside(inside, *half._frame[:2])
                 if near.any():
                     total[near] += half._at(points[near], None if column is None else column[near])
             return total
@@ -120,19 +122,18 @@ class Images:
         self.origin = field._extent[0]
 
     def _scaled(self, points: Array) -> Array:
-        return (points - self.origin) / self.space.stretch
+        return (points - self.origin) / (self.space.stretch * self.field.scale)
 
     @cached_property
-    def _sum(self) -> PairSum | None:
+    def _sums(self) -> list[Route]:
         space = self.space
         points, owner = space.chart(self.field.source.points), np.arange(len(self.field.source.points))
         with np.errstate(invalid="ignore"):
             if (
-                np.prod(1 + 2 * np.where(space.bounded, self.reach / (space.high - space.low), 0))
-                * len(owner)
+                np.prod(1 + 2 * np.where(space.bounded, self.reach / (space.high - space.low), 0)) * len(owner)
                 > MOST_IMAGES
             ):
-                return None
+                return []
         for axis, (low, high, reach) in enumerate(zip(space.low, space.high, self.reach, strict=True)):
             x, walls = points[:, axis], [wall for wall in (low, high) if np.isfinite(wall)]
             copies = [x] if space.periodic or not walls else [x, 2 * walls[0] - x]
@@ -143,12 +144,13 @@ class Images:
             if len(copies) > 1:
                 near = [np.flatnonzero((copy >= low - reach) & (copy <= high + reach)) for copy in copies]
                 points, owner = points[np.concatenate(near)], owner[np.concatenate(near)]
-                points[:, axis] = np.concatenate(
-                    [copy[rows] for copy, rows in zip(copies, near, strict=True)]
-                )
+                points[:, axis] = np.concatenate([copy[rows] for copy, rows in zip(copies, near, strict=True)])
             if len(owner) > MOST_IMAGES:
-                return None
-        return PairSum(self._scaled(points), self.field.source.weights[owner], self.field.kernel)
+                return []
+        points, weights = self._scaled(points), self.field.source.weights[owner] / self.field.scale**space.dim
+        sharp = not self.field.g.shape.smooth and space.dim <= 3
+        unit = FlatKernel(Filter(self.field.g.shape, 1.0), space.dim)
+        return [PairSum(points, weights, unit), *([Ball(points, weights)] if sharp else [])]
 
     def cost(self, targets: Array) -> float:
         if (
@@ -157,11 +159,12 @@ class Images:
             and (self.reach > 0.2 * (self.space.high - self.space.low)).any()
         ):
             return np.inf  # the images would be legion, and `Separable` needs none
-        return np.inf if self._sum is None else self._sum.cost(self._scaled(self.space.chart(targets)))
+        targets = self._scaled(self.space.chart(targets))
+        return min((route.cost(targets) for route in self._sums), default=np.inf)
 
     def at(self, targets: Array, column: Array | None) -> Array:
-        assert self._sum is not None
-        return self._sum.at(self._scaled(self.space.chart(targets)), column)
+        targets = self._scaled(self.space.chart(targets))
+        return min(self._sums, key=lambda route: route.cost(targets)).at(targets, column)
 
 
 class Separable:

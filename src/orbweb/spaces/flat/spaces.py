@@ -29,13 +29,7 @@ class Torus(Flat):
 
     @property
     def unit(self) -> str:  # type: ignore[override]
-        for period, name in (
-            (2 * np.pi, "radian"),
-            (np.pi, "radian"),
-            (360, "degree"),
-            (180, "degree"),
-            (24, "hour"),
-        ):
+        for period, name in ((2 * np.pi, "radian"), (np.pi, "radian"), (360, "degree"), (180, "degree"), (24, "hour")):
             if np.allclose(self.periods, period):
                 return name
         return "unit"
@@ -83,15 +77,8 @@ class Box(Flat):
             limits = np.atleast_2d(np.array(bounds, float))
         except (TypeError, ValueError):
             limits = np.zeros((1, 1))
-        if (
-            limits.ndim != 2
-            or limits.shape[1] != 2
-            or not len(limits)
-            or not (limits[:, 0] < limits[:, 1]).all()
-        ):
-            raise ValueError(
-                f"bounds must be a (low, high) pair for each axis, with low < high, got {bounds!r}"
-            )
+        if limits.ndim != 2 or limits.shape[1] != 2 or not len(limits) or not (limits[:, 0] < limits[:, 1]).all():
+            raise ValueError(f"bounds must be a (low, high) pair for each axis, with low < high, got {bounds!r}")
         super().__init__(limits[:, 0], limits[:, 1], periodic=False)
 
     @property

@@ -51,7 +51,7 @@ class Pieces(Cells):
         width = np.abs(self.offset[self.start + 1] - self.offset[self.start])
         reached, half = np.cumsum(width), np.cumsum(self.size) - self.size / 2
         span = np.minimum(np.searchsorted(reached, half), len(width) - 1)
-        ends = self.offset[self.start[span, None] + [1, 0]]
+        ends = self.offset[np.column_stack([self.start[span] + 1, self.start[span]])]
         offset = interpolate(ends, np.clip((reached[span] - half) / np.maximum(width[span], 1e-300), 0, 1))
         return np.column_stack([self.chain[self.start[span]], offset])
 
@@ -70,6 +70,4 @@ class Pieces(Cells):
         lines = shapely.from_ragged_array(shapely.GeometryType.LINESTRING, xy, (starts,))
         table = self.network.table.take(self.row)
         table = table.rename(columns={"geometry": "input_geometry"})
-        return geopandas.GeoDataFrame(
-            table, geometry=geopandas.array.GeometryArray(lines, crs=self.network.ground.crs)
-        )
+        return geopandas.GeoDataFrame(table, geometry=geopandas.array.GeometryArray(lines, crs=self.network.ground.crs))

@@ -29,9 +29,7 @@ def from_shapes(source: Any, join_crossings: bool, tolerance: float | None) -> L
     while (shapely.get_type_id(parts) > 3).any():  # collections of collections
         parts, inner = shapely.get_parts(parts, return_index=True)
         row = row[inner]
-    wrong = np.isin(
-        np.arange(len(shapes)), row[(shapely.get_dimensions(parts) != 1) & ~shapely.is_empty(parts)]
-    )
+    wrong = np.isin(np.arange(len(shapes)), row[(shapely.get_dimensions(parts) != 1) & ~shapely.is_empty(parts)])
     if wrong.any():
         kinds = [getattr(shape, "geom_type", None) for shape in shapes]
         reject(wrong, "a network needs lines", kinds, "For polygons use Region, or take their boundary")
@@ -42,7 +40,8 @@ def from_shapes(source: Any, join_crossings: bool, tolerance: float | None) -> L
     reject(np.isin(np.arange(len(shapes)), broken), "lines must not have NaN or infinite coordinates")
     ground, inner = Ground(crs, xy), part[1:] == part[:-1]
     plane, start = ground.to_plane(xy), np.flatnonzero(inner)
-    segments, flat = xy[start[:, None] + [0, 1]], plane[start[:, None] + [0, 1]]
+    ends = np.column_stack([start, start + 1])
+    segments, flat = xy[ends], plane[ends]
     if tolerance is None:
         length = np.linalg.norm(flat[:, 1] - flat[:, 0], axis=1)
         typical = np.median(length[length > 0]) if length.any() else 0
@@ -54,9 +53,7 @@ def from_shapes(source: Any, join_crossings: bool, tolerance: float | None) -> L
         pairs, fractions = topology.crossings(flat, tolerance)
         cuts = np.append(cuts[0], pairs), np.append(cuts[1], fractions)
     whole, span = topology.cut(len(segments), *cuts)
-    segments, flat = (
-        np.stack([topology.interpolate(x[whole], f) for f in span.T], axis=1) for x in (segments, flat)
-    )
+    segments, flat = (np.stack([topology.interpolate(x[whole], f) for f in span.T], axis=1) for x in (segments, flat))
     vertices = topology.join(flat.reshape(-1, 2), tolerance).reshape(-1, 2)
     return Lines(ground, table, segments, row[part[start]][whole], vertices, float(tolerance))
 
@@ -73,9 +70,7 @@ def from_edges(xy: Any, edges: Any, crs: Any) -> Lines:
     length = ground.lengths(segments)
     tolerance = 1e-9 * float(length.mean())
     vertices = topology.labels(len(xy), *edges[length <= tolerance].T)[edges]
-    return Lines(
-        ground, pd.DataFrame(index=range(len(edges))), segments, np.arange(len(edges)), vertices, tolerance
-    )
+    return Lines(ground, pd.DataFrame(index=range(len(edges))), segments, np.arange(len(edges)), vertices, tolerance)
 
 
 def frame_of(g: Any) -> Any:
@@ -88,19 +83,13 @@ def frame_of(g: Any) -> Any:
         data = g.nodes[node]
         place = (data["x"], data["y"]) if "x" in data and "y" in data else data.get("pos", node)
         if np.shape(place) not in ((2,), (3,)):
-            raise ValueError(
-                f"node {node!r} has no x and y, nor pos. For a graph without positions, use Graph"
-            )
+            raise ValueError(f"node {node!r} has no x and y, nor pos. For a graph without positions, use Graph")
         return float(place[0]), float(place[1])
 
     edges = list(g.edges(keys=True, data=True) if g.is_multigraph() else g.edges(data=True))
     if not edges:
         raise ValueError("the graph has no edges")
-    shapes = [
-        data.get("geometry") or shapely.LineString([position(u), position(v)]) for u, v, *_, data in edges
-    ]
-    index = pd.MultiIndex.from_tuples(
-        [edge[:-1] for edge in edges], names=["u", "v", "key"][: len(edges[0]) - 1]
-    )
+    shapes = [data.get("geometry") or shapely.LineString([position(u), position(v)]) for u, v, *_, data in edges]
+    index = pd.MultiIndex.from_tuples([edge[:-1] for edge in edges], names=["u", "v", "key"][: len(edges[0]) - 1])
     table = pd.DataFrame([edge[-1] for edge in edges], index=index).drop(columns="geometry", errors="ignore")
     return geopandas.GeoDataFrame(table, geometry=shapes, crs=g.graph.get("crs"))

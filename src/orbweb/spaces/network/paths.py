@@ -44,6 +44,4 @@ class Paths:
         b[own], length[own] = 0, offset
         near = np.minimum(a, b) < radii.max()
         a, b, length = a[near], b[near], length[near]
-        return np.array(
-            [np.minimum(np.maximum(r - a, 0) + np.maximum(r - b, 0), length).sum() for r in radii]
-        )
+        return np.array([np.minimum(np.maximum(r - a, 0) + np.maximum(r - b, 0), length).sum() for r in radii])

@@ -44,9 +44,7 @@ def integrals(field: Field, chain: Array, offset: Array, start: Array) -> Array:
         low, span = offset[start[rows]], offset[start[rows] + 1] - offset[start[rows]]
         count = np.ceil(4 * np.abs(span) / field.scale).astype(int) + 1
         owner, rank = ranges(count)
-        points = np.column_stack(
-            [chain[start[rows]][owner], low[owner] + (rank + 0.5) * (span / count)[owner]]
-        )
+        points = np.column_stack([chain[start[rows]][owner], low[owner] + (rank + 0.5) * (span / count)[owner]])
         mass[rows] = np.bincount(owner, field(points), len(count)) * np.abs(span) / count
     return mass
 
@@ -93,9 +91,7 @@ class NetworkGrid(SparseGrid):
     def points(self) -> Array:  # type: ignore[override]
         chain, rank = ranges(self.count + 1)
         points = np.empty((self._first[-1], 2))
-        points[self._node(chain, rank)] = np.column_stack(
-            [chain, rank / self.count[chain] * self.length[chain]]
-        )
+        points[self._node(chain, rank)] = np.column_stack([chain, rank / self.count[chain] * self.length[chain]])
         return points
 
     def stencil(self, points: Array) -> Sparse:

@@ -52,12 +52,7 @@ class Network(Continuum):
 
     def _assemble(self, lines: reading.Lines, max_distance: float | None) -> None:
         self.ground: Ground = lines.ground
-        self.table, self.segments, self.row, self.tolerance = (
-            lines.table,
-            lines.segments,
-            lines.row,
-            lines.tolerance,
-        )
+        self.table, self.segments, self.row, self.tolerance = (lines.table, lines.segments, lines.row, lines.tolerance)
         self.segment_length = lines.ground.lengths(lines.segments)
         self.kept = topology.once(lines.vertices)
         if not self.kept.any():
@@ -65,12 +60,7 @@ class Network(Continuum):
         self.repeated = int((~self.kept & (lines.vertices[:, 0] != lines.vertices[:, 1])).sum())
         self.vertices = lines.vertices[self.kept]
         chains = topology.chains(self.vertices, self.segment_length[self.kept])
-        self.ends, self.length, self.chain, self.offsets = (
-            chains.ends,
-            chains.length,
-            chains.chain,
-            chains.offsets,
-        )
+        self.ends, self.length, self.chain, self.offsets = (chains.ends, chains.length, chains.chain, chains.offsets)
         self.volume = float(self.length.sum())
         if max_distance is None:
             span = diagonal(self._plane.reshape(-1, 2))
@@ -127,22 +117,16 @@ class Network(Continuum):
 
     def _place(self, segment: Array, fraction: Array) -> Array:
         """From a kept segment and a fraction to the internal form: a chain and an offset along it."""
-        offset = np.minimum(
-            topology.interpolate(self.offsets[segment], fraction), self.length[self.chain[segment]]
-        )
+        offset = np.minimum(topology.interpolate(self.offsets[segment], fraction), self.length[self.chain[segment]])
         return np.column_stack([self.chain[segment], offset])
 
     def snap(self, points: Any, *, drop: bool = False) -> Locations:
         """Move points to the nearest line. Those beyond `max_distance` are an error, unless `drop`."""
-        segment, weights, moved = self._nearest.query(
-            self.ground.to_plane(coordinates(points, self.ground.crs))
-        )
+        segment, weights, moved = self._nearest.query(self.ground.to_plane(coordinates(points, self.ground.crs)))
         if not drop:
             refuse_far(moved, self.max_distance, "from the nearest line", self.unit)
         near = moved <= self.max_distance
-        return Locations(
-            self, self._place(segment[near], weights[near, 1]), moved[near], np.flatnonzero(~near)
-        )
+        return Locations(self, self._place(segment[near], weights[near, 1]), moved[near], np.flatnonzero(~near))
 
     def locate(self, edge: Any, fraction: Any) -> Locations:
         """The points at `fraction` of the length of each `edge`, which is a row number of the input."""
@@ -161,9 +145,7 @@ class Network(Continuum):
         places = self._place(np.maximum(np.cumsum(self.kept) - 1, 0)[segment], fraction)
         merged = ~self.kept[segment]
         if merged.any():
-            places[merged] = self.snap(
-                topology.interpolate(self.segments[segment[merged]], fraction[merged])
-            ).places
+            places[merged] = self.snap(topology.interpolate(self.segments[segment[merged]], fraction[merged])).places
         return Locations(self, places)
 
     @cached_property
@@ -177,9 +159,7 @@ class Network(Continuum):
         """The coordinates, in the input's CRS, of points in the internal form."""
         order, keys = self._in_order
         chain, offset = points.T
-        segment = order[
-            np.searchsorted(keys, chain + 0.5 * offset / self.length[chain.astype(int)], "right") - 1
-        ]
+        segment = order[np.searchsorted(keys, chain + 0.5 * offset / self.length[chain.astype(int)], "right") - 1]
         start, end = self.offsets[segment].T
         fraction = np.clip((offset - start) / np.where(end == start, 1, end - start), 0, 1)
         return topology.interpolate(self.segments[np.flatnonzero(self.kept)[segment]], fraction)
@@ -231,9 +211,7 @@ class Network(Continuum):
         step, chain = self.length / count, points[:, 0].astype(np.int64)
         place = points[:, 1] / step[chain]
         rank = np.minimum(np.floor(place), count[chain] - 1)
-        back = lambda box, local: np.column_stack(
-            [box[:, 0], (box[:, 1] + np.ravel(local)) * step[box[:, 0]]]
-        )
+        back = lambda box, local: np.column_stack([box[:, 0], (box[:, 1] + np.ravel(local)) * step[box[:, 0]]])
         return np.column_stack([chain, rank.astype(np.int64)]), (place - rank)[:, None], back
 
     def node_count(self, scale: float) -> float:
@@ -248,9 +226,8 @@ class Network(Continuum):
 
     def draw(self, field: Field, n: int, rng: Random) -> Array:
         """Choose a stretch by its mass, then halve it until the field is flat across it."""
-        count = divisions(
-            self.length, np.inf if isinstance(field, NetworkSmoothed) and field.diffusion else field.scale / 2
-        )
+        exact = isinstance(field, NetworkSmoothed) and field.diffusion  # so a stretch may be of any length
+        count = divisions(self.length, min(max(field.scale / 8, self.volume / n), np.inf if exact else field.scale / 2))
         chain, rank = ranges(count.astype(int) + 1)
         offset, start = rank * (self.length / count)[chain], np.flatnonzero(rank < count[chain])
         start = start[choose(integrals(field, chain, offset, start), n, rng)]
@@ -258,9 +235,7 @@ class Network(Continuum):
         while len(wide := np.flatnonzero(width > field.scale / 8)):
             width[wide] /= 2
             places = (low[wide, None] + width[wide, None] * np.arange(3)).ravel()
-            halves = integrals(
-                field, np.repeat(chain[wide], 3), places, np.flatnonzero(np.arange(len(places)) % 3 < 2)
-            )
+            halves = integrals(field, np.repeat(chain[wide], 3), places, np.flatnonzero(np.arange(len(places)) % 3 < 2))
             left, right = np.maximum(halves, 0).reshape(-1, 2).T
             low[wide] += width[wide] * (rng.random(len(wide)) * (left + right) > left)
         return np.column_stack([chain, np.minimum(low + width * rng.random(n), self.length[chain])])
@@ -290,9 +265,8 @@ class Network(Continuum):
             "repeated segment": self.repeated,
         }
         found = [f"{count:,} {plural(name, count)}" for name, count in counts.items() if count]
-        return [
-            f"{', '.join(found)}; lengths are in {plural(self.unit) if self.ground.crs else 'the units of the coordinates'}"
-        ]
+        unit = plural(self.unit) if self.ground.crs else "the units of the coordinates"
+        return [f"{', '.join(found)}; lengths are in {unit}"]
 
     def __repr__(self) -> str:
         return f"Network({len(self.table):,} lines, length {self.volume:,.6g})"

@@ -55,9 +55,7 @@ def crossings(segments: Array, tolerance: float) -> tuple[Array, Array]:
     cross = lambda u, v: u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]
     length, turn = np.column_stack([np.hypot(*(b - a).T), np.hypot(*(d - c).T)]), cross(b - a, d - c)
     oblique = np.abs(turn) > 1e-9 * length.prod(axis=1)
-    fraction = (
-        np.column_stack([cross(c - a, d - c), cross(c - a, b - a)]) / np.where(oblique, turn, 1)[:, None]
-    )
+    fraction = np.column_stack([cross(c - a, d - c), cross(c - a, b - a)]) / np.where(oblique, turn, 1)[:, None]
     hit = oblique & (np.minimum(fraction, 1 - fraction) * length > tolerance).all(axis=1)
     return pairs[hit], fraction[hit]
 
@@ -103,9 +101,10 @@ def chains(ends: Array, length: Array) -> Chains:
 
     # Half-edge 2s + e runs along segment s toward its end e. Pointer jumping follows each to a junction.
     head = ends.ravel()
-    through = np.flatnonzero(~junction[head])
-    through = through[np.argsort(head[through], kind="stable")].reshape(-1, 2)
-    last, beyond = np.arange(len(head)), np.zeros(len(head))
+    inner = np.flatnonzero(~junction[head])
+    through = inner[np.argsort(head[inner], kind="stable")].reshape(-1, 2)
+    last: Array = np.arange(len(head))
+    beyond: Array = np.zeros(len(head))
     last[through] = through[:, ::-1] ^ 1
     beyond[through] = length[through[:, ::-1] // 2]
     while (last[last] != last).any():

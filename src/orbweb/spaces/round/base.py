@@ -171,9 +171,7 @@ class Round(Manifold):
         kernel = SphereKernel(heat(sigma), self.dim)
         angle = np.linspace(0, min(np.pi, sigma * (6 + self.dim**0.5)), 2049)
         middle = (angle[1:] + angle[:-1]) / 2
-        mass = np.maximum(kernel(2 * np.sin(middle / 2)), 0) * (np.sin(middle) / np.sin(middle).max()) ** (
-            self.dim - 1
-        )
+        mass = np.maximum(kernel(2 * np.sin(middle / 2)), 0) * (np.sin(middle) / np.sin(middle).max()) ** (self.dim - 1)
         step = np.interp(rng.random(len(points)), np.append(0, np.cumsum(mass)) / mass.sum(), angle)[:, None]
         heading = rng.standard_normal(points.shape)
         heading -= np.einsum("ij,ij->i", heading, points)[:, None] * points
@@ -241,9 +239,7 @@ class RoundSmoothed(Spectral):
 
     def pair_routes(self) -> list[Route]:
         kernel = SphereKernel(self.unit_filter, self.space.dim)
-        feasible = (
-            kernel.setup < 1e11 and len(self.source.points) * (1 if kernel.reach < 0.1 else self.images) < 3e7
-        )
+        feasible = kernel.setup < 1e11 and len(self.source.points) * (1 if kernel.reach < 0.1 else self.images) < 3e7
         return [Copies(self.space, self.source, kernel)] if feasible else []
 
 

@@ -60,8 +60,7 @@ class RoundGrid(ChartGrid):
         for matrix in self.space.group:
             for rows in blocks(len(touched), 50_000):
                 total += (
-                    interpolation(self.axes, self.space.chart(self.points[touched[rows]] @ matrix)).T
-                    @ masses[rows]
+                    interpolation(self.axes, self.space.chart(self.points[touched[rows]] @ matrix)).T @ masses[rows]
                 )
         return total / (self.copies * self.weights[:, None])
 
@@ -74,9 +73,7 @@ class RoundGrid(ChartGrid):
         elif space.projective:  # the mean character of the group counts the invariant harmonics
             half = np.arccos(np.clip(space.full_group[:, 0, 0], -1, 1))[:, None]
             character = np.cos(half * np.arange(-self.degree, self.degree + 1))
-            sums = [
-                character[:, self.degree - k : self.degree + k + 1 : 2].sum(axis=1).mean() for k in degree
-            ]
+            sums = [character[:, self.degree - k : self.degree + k + 1 : 2].sum(axis=1).mean() for k in degree]
             count = np.rint(sums) * (degree + 1)
         else:
             count = sphere_multiplicity(degree, space.dim) * (degree % 2 == 0)
@@ -89,9 +86,7 @@ class RoundGrid(ChartGrid):
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
         unit = Filter(g.shape, g.scale / self.space.radius)
         weights = self.weights[:, None] * (self.copies / self.space.radius**self.space.dim)
-        return lambda values: self._filter(unit, (values * weights).reshape(*self.shape, -1)).reshape(
-            values.shape
-        )
+        return lambda values: self._filter(unit, (values * weights).reshape(*self.shape, -1)).reshape(values.shape)
 
 
 @lru_cache(maxsize=32)
@@ -145,12 +140,8 @@ class PolarGrid(RoundGrid):
         for table in self._tables:  # (…, angle, order, rest) becomes (…, degree, order and rest)
             shapes.append(block.shape)
             block = (table @ block.swapaxes(-3, -2)).swapaxes(-3, -2).reshape(*block.shape[:-3], size, -1)
-        block *= g(sphere_frequency(np.arange(size), self.space.dim))[:, None] / (
-            self.space.volume * self.copies
-        )
+        block *= g(sphere_frequency(np.arange(size), self.space.dim))[:, None] / (self.space.volume * self.copies)
         for table, shape in zip(self._tables[::-1], shapes[::-1], strict=True):
             block = block.reshape(*shape[:-3], size, size, -1).swapaxes(-3, -2)
             block = (table.swapaxes(1, 2) @ block).swapaxes(-3, -2)
-        return np.fft.irfft(
-            np.ascontiguousarray(block).view(complex), self.shape[-1], axis=-2, norm="forward"
-        )
+        return np.fft.irfft(np.ascontiguousarray(block).view(complex), self.shape[-1], axis=-2, norm="forward")

@@ -33,9 +33,7 @@ class Pixels(Cells):
     def frame(self) -> Any:
         import pandas as pd
 
-        return pd.DataFrame(dict(zip(("lon", "lat"), degrees(self.centres()), strict=True))).rename_axis(
-            "pixel"
-        )
+        return pd.DataFrame(dict(zip(("lon", "lat"), degrees(self.centres()), strict=True))).rename_axis("pixel")
 
     def mass(self, field: Field) -> Array:
         from ducc0.healpix import Healpix_Base
@@ -46,10 +44,7 @@ class Pixels(Cells):
         if field.source is not None and split < coarse:
             drawn = self.space.particles(field, np.random.default_rng(0))
             return np.bincount(self.base.vec2pix(drawn.points), drawn.weights[:, 0], len(self.size))
-        fine, nested = (
-            Healpix_Base(self.nside * split, "NEST"),
-            self.base.ring2nest(np.arange(len(self.size))),
-        )
+        fine, nested = (Healpix_Base(self.nside * split, "NEST"), self.base.ring2nest(np.arange(len(self.size))))
         mean = np.empty(len(self.size))
         for rows in blocks(len(mean), 2e6 / split**2):
             children = nested[rows, None] * split**2 + np.arange(split**2)

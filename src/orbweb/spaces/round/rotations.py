@@ -33,11 +33,7 @@ def _proper_rotations(laue: str) -> Any:
     if name in ("23", "432"):
         return Rotation.create_group("T" if name == "23" else "O")
     turns = Rotation.from_rotvec(np.outer(np.arange(int(name[0])) * 2 * np.pi / int(name[0]), [0, 0, 1]))
-    return (
-        turns
-        if len(name) == 1
-        else Rotation.concatenate([turns, turns * Rotation.from_rotvec([np.pi, 0, 0])])
-    )
+    return turns if len(name) == 1 else Rotation.concatenate([turns, turns * Rotation.from_rotvec([np.pi, 0, 0])])
 
 
 def _right_product(q: Array) -> Array:
@@ -55,10 +51,7 @@ class SU2(Round):
     def check(self, points: Any) -> Array:
         if np.shape(points)[-2:] == (2, 2):
             (a, b), (c, d) = np.asarray(points, complex).reshape(-1, 2, 2).transpose(1, 2, 0)
-            reject(
-                np.abs(c + b.conj()) + np.abs(d - a.conj()) > 0.01,
-                "matrices must be unitary with determinant 1",
-            )
+            reject(np.abs(c + b.conj()) + np.abs(d - a.conj()) > 0.01, "matrices must be unitary with determinant 1")
             points = np.column_stack([a.real, a.imag, b.real, b.imag])
         return self.unit_vectors(points, "Give (n, 2, 2) matrices or (n, 4) unit vectors")
 
@@ -106,10 +99,7 @@ class SO3(Round):
                 )
             matrices = numbers(np.reshape(points, (-1, 3, 3)), "points")
             skew = np.abs(matrices @ matrices.swapaxes(1, 2) - np.eye(3)).max(axis=(1, 2))
-            reject(
-                (skew > 0.01) | (np.linalg.det(matrices) < 0),
-                "matrices must be orthogonal with determinant 1",
-            )
+            reject((skew > 0.01) | (np.linalg.det(matrices) < 0), "matrices must be orthogonal with determinant 1")
             points = Rotation.from_matrix(matrices)
         return numbers(points.as_quat().reshape(-1, 4)[:, ORDER], "points")
 

@@ -48,9 +48,7 @@ class Sphere(Round):
 
             lon, lat = coordinates(points, "EPSG:4326").T
             return lonlat(lon=lon, lat=lat)
-        return self.unit_vectors(
-            points, "Give unit vectors; orbweb.lonlat(lon=, lat=) makes them from degrees"
-        )
+        return self.unit_vectors(points, "Give unit vectors; orbweb.lonlat(lon=, lat=) makes them from degrees")
 
     def readings(self, points: Array) -> Array | None:
         return np.column_stack(degrees(points)) if self.dim == 2 else None
@@ -73,9 +71,7 @@ class Sphere(Round):
         (north, west), (south, east) = (np.round(np.degrees(corner.T), 10) for corner in (low, high))
         west, east = (side - 360 * (west >= 180) for side in (west, east))
         table = {"lon": (west + east) / 2, "lat": 90 - (north + south) / 2}
-        return geopandas.GeoDataFrame(
-            table, geometry=shapely.box(west, 90 - south, east, 90 - north), crs=4326
-        )
+        return geopandas.GeoDataFrame(table, geometry=shapely.box(west, 90 - south, east, 90 - north), crs=4326)
 
     def __repr__(self) -> str:
         return f"Sphere({self.dim}{', axial=True' if self.axial else ''})"

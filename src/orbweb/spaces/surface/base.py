@@ -57,10 +57,7 @@ class Surface(Space):
 
     def _level_for(self, spacing: float) -> int:
         return max(
-            0,
-            int(
-                np.ceil(2 * np.log(self._spacing / min(spacing, self._spacing)) / np.log(self.growth) - 1e-9)
-            ),
+            0, int(np.ceil(2 * np.log(self._spacing / min(spacing, self._spacing)) / np.log(self.growth) - 1e-9))
         )
 
     def _count(self, level: int) -> float:
@@ -161,22 +158,18 @@ class Faces(Cells):
         """The mean over the centres of smaller triangles, as many as resolve the field."""
         if isinstance(field, Reference):
             return self.size / self.space.volume
-        if isinstance(field, Gridded) and np.array_equal(getattr(field.grid, "faces", None), self.grid.faces):
+        if isinstance(field, Gridded) and np.array_equal(getattr(field.grid, "faces", ()), self.grid.faces):
             return field.values[self.grid.faces, 0].mean(axis=1) * self.size
         wanted = 2 ** np.ceil(np.log2(max(2 * self.grid.spacing / field.scale, 1)) - 1e-6) * (
             1 + (self.space.growth != 4)
         )
-        cuts = int(
-            min(
-                max(wanted, 1 + (field.scale < 20 * self.grid.spacing)), max(1, (8e6 / len(self.size)) ** 0.5)
-            )
-        )
+        cuts = int(min(max(wanted, 1 + (field.scale < 20 * self.grid.spacing)), max(1, (8e6 / len(self.size)) ** 0.5)))
         i, j = np.indices((cuts, cuts)).reshape(2, -1)
         flipped = i + j >= cuts  # the triangles that point the other way
-        i, j = (np.where(flipped, cuts - k - 1 / 3, k + 1 / 3) / cuts for k in (i, j))
+        u, v = (np.where(flipped, cuts - k - 1 / 3, k + 1 / 3) / cuts for k in (i, j))
         mean = np.empty(len(self.size))
         for rows in blocks(len(mean), 1e6 / cuts**2):
-            points = np.column_stack([1 - i - j, i, j]) @ self.grid.points[self.grid.faces[rows]]
+            points = np.column_stack([1 - u - v, u, v]) @ self.grid.points[self.grid.faces[rows]]
             mean[rows] = field(points.reshape(-1, points.shape[2])).reshape(-1, cuts**2).mean(axis=1)
         return mean * self.size
 

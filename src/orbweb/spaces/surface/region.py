@@ -38,24 +38,14 @@ class Region(Surface):
             raise ValueError("there are no polygons")
         kinds = [getattr(shape, "geom_type", None) for shape in shapes]
         reject(
-            present & (shapely.get_dimensions(shapes) != 2),
-            "a region needs polygons",
-            kinds,
-            "For lines use Network",
+            present & (shapely.get_dimensions(shapes) != 2), "a region needs polygons", kinds, "For lines use Network"
         )
         advice = "shapely.make_valid repairs most"
-        reject(
-            present & ~shapely.is_valid(shapes),
-            "polygons must be valid",
-            shapely.is_valid_reason(shapes),
-            advice,
-        )
+        reject(present & ~shapely.is_valid(shapes), "polygons must be valid", shapely.is_valid_reason(shapes), advice)
         shapes = shapely.force_2d(shapes)
         xy = shapely.get_coordinates(shapes)
         if len(xy) > MOST_VERTICES:
-            raise OutOfReach(
-                f"the border has {len(xy):,} vertices, and the limit is {MOST_VERTICES:,}. Simplify it"
-            )
+            raise OutOfReach(f"the border has {len(xy):,} vertices, and the limit is {MOST_VERTICES:,}. Simplify it")
         self.ground = Ground(crs, xy)
         whole = shapely.union_all(shapes)
         if self.ground.local:  # a side that is straight in the CRS bends on the ground
@@ -90,9 +80,7 @@ class Region(Surface):
     def _count(self, level: int) -> float:
         import shapely
 
-        border = shapely.get_num_coordinates(self.outline) + self.outline.length / self._spacing * 2 ** (
-            level / 2
-        )
+        border = shapely.get_num_coordinates(self.outline) + self.outline.length / self._spacing * 2 ** (level / 2)
         return float(COARSEST * 2.0**level + border)
 
     def _wanted(self, scale: float, rough: bool) -> float:
@@ -127,9 +115,7 @@ class Region(Surface):
 
     def cell_length(self, steps: Array) -> float:
         middle = self.export(self.base.centres[:1])
-        return float(
-            np.linalg.norm(self.ground.to_plane(middle + np.diag(steps)) - self.base.centres[0], axis=1).max()
-        )
+        return float(np.linalg.norm(self.ground.to_plane(middle + np.diag(steps)) - self.base.centres[0], axis=1).max())
 
     def between(self, a: Array, b: Array) -> Array:
         import shapely
@@ -161,9 +147,7 @@ class Region(Surface):
             row[face] = owner
             rest = np.delete(np.arange(len(row)), face)
             row[rest] = tree.nearest(centres[rest])
-        return geopandas.GeoDataFrame(
-            self.table.take(row), geometry=shapely.polygons(corners), crs=self.ground.crs
-        )
+        return geopandas.GeoDataFrame(self.table.take(row), geometry=shapely.polygons(corners), crs=self.ground.crs)
 
     def notes(self) -> list[str]:
         import shapely
@@ -181,9 +165,7 @@ def _triangulate(polygon: Any, spacing: float) -> tuple[Array, Array]:
     import pythoncdt as cdt
     import shapely
 
-    border, ring = shapely.get_coordinates(
-        shapely.get_rings(shapely.segmentize(polygon, spacing)), return_index=True
-    )
+    border, ring = shapely.get_coordinates(shapely.get_rings(shapely.segmentize(polygon, spacing)), return_index=True)
     first, vertex = distinct(border)
     edges = np.column_stack([vertex[:-1], vertex[1:]])[(ring[1:] == ring[:-1]) & (vertex[1:] != vertex[:-1])]
 
@@ -195,7 +177,7 @@ def _triangulate(polygon: Any, spacing: float) -> tuple[Array, Array]:
         j, i = product([rows[block], columns]).T
         lattice = np.column_stack([west + spacing * (i + j % 2 / 2), south + 0.866 * spacing * j])
         points.append(lattice[shapely.contains_xy(inner, lattice)])
-    mesh = cdt.Triangulation(cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.TRY_RESOLVE, 0.0)
+    mesh: Any = cdt.Triangulation(cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.TRY_RESOLVE, 0.0)
     mesh.insert_vertices(np.vstack(points))
     mesh.insert_edges(edges.astype(np.uintc))
     mesh.erase_outer_triangles_and_holes()

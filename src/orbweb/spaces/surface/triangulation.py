@@ -84,7 +84,7 @@ class Triangulation(SparseGrid):
 
     @cached_property
     def centres(self) -> Array:
-        return sum(self.points[corner] for corner in self.faces.T) / 3
+        return self.points[self.faces].mean(axis=1)
 
     def draw(self, values: Array, n: int, rng: Random) -> Array:
         """Points from the density with these values at the vertices: a mixture of one tent for each corner."""
@@ -97,9 +97,7 @@ class Triangulation(SparseGrid):
     def _edges(self) -> tuple[Array, Array]:
         """The distinct edges, and the one opposite each corner of each face."""
         a, b, size = np.roll(self.faces, 1, axis=1), np.roll(self.faces, 2, axis=1), len(self.points)
-        keys, edge = np.unique(
-            np.minimum(a, b).astype(np.int64) * size + np.maximum(a, b), return_inverse=True
-        )
+        keys, edge = np.unique(np.minimum(a, b).astype(np.int64) * size + np.maximum(a, b), return_inverse=True)
         return np.column_stack(np.divmod(keys, size)), edge.reshape(-1, 3)
 
     def subdivided(self) -> "Triangulation":
@@ -118,10 +116,7 @@ class Triangulation(SparseGrid):
         inner = self.points[ends[:, :1]] * (1 - share) + self.points[ends[:, 1:]] * share
         points = np.vstack([self.points, inner.reshape(-1, self.points.shape[1])])
         own = np.hstack(
-            [
-                self.faces,
-                (len(self.points) + edge[..., None] * count + np.arange(count)).reshape(len(edge), -1),
-            ]
+            [self.faces, (len(self.points) + edge[..., None] * count + np.arange(count)).reshape(len(edge), -1)]
         )
         a, b = (own[:, corner].ravel() for corner in np.triu_indices(own.shape[1], 1))
         steps = sparse.csr_array(
