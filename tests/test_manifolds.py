@@ -147,10 +147,20 @@ def test_the_default_has_finite_tails():
     assert np.isfinite(density.logpdf([(0, 0, 0), (1e3, 0, 0), (-1e100, 1e100, 5)])).all()
 
 
+def test_a_town_sized_cluster_on_the_globe():
+    rng = np.random.default_rng(0)
+    points = ow.lonlat(lon=rng.normal(10, 0.01, 200), lat=rng.normal(50, 0.01, 200))
+    density, step = ow.estimate(ow.Sphere(), points, ow.LittlewoodPaley()), 0.001
+    lon, lat = np.mgrid[9.85:10.15:step, 49.9:50.1:step].reshape(2, -1)
+    mass = density.pdf(ow.lonlat(lon=lon, lat=lat)) @ np.cos(np.radians(lat)) * np.radians(step) ** 2
+    assert mass == pytest.approx(1, abs=1e-3)
+
+
 def test_high_dimensions():
     x = np.random.default_rng(0).normal(size=(300, 12))
     density = ow.estimate(ow.Euclidean(12), x)
     assert density.logpdf(np.random.default_rng(1).normal(size=(300, 12))).mean() > -12 * 1.419 - 2
+    assert 0 < ow.estimate(ow.Torus([9] * 7), x[:, :7], ow.Heat(1)).hdr(0.5) < 1
     with pytest.raises(ow.OutOfReach, match="12 dimensions"):
         density.to_frame()
     with pytest.raises(ow.OutOfReach, match="Heat or Auto"):

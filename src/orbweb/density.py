@@ -119,13 +119,12 @@ class Density(Saved):
     def _heights(self) -> tuple[Array, Array]:
         """Values of the density, with the mass that each stands for."""
         finest = min(part.scale for weight, part in self.field.parts() if weight > 2e-3)
-        if np.isfinite(self.space.volume) and self.domain.node_count(finest) <= max(
-            1e6, self.domain.node_count(np.inf)
-        ):
+        nodes = min(max(1e6, self.domain.node_count(np.inf)), self.domain.most_nodes)
+        if np.isfinite(self.space.volume) and self.domain.node_count(finest) <= nodes:
             grid = self.domain.nodes(min(finest, self.domain.affordable(finest / 16, 1e5)))
             values = self.field(grid.points)
             return values, np.maximum(values, 0) * grid.weights
-        values = self.field(self._draw(200_000 if self.space.dim <= 2 else 20_000, 0))
+        values = self.field(self._draw(60_000 if self.space.dim <= 2 else 20_000, 0))
         return values, np.ones(len(values))
 
     def hdr(self, level: float) -> float:

@@ -45,10 +45,9 @@ class Eigenpairs:
         if len(nodes) <= DENSE:
             values, vectors = np.linalg.eigh(block.toarray())
         elif len(known) > 1 and len(known) * cutoff / known[-1] > most:  # counts grow at least linearly
-            growth = 0.5 * (1 + most / len(known))
             raise OutOfReach(
                 f"Series needs more than {most} eigenpairs at this bandwidth. "
-                f"Use LittlewoodPaley, or a bandwidth of {rounded_up(1 / known[-1] / growth**0.3)} or more"
+                f"Use LittlewoodPaley, or a bandwidth of {rounded_up(1 / known[-1])} or more"
             )
         else:
             count = min(most, 32 if len(known) == 1 else 4 * len(known))

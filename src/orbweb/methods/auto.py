@@ -185,7 +185,7 @@ def _adaptive(sample: Sample, grid: Grid, pilot: float) -> list[Member]:
         ("Bayes", posterior, pilot, 0.5),
         (
             "sparse mixture",
-            SparseMixture(grid, max(0.6 * grid.scale, sample.finest, sample.sharpest), space.scales()[1]),
+            SparseMixture(grid, max(0.6 * grid.scale, 0.1 * pilot, sample.finest, sample.sharpest), space.scales()[1]),
             pilot,
             0.5,
         ),

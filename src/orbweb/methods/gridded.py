@@ -71,7 +71,7 @@ def working_grid(sample: Sample, finest: float | None, nodes: float, detail: flo
         return space.nodes(finest)
     pilot = heat_bandwidth(sample)
     wanted = max(detail * min(pilot, space.scales()[1] / 4), sample.finest)
-    scale = space.affordable(wanted, max(nodes, 2 * space.node_count(np.inf)))
+    scale = space.affordable(wanted, max(nodes / space.effort**0.8, 2 * space.node_count(np.inf)))
     if scale > 2 * pilot:  # too coarse to be of use, so go to the limit, or refuse
         scale = min(space.affordable(2 * pilot, np.inf), 4 * pilot)
     return space.nodes(scale)

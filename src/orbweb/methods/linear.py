@@ -97,11 +97,7 @@ def least_squares_bandwidth(sample: Sample, shape: Shape) -> float:
         square = weights @ space.smooth(sample.whole, g.squared(), rough=True)(points)
         return float(2 * weights @ Kernel(g, rough=True).held_out(sample) - square) / unit
 
-    coarsest = space.scales()[1]
-    try:
-        return search(sample, score, min(4 * pilot, coarsest), sample.finest)
-    except OutOfReach:
-        return search(sample, score, coarsest, sample.finest)
+    return search(sample, score, min(4 * pilot, space.scales()[1]), sample.finest)
 
 
 class Linear(Method):
@@ -140,8 +136,6 @@ class Linear(Method):
             return Fit(kernel, kernel.smooth(source.space, source.summary(scale)), scale)
         sample, notes = source.tuning
         scale = heat_bandwidth(sample) if self.shape.gaussian else least_squares_bandwidth(sample, self.shape)
-        if project:
-            scale = max(scale, min(sample.space.affordable(2 * scale, np.inf) / 2, 4 * scale))
         kernel = Kernel(Filter(self.shape, scale), project)
         space = sample.space.widened(self._reach(scale))
         estimate = kernel.smooth(space, sample.exact)

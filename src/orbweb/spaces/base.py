@@ -150,7 +150,7 @@ class Space(Saved, ABC):
         """The space discretised finely enough for a heat kernel of that scale."""
         if self.node_count(scale) > self.most_nodes:
             finest = self.affordable(scale, self.most_nodes)
-            fix = f"a bandwidth of {rounded_up(finest)} or more" if finest < np.inf else "fewer dimensions"
+            fix = f"a scale of {rounded_up(finest)} or more" if finest < np.inf else "fewer dimensions"
             raise OutOfReach(
                 f"this needs a grid of {self.node_count(scale):.2g} nodes on {self!r}, and the limit is "
                 f"{self.most_nodes:,}. Use Heat, Auto or {fix}"

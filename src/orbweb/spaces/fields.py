@@ -162,6 +162,9 @@ class Mixture(Field):
         return self.terms
 
     def at(self, points: Array, column: Array | None = None) -> Array:
+        if points.flags.writeable:  # frozen points let parts on one grid share a stencil
+            points = points.view()
+            points.flags.writeable = False
         return np.asarray(sum(weight * part.at(points, column) for weight, part in self.terms))
 
     def tabulated(self, space: Space) -> tuple[Array, Array]:

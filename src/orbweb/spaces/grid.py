@@ -57,7 +57,7 @@ class Grid(Saved, ABC):
             if known is points:
                 return stencils
         made = map(lambda rows: (rows, self.stencil(points[rows])), blocks(len(points), 5e5 / self.width))
-        if len(points) * self.width > 1.5e7 or points.flags.writeable:
+        if len(points) * self.width > 8e6 or points.flags.writeable:
             return made
         self._recent[:] = [*self._recent[-1:], (points, list(made))]
         return self._recent[-1][1]

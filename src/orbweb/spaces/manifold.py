@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from orbweb.arrays import Array, Random, blocks, choose, outer, outside, product
+from orbweb.arrays import Array, Random, blocks, choose, extent, outer, outside, product
 from orbweb.calculus.stencil import Axis
 from orbweb.errors import OutOfReach
 from orbweb.filters import heat
@@ -97,18 +97,28 @@ class Manifold(Continuum):
 
     def quadrature(self, field: Field) -> tuple[Array, Array]:
         """A grid where one reaches. Elsewhere, importance sampling around the sources."""
-        if field.source is None or self.resolves(field) and not self.misses(field):
+        if field.source is None or self.dim > 3 or self.resolves(field) and not self.misses(field):
             return super().quadrature(field)
         source = Summary(field.source.points, np.abs(field.source.weights).mean(axis=1))
         if not self.resolves(field):
-            return self._around(source, field.scale, 2**21 if self.dim <= 3 else 2**16)
+            return self._patch(source, field.scale) or self._around(source, field.scale, 2**21)
         points, weights = self._around(source[self.outliers(source.points)], field.scale, 2**18)
         inner, beyond = super().quadrature(field), outside(points, *self.box())
         return np.vstack([inner[0], points[beyond]]), np.append(inner[1], weights[beyond])
 
-    def _around(self, source: Summary, scale: float, count: int) -> tuple[Array, Array]:
+    def _patch(self, source: Summary, scale: float) -> tuple[Array, Array] | None:
+        """A grid on just the part of the chart that the sources reach, if that is small."""
+        wide = self.smooth(source, heat(5 * scale))
+        low, high = extent(self.chart(self.particles(wide, np.random.default_rng(0), count=2**14).points))
+        count = np.ceil((high - low) / (scale / 2 * self.pace))
+        if np.prod(count) > 2e6:
+            return None
+        cells = ChartCells(self, [np.linspace(a, b, int(n) + 1) for a, b, n in zip(low, high, count, strict=True)])
+        return cells.centres(), cells.size
+
+    def _around(self, source: Summary, scale: float, count: int, rng: Random | None = None) -> tuple[Array, Array]:
         wide = self.smooth(source, heat(3 * scale))
-        drawn = self.particles(wide, np.random.default_rng(0), count=count)
+        drawn = self.particles(wide, rng or np.random.default_rng(0), count=count)
         return drawn.points, drawn.weights[:, 0] / np.maximum(wide(drawn.points), 1e-300)
 
     def draw(self, field: Field, n: int, rng: Random) -> Array:
@@ -119,7 +129,8 @@ class Manifold(Continuum):
         if field.source is None or spacing <= field.scale and not self.misses(field):
             cells = ChartCells(self, self._edges(field, spacing if spacing < np.inf else None))
             return cells.draw(field(cells.centres()) * cells.size, n, rng)
-        points, weights = self.quadrature(field)
+        wide = Summary(field.source.points, np.abs(field.source.weights))
+        points, weights = self._around(wide, field.scale, max(8 * n, 2**15), rng)
         return points[choose(field(points) * weights, n, rng)]
 
 

@@ -239,7 +239,7 @@ class RoundSmoothed(Spectral):
 
     def pair_routes(self) -> list[Route]:
         kernel = SphereKernel(self.unit_filter, self.space.dim)
-        feasible = kernel.setup < 1e11 and len(self.source.points) * (1 if kernel.reach < 0.1 else self.images) < 3e7
+        feasible = kernel.setup < 1e9 and len(self.source.points) * (1 if kernel.reach < 0.1 else self.images) < 3e7
         return [Copies(self.space, self.source, kernel)] if feasible else []
 
 
