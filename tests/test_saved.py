@@ -12,8 +12,8 @@ import shapely
 from zoo import ball, ring_operator
 
 import orbweb as ow
-from orbweb.data import source
 from orbweb.data.events import Events
+from orbweb.data.partitions import Chunks
 from orbweb.examples import town
 from orbweb.io.model import VERSION
 
@@ -21,7 +21,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def models():
-    """Between them they hold every class that a model can."""
+    """Every space and every method, at least once."""
     streets, profile = (ow.Network(town(2).to_crs(4326)), lambda u: np.where(u < 1, np.cos(np.pi * u / 2) ** 6, 0))
     plans = {
         "network-auto": (streets, ow.Auto()),
@@ -42,11 +42,11 @@ def models():
     }
     made = {name: ow.estimate(space, space.uniform(25), method) for name, (space, method) in plans.items()}
     rng, line = np.random.default_rng(0), ow.Euclidean(1)
+    lon, lat = rng.standard_t(2, (2, 80)) / 9
+    made["sphere-pilot"] = ow.estimate(ow.Sphere(), ow.lonlat(lon=lon, lat=lat))
     made["line-phi"] = ow.estimate(line, rng.normal(size=30), ow.LittlewoodPaley())
     made["line-auto"] = ow.estimate(line, np.concatenate([rng.normal(mean, 0.1, 60) for mean in range(5)]))
-    made["line-stream"] = ow.estimate(
-        line, source.Chunks.of(Events.checked(line, rng.integers(9, size=250_000))), ow.Heat()
-    )
+    made["line-stream"] = ow.estimate(line, Chunks.of(Events.checked(line, rng.integers(9, size=250_000))), ow.Heat())
     return made
 
 

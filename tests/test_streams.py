@@ -15,20 +15,21 @@ from zoo import CASES
 import orbweb as ow
 from orbweb.data import source
 from orbweb.data.events import Events
+from orbweb.data.partitions import Chunks
 
 
 @pytest.fixture
 def small_pilot(monkeypatch):
     """So that modest inputs take the streaming path."""
-    monkeypatch.setattr(source, "PILOT", 2000)
-    monkeypatch.setattr(source, "ROWS", 7000)
+    monkeypatch.setattr("orbweb.data.reductions.PILOT", 2000)
+    monkeypatch.setattr("orbweb.data.partitions.ROWS", 7000)
 
 
 @pytest.mark.parametrize("case", CASES, ids=repr)
 def test_summaries_of_partitions_add_up_to_the_whole(case, small_pilot):
     points, places = case.events(20_000 if case.space.dim < 4 else 8000), case.events(100, 1)
     weights = np.random.default_rng(0).random(len(points))
-    chunks = source.Chunks.of(Events.checked(case.space, points, weights))
+    chunks = Chunks.of(Events.checked(case.space, points, weights))
     for method in (ow.Heat(case.bandwidth), ow.LittlewoodPaley(case.bandwidth, nonnegative=False)):
         whole, streamed = (
             ow.estimate(case.space, points, method, weights=weights),

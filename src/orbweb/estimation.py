@@ -4,7 +4,8 @@ from typing import Any
 
 from orbweb.data.events import Events
 from orbweb.data.lazy import Tasks, is_lazy
-from orbweb.data.source import Partitions, source_for
+from orbweb.data.partitions import Partitions
+from orbweb.data.source import source_for
 from orbweb.density import Density
 from orbweb.errors import whole
 from orbweb.filters import heat

@@ -29,7 +29,7 @@ def _unit_fractions(shape: Shape, tolerance: float) -> tuple[Array, Array]:
     while aim > 1e-4 * tolerance:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # convergence is judged below
-            found = AAA(1 / weight, target, rtol=aim, max_terms=90)
+            found = AAA(1 / weight, target, rtol=aim, max_terms=90, clean_up=False)  # cleaning up loads scipy.stats
         poles = top * (1 / found.poles().astype(complex) - 1)
         poles = poles[(poles.imag > 0) | (poles.imag == 0) & (poles.real < 0)]
         terms = 1 / (grid[:, None] - poles)

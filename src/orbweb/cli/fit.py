@@ -19,7 +19,7 @@ from orbweb.cli.reader import Reader, Tally
 from orbweb.cli.spaces import length, open_space
 from orbweb.data.events import Events
 from orbweb.data.lazy import Tasks
-from orbweb.data.source import Chunks, Partitions
+from orbweb.data.partitions import Chunks, Partitions
 from orbweb.density import Density, with_columns
 from orbweb.errors import OutOfReach, optional, share
 from orbweb.io import output

@@ -5,8 +5,8 @@ from functools import partial, reduce
 from typing import Any
 
 from orbweb.data.events import Events
-from orbweb.data.source import Partitions, T, checked_partition
-from orbweb.errors import optional
+from orbweb.data.partitions import Partitions, T
+from orbweb.errors import RowsError, optional
 from orbweb.spaces.base import Space
 
 FAN_IN = 4
@@ -71,7 +71,10 @@ def _load(space: Space, index: int, points: Any, *columns: Any) -> Events:
     points = points.drop(columns=names) if names else points
     if space.repeats_are_counts and getattr(points, "columns", None) is not None and points.shape[1] == 1:
         points = points.iloc[:, 0]
-    return checked_partition(space, index, points, *columns)
+    try:
+        return Events.checked(space, points, *columns)
+    except RowsError as error:
+        raise RowsError(error.rows, f"in partition {index}, {error.cause}", error.values, error.advice) from None
 
 
 def _reduce_one(load: _Held, each: _Held, index: int, *parts: Any) -> Any:

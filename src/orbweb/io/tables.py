@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 
 from orbweb.arrays import Array
-from orbweb.data.source import ROWS
+from orbweb.data.partitions import ROWS
 from orbweb.errors import RowsError
 from orbweb.io.geometry import GIS, PARQUET, read_shapes
 from orbweb.io.staging import PathLike, existing, reading

@@ -7,7 +7,7 @@ import numpy as np
 from orbweb.arrays import Array
 from orbweb.errors import plural
 from orbweb.plot.style import COLOURS, INK, Quantity, mass_contours
-from orbweb.spaces.manifold import ChartCells
+from orbweb.spaces.chart import ChartCells
 
 CURVE, FILL = "#8c2369", "#f6c99b"
 

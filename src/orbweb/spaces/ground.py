@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array, extent
-from orbweb.errors import FarError, numbers, plural, reject, rounded_up
+from orbweb.errors import FarError, numbers, plural, reject
 from orbweb.saved import Saved
 
 DISTORTION = 0.005  # a projection whose lengths are further off than this is not trusted
@@ -131,14 +131,13 @@ def diagonal(points: Array) -> float:
     return float(np.linalg.norm(most - least))
 
 
-def refuse_far(distance: Array, limit: float, what: str, unit: str, adjustable: bool = True) -> None:
+def refuse_far(distance: Array, limit: float, what: str, unit: str, remedy: str = "") -> None:
     """Refuse points that lie further than `limit` from `what`, naming their rows and distances."""
     rows = np.flatnonzero(distance > limit)
     if len(rows):
-        option = f", or accept them with a max_distance of {rounded_up(distance.max())}" if adjustable else ""
         raise FarError(
             rows,
             f"{len(rows):,} of {len(distance):,} points lie more than {limit:.4g} {plural(unit)} {what}",
             [f"{gap:.4g} away" for gap in distance[rows[:5]]],
-            f"Check their units and the order of their coordinates{option}",
+            f"Check their units and the order of their coordinates{remedy and ', or '}{remedy}",
         )

@@ -112,7 +112,7 @@ class PointCloud(Discrete):
         if self.positions is None:
             raise ValueError("this cloud was made from distances, so points must be row numbers")
         gap, node = self._tree.query(numbers(points, "points", self.positions.shape[1]), workers=-1)
-        refuse_far(gap, 3 * self.gaps.data.max(), "from the nearest sample", self.unit, adjustable=False)
+        refuse_far(gap, 3 * self.gaps.data.max(), "from the nearest sample", self.unit)
         return node[:, None].astype(np.int64)
 
     @cached_property

@@ -9,11 +9,12 @@ import numpy as np
 from orbweb.arrays import Array, Random, extent, outside, quantiles
 from orbweb.errors import OutOfReach, numbers, reject
 from orbweb.filters import Filter
+from orbweb.spaces.chart import ChartCells
 from orbweb.spaces.fields import Field, Summary
 from orbweb.spaces.flat.cells import OpenCells
 from orbweb.spaces.flat.grid import FlatGrid
 from orbweb.spaces.flat.smoothing import FlatSmoothed
-from orbweb.spaces.manifold import ChartCells, Manifold
+from orbweb.spaces.manifold import Manifold
 
 
 class Flat(Manifold):

@@ -10,7 +10,7 @@ from orbweb.arrays import Array, Sparse, outside
 from orbweb.calculus.stencil import Axis, even_axis, interpolation
 from orbweb.calculus.threads import threads_for
 from orbweb.filters import TOLERANCE, Filter
-from orbweb.spaces.manifold import ChartGrid
+from orbweb.spaces.chart import ChartGrid
 
 if TYPE_CHECKING:
     from orbweb.spaces.flat.base import Flat

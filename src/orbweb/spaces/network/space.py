@@ -124,7 +124,8 @@ class Network(Continuum):
         """Move points to the nearest line. Those beyond `max_distance` are an error, unless `drop`."""
         segment, weights, moved = self._nearest.query(self.ground.to_plane(coordinates(points, self.ground.crs)))
         if not drop:
-            refuse_far(moved, self.max_distance, "from the nearest line", self.unit)
+            remedy = "raise max_distance, or drop them with network.snap(points, drop=True)"
+            refuse_far(moved, self.max_distance, "from the nearest line", self.unit, remedy)
         near = moved <= self.max_distance
         return Locations(self, self._place(segment[near], weights[near, 1]), moved[near], np.flatnonzero(~near))
 

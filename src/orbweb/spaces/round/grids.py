@@ -14,7 +14,7 @@ from orbweb.calculus.stencil import Axis, even_axis, interpolation
 from orbweb.calculus.threads import threads_for
 from orbweb.calculus.transforms import harmonic_degrees
 from orbweb.filters import TOLERANCE, Filter
-from orbweb.spaces.manifold import ChartGrid
+from orbweb.spaces.chart import ChartGrid
 
 if TYPE_CHECKING:
     from orbweb.spaces.round.base import Round

@@ -82,7 +82,7 @@ class Surface(Space):
 
     def _project(self, points: Array, what: str) -> Array:
         face, weights, gap = self.base.nearest.query(points)
-        refuse_far(gap, self.max_distance + 1e-9 * self.diameter, what, self.unit)
+        refuse_far(gap, self.max_distance + 1e-9 * self.diameter, what, self.unit, "raise max_distance")
         return self.base.place(face, weights)
 
     def between(self, a: Array, b: Array) -> Array:
