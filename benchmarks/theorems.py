@@ -51,7 +51,7 @@ def picture(figure, name, caption):
 
 
 def panels(count):
-    return plt.subplots(1, count, figsize=(3.6 * count + 0.6, 3.8), layout="constrained")
+    return plt.subplots(1, count, figsize=(3.6 * count + 0.6, 4.2), layout="constrained")
 
 
 def at_minimax(space, s, p, constant):
@@ -82,6 +82,7 @@ The truth is `besov_density(space, s)`. The bandwidth is a constant times `minim
                     show(ax, rate, predicted, f"s = {s}, {NAMES[p]}")
                     rows.append(compared(-rate.exponent, rate.error, predicted, space=name, s=s, risk=NAMES[p]))
         ax.set_title(name)
+        ax.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2)
     picture(figure, "minimax", "Risk against sample size on four spaces")
     table("", rows)
 

@@ -64,7 +64,9 @@ def test_a_region_in_degrees_has_true_areas_and_keeps_its_rows():
     )
 
 
-def test_a_scanned_mesh_works_as_it_comes(tmp_path):
+@pytest.mark.parametrize("most_flipped", [0, 10**6])
+def test_a_scanned_mesh_works_as_it_comes(tmp_path, monkeypatch, most_flipped):
+    monkeypatch.setattr("orbweb.spaces.surface.triangulation.MOST_FLIPPED", most_flipped)
     vertices, faces = ball(3)
     events, places = vertices[:3], ow.Sphere().uniform(500)
     clean = ow.estimate(ow.Mesh(vertices, faces), events, ow.Heat(0.4)).pdf(places)

@@ -13,6 +13,8 @@ from orbweb.spaces.grid import SparseGrid, even_stencil
 if TYPE_CHECKING:
     from orbweb.calculus.nearest import Nearest
 
+MOST_FLIPPED = 1_000_000  # faces; flipping to Delaunay takes about 2 kB for each
+
 
 class Triangulation(SparseGrid):
     width = 3
@@ -54,13 +56,19 @@ class Triangulation(SparseGrid):
     @cached_property
     def links(self) -> Sparse:  # type: ignore[override]
         """Cotangent weights. Where some would be negative, those of the intrinsic Delaunay triangulation."""
-        if self.areas.min() > 1e-7 * self._squares.max(axis=1)[self.areas.argmin()]:
-            half = (self._squares.sum(axis=1, keepdims=True) - 2 * self._squares) / (8 * self.areas[:, None])
-            ends = np.roll(self.faces, 1, axis=1).ravel(), np.roll(self.faces, 2, axis=1).ravel()
-            links = sparse.csr_array((half.ravel(), ends), (len(self.points),) * 2)
-            links = links + links.T
-            if links.data.min() > -1e-6 or self.points.shape[1] == 2:  # a planar mesh is Delaunay already
-                return links
+        sides = np.sqrt(self._squares)
+        slack = (sides.sum(axis=1) - 2 * sides.max(axis=1)).min()
+        lengthening = max(1e-6 * self.spacing - slack, 0)  # Sharp and Crane's cure for faces with no area
+        sides += lengthening
+        around = sides.sum(axis=1, keepdims=True) / 2
+        areas = np.sqrt(around * (around - sides).prod(axis=1, keepdims=True))
+        half = (np.square(sides).sum(axis=1, keepdims=True) - 2 * np.square(sides)) / (8 * areas)
+        ends = np.roll(self.faces, 1, axis=1).ravel(), np.roll(self.faces, 2, axis=1).ravel()
+        links = sparse.csr_array((half.ravel(), ends), (len(self.points),) * 2)
+        links = links + links.T
+        delaunay = links.data.min() > -1e-6 or self.points.shape[1] == 2  # a planar mesh is made so
+        if delaunay and not lengthening or len(self.faces) > MOST_FLIPPED:
+            return links
         import robust_laplacian
 
         xyz = np.pad(self.points - self.points.mean(axis=0), ((0, 0), (0, 3 - self.points.shape[1])))
