@@ -86,7 +86,7 @@ class Smoothed(Field):
         if not len(points):
             return np.zeros((0, self.source.weights.shape[1]) if column is None else 0)
         values = self._at(points, column)
-        return np.maximum(values, 0) if self.diffusion else values
+        return np.maximum(values, 0, out=values) if self.diffusion else values
 
 
 class Gridded(Field):

@@ -13,7 +13,6 @@ from orbweb.errors import OutOfReach
 from orbweb.spaces.fields import Smoothed
 
 MOST_WORK = 3e11  # in the rough nanoseconds that rank routes
-CHUNK = 2**21  # points in one call of a transform
 
 
 class Route(Protocol):
@@ -27,6 +26,8 @@ class Expansion:
 
     def __init__(self, transform: Transform, field: "Spectral") -> None:
         self.transform, self.field, self.weights = transform, field, field.source.weights
+        # Points in one call: few enough for the buffers to be reused, yet enough to dwarf the set-up.
+        self.chunk = float(np.clip(12 * transform.setup / transform.per_point, 2**17, 2**21))
 
     def cost(self, targets: Array) -> float:
         transform, columns = self.transform, self.weights.shape[1]
@@ -38,7 +39,7 @@ class Expansion:
 
     def _expand(self, column: int) -> Array:
         total = None
-        for rows in blocks(len(self.weights), CHUNK / self.field.images):
+        for rows in blocks(len(self.weights), self.chunk / self.field.images):
             part = self.transform.analyse(*self.field.masses(rows, column))
             total = part if total is None else total + part
         assert total is not None
@@ -54,8 +55,10 @@ class Expansion:
         return iter(self.coefficients) if keep else map(self._expand, range(count))
 
     def _synthesise(self, coefficients: Array, targets: Array) -> Array:
-        parts = [self.field.synthesise(coefficients, targets[rows]) for rows in blocks(len(targets), CHUNK)]
-        return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0), *parts])
+        values = np.empty(len(targets))
+        for rows in blocks(len(targets), self.chunk):
+            values[rows] = self.field.synthesise(coefficients, targets[rows])
+        return values
 
     def at(self, targets: Array, column: Array | None) -> Array:
         if column is None:

@@ -46,9 +46,9 @@ class Round(Manifold):
             if type(error) is not ValueError:
                 raise
             raise ValueError(f"{error}. {advice}") from None
-        square = np.einsum("ij,ij->i", points, points)
-        if len(points) and (square.min() < 1 - 1e-14 or square.max() > 1 + 1e-14):
-            length = np.sqrt(square)
+        ones = np.ones(self.dim + 1)
+        if any(np.abs(np.square(points[rows]) @ ones - 1).max() > 1e-14 for rows in blocks(len(points), 2**14)):
+            length = np.sqrt(np.square(points) @ ones)
             reject(np.abs(length - 1) > 0.01, "points must have length 1", np.round(length, 4), advice)
             return points / length[:, None]
         return points
