@@ -27,7 +27,7 @@ class Expansion:
     def __init__(self, transform: Transform, field: "Spectral") -> None:
         self.transform, self.field, self.weights = transform, field, field.source.weights
         # Points in one call: few enough for the buffers to be reused, yet enough to dwarf the set-up.
-        self.chunk = float(np.clip(12 * transform.setup / transform.per_point, 2**17, 2**21))
+        self.chunk = float(np.clip(4 * transform.setup / transform.per_point, 2**17, 2**21))
 
     def cost(self, targets: Array) -> float:
         transform, columns = self.transform, self.weights.shape[1]

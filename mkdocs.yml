@@ -1,0 +1,30 @@
+site_name: orbweb
+theme:
+  name: material
+  font: false
+exclude_docs: "*.py"
+markdown_extensions: [pymdownx.superfences, pymdownx.highlight]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            heading_level: 3
+            merge_init_into_class: true
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+nav:
+  - index.md
+  - Guides: [streets.md, graphs.md, directions.md, globe.md, textures.md, surfaces.md]
+  - methods.md
+  - files.md
+  - large-data.md
+  - Theory: [theory.md, theorems.md]
+  - Reference: [api.md, command-line.md, limits.md, format.md, translating.md]
+  - benchmarks.md
+  - architecture.md
