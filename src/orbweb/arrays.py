@@ -22,6 +22,12 @@ def ranges(counts: Array) -> tuple[Array, Array]:
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
+def unsigned(matrix: Sparse) -> tuple[Array, Array]:
+    """A compressed matrix's starts and indices, as types with which Numba skips its check for negative ones."""
+    starts, indices = (x.astype(np.int32, copy=False).view(np.uint32) for x in (matrix.indptr, matrix.indices))
+    return starts, indices
+
+
 def product(axes: list[Array]) -> Array:
     """Every combination of one value from each axis, as rows in C order."""
     return np.stack(np.meshgrid(*axes, indexing="ij", copy=False), axis=-1).reshape(-1, len(axes))

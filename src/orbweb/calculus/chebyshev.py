@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 from scipy.fft import dct
 
-from orbweb.arrays import Array, Sparse
+from orbweb.arrays import Array, Sparse, unsigned
+from orbweb.calculus.threads import parallel
 from orbweb.filters import Filter
 
 MOST_TERMS = 2**18
@@ -39,45 +40,33 @@ def degree(g: Filter, top: float, tolerance: float) -> float:
 
 def apply(shifted: Sparse, terms: Array, rest: Array, values: Array, tolerance: float) -> Array:
     """Sum the series in `shifted` = 2L/top − I until the rest is within `tolerance` of each column's peak."""
-    matrix = shifted.indptr.astype(np.uint32), shifted.indices.astype(np.uint32), shifted.data
-    previous, current = np.array(values, float, order="C"), np.ascontiguousarray(shifted @ values)
-    total = terms[0] * previous + terms[1] * current
-    at_zero = terms * (-1.0) ** np.arange(len(terms))
-    done = 2
-    while done < len(terms):
-        step = 2 * max(2, done // 32)
-        _advance(*matrix, terms[done : done + step], previous, current, total)
-        done += step
-        if done >= len(terms) or rest[done] > 10 * tolerance:
-            continue
-        size = np.maximum(np.abs(current).max(axis=0), np.abs(previous).max(axis=0))
-        if (rest[done] * size <= tolerance * np.abs(total).max(axis=0)).all():
-            break
-    # Scale away what the cut did to g(0), so that mass is exact.
-    return total * (at_zero.sum() / at_zero[:done].sum()) if at_zero.sum() > 0.5 else total
+    rows = np.array(values.T, float, order="C")
+    task = lambda row: _sum(*unsigned(shifted), shifted.data, terms, rest, row, tolerance)
+    return np.array(parallel(task, rows, (len(rows) > 1) * shifted.nnz * (rest > tolerance).sum() / 30)).T
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _advance(
-    starts: Array, columns: Array, data: Array, terms: Array, previous: Array, current: Array, total: Array
-) -> None:
-    size, width = total.shape
-    for term in terms:
-        if width == 1:
-            source, target, out = current.ravel(), previous.ravel(), total.ravel()
-            for i in range(size):
-                value = 0.0
-                for p in range(starts[i], starts[i + 1]):
-                    value += data[p] * source[columns[p]]
-                target[i] = 2 * value - target[i]
-                out[i] += term * target[i]
-        else:
-            for i in range(size):
-                for c in range(width):
-                    previous[i, c] = -previous[i, c]
-                for p in range(starts[i], starts[i + 1]):
-                    for c in range(width):
-                        previous[i, c] += 2 * data[p] * current[columns[p], c]
-                for c in range(width):
-                    total[i, c] += term * previous[i, c]
+def _sum(
+    starts: Array, columns: Array, data: Array, terms: Array, rest: Array, current: Array, tolerance: float
+) -> Array:
+    """One column at a time is quickest, since a sum then stays in a register."""
+    previous, total, at_zero, look = np.zeros_like(current), terms[0] * current, terms[0], 0
+    for n in range(1, len(terms)):
+        twice, term = min(n, 2.0), terms[n]
+        for i in range(len(total)):
+            value = 0.0
+            for p in range(starts[i], starts[i + 1]):
+                value += data[p] * current[columns[p]]
+            previous[i] = twice * value - previous[i]
+            total[i] += term * previous[i]
         previous, current = current, previous
+        at_zero += term * (1 - 2 * (n % 2))
+        if look <= n < len(terms) - 1 and rest[n + 1] <= 10 * tolerance:
+            look, size, peak = n + 2 + n // 16, 0.0, 0.0
+            for i in range(len(total)):
+                size, peak = max(size, abs(current[i]), abs(previous[i])), max(peak, abs(total[i]))
+            if rest[n + 1] * size <= tolerance * peak:
+                break
+    # Scale away what the cut did to g(0), so that mass is exact.
+    whole = terms[::2].sum() - terms[1::2].sum()
+    return total * (whole / at_zero) if whole > 0.5 else total

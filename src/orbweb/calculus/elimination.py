@@ -10,7 +10,7 @@ import qdldl
 from numba import njit
 from scipy import sparse
 
-from orbweb.arrays import Array
+from orbweb.arrays import Array, unsigned
 
 
 class Pattern:
@@ -22,8 +22,8 @@ class Pattern:
         degree = np.bincount(a, minlength=size) + np.bincount(b, minlength=size)
         upper = sparse.csc_matrix((np.append(-np.ones(len(a)), degree + 1e-3), places), (size, size))
         factor, _, order = qdldl.Solver(upper, upper=True).factors()
-        self.order = np.asarray(order, np.int64)
-        self.starts, self.rows = factor.indptr.astype(np.int64), factor.indices.astype(np.int32)
+        self.order = np.asarray(order, np.uint32)
+        self.starts, self.rows = unsigned(factor)
         rank = np.empty(size, np.int64)
         rank[self.order] = np.arange(size)
         self.slots = _slots(self.starts, self.rows, rank[a], rank[b])
@@ -55,7 +55,7 @@ def _factor(starts: Array, rows: Array, slots: Array, conductance: Array, shunt:
         values[slots[edge]] += conductance[edge]
     inverse = np.empty(len(shunt), np.complex128)
     for j in range(len(shunt)):
-        end = starts[j + 1]
+        end, one = np.uint64(starts[j + 1]), np.uint64(1)
         pivot = shunt[j]
         for p in range(starts[j], end):
             pivot += values[p]
@@ -63,12 +63,12 @@ def _factor(starts: Array, rows: Array, slots: Array, conductance: Array, shunt:
         for p in range(starts[j], end):
             ratio = values[p] * inverse[j]
             shunt[rows[p]] += ratio * shunt[j]
-            slot = starts[rows[p]]
-            for q in range(p + 1, end):
+            slot = np.uint64(starts[rows[p]])
+            for q in range(np.uint64(p) + one, end):
                 while rows[slot] != rows[q]:
-                    slot += 1
+                    slot += one
                 values[slot] += ratio * values[q]
-                slot += 1
+                slot += one
             values[p] = ratio
     return values, inverse
 
@@ -81,9 +81,10 @@ def _solve(starts: Array, rows: Array, order: Array, values: Array, inverse: Arr
         for c in range(width):
             x[j, c] = right[order[j], c]
     for j in range(size):
-        for p in range(starts[j], starts[j + 1]):
-            for c in range(width):
-                x[rows[p], c] += values[p] * x[j, c]
+        for c in range(width):
+            own = x[j, c]
+            for p in range(starts[j], starts[j + 1]):
+                x[rows[p], c] += values[p] * own
     result = np.empty_like(x)
     for j in range(size - 1, -1, -1):
         for c in range(width):
