@@ -15,7 +15,10 @@ class Nearest:
     """`corners` has shape (n, 2, d) for segments or (n, 3, d) for triangles, with d 2 or 3."""
 
     def __init__(self, corners: Array) -> None:
-        self.order = cKDTree(corners.mean(axis=1), leafsize=LEAF).indices  # sorted by median splits
+        centres = (corners - corners[0, 0]).mean(axis=1)
+        # The tree sorts them by median splits. Ties would move its splits off the halves that `_build` takes.
+        centres += 1e-9 * np.abs(centres).max() * np.random.default_rng(0).random(centres.shape)
+        self.order = cKDTree(centres, leafsize=2).indices
         self.corners = _in_space(corners[self.order])
         self.boxes, self.spans = _build(self.corners)
 
@@ -23,12 +26,17 @@ class Nearest:
         """Each point's nearest piece, the weights of that piece's corners at the foot, and the distance."""
         count = len(points)
         piece, weights, distance = np.empty(count, np.int64), np.empty((count, 3)), np.empty(count)
+        low, high = self.boxes[1]
+        touch = (1e-15 * np.abs(self.boxes[1]).max()) ** 2  # no piece can be nearer, but for rounding
 
         def run(rows: slice) -> None:
-            tree = self.corners, self.boxes, self.spans
-            _query(*tree, _in_space(points[rows]), piece[rows], weights[rows], distance[rows])
+            xyz = _in_space(points[rows])
+            # Neighbours in turn take the same path down the tree, which the processor then foresees.
+            cell = np.clip((xyz - low) * (64 / (high - low).max()), 0, 63).astype(np.int32)
+            order = np.argsort(cell[:, 0] * 4096 + cell[:, 1] * 64 + cell[:, 2])
+            _query(self.corners, self.boxes, self.spans, touch, xyz, order, piece[rows], weights[rows], distance[rows])
 
-        parallel(run, blocks(count, 10_000), 2 * count)
+        parallel(run, blocks(count, np.clip(count / 4, 10_000, 2**17)), 2 * count)
         return self.order[piece], weights[:, : self.corners.shape[1]], distance
 
 
@@ -82,15 +90,14 @@ def _on_segment(p: Vector, side: Vector) -> tuple[float, float]:
     return _dot(gap, gap), t
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, inline="always")
 def _foot(corners: Array, piece: int, point: Vector) -> Vector:
     """The squared distance to a piece, and the weights of its second and third corners."""
     a = corners[piece, 0, 0], corners[piece, 0, 1], corners[piece, 0, 2]
     p, u = (_less(point, a, 1.0), _less((corners[piece, 1, 0], corners[piece, 1, 1], corners[piece, 1, 2]), a, 1.0))
-    gap, t = _on_segment(p, u)
-    best = gap, t, 0.0
     if corners.shape[1] == 2:
-        return best
+        gap, t = _on_segment(p, u)
+        return gap, t, 0.0
     v = _less((corners[piece, 2, 0], corners[piece, 2, 1], corners[piece, 2, 2]), a, 1.0)
     uu, uv, vv, pu, pv = _dot(u, u), _dot(u, v), _dot(v, v), _dot(p, u), _dot(p, v)
     area = uu * vv - uv * uv
@@ -99,6 +106,8 @@ def _foot(corners: Array, piece: int, point: Vector) -> Vector:
         if s >= 0 and t >= 0 and s + t <= 1:
             rest = _less(_less(p, u, s), v, t)
             return _dot(rest, rest), s, t
+    gap, t = _on_segment(p, u)
+    best = gap, t, 0.0
     gap, t = _on_segment(p, v)
     if gap < best[0]:
         best = gap, 0.0, t
@@ -114,16 +123,24 @@ def _to_box(boxes: Array, node: int, point: Vector) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _query(
-    corners: Array, boxes: Array, spans: Array, points: Array, piece: Array, weights: Array, distance: Array
+    corners: Array,
+    boxes: Array,
+    spans: Array,
+    touch: float,
+    points: Array,
+    order: Array,
+    piece: Array,
+    weights: Array,
+    distance: Array,
 ) -> None:
     stack, bound = np.empty(128, np.int64), np.empty(128)
-    for i in range(len(points)):
+    for i in order:
         point = points[i, 0], points[i, 1], points[i, 2]
         best, found = (np.inf, 0.0, 0.0), 0
         stack[0], bound[0], depth = 1, 0.0, 1
-        while depth:
+        while depth and best[0] > touch:
             depth -= 1
             node = stack[depth]
             if bound[depth] >= best[0]:
