@@ -3,7 +3,7 @@
 import networkx as nx
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 import orbweb as ow
 from orbweb.methods import bayes
@@ -111,6 +111,23 @@ def test_intervals_cover_a_smooth_truth(method):
         shares.append(np.mean((low <= true) & (true <= high)))
         assert np.mean(high - low) < 0.6 * true.mean()
     assert np.mean(shares) >= (0.9 if isinstance(method, ow.Bayes) else 0.8)
+
+
+def test_a_linear_interval_is_the_classical_standard_error():
+    events, sigma = SMOOTH.sample(3000), 0.3
+    gaps = ANGLES[::50, None, None] - events[:, None] + 2 * np.pi * np.arange(-1, 2)
+    kernels = np.exp(-0.5 * (gaps / sigma) ** 2).sum(axis=2) / (sigma * np.sqrt(2 * np.pi))
+    for count in (60, 3000):  # with few events, each is a batch of its own and the variance is exact
+        low, high = ow.estimate(CIRCLE, events[:count], ow.Heat(sigma)).interval(ANGLES[::50])
+        expected = 2 * stats.t.ppf(0.975, min(count, 120) - 1) * stats.sem(kernels[:, :count], axis=1)
+        assert (high - low)[low > 0] == pytest.approx(expected[low > 0], rel=1e-3 if count == 60 else 0.3)
+
+
+def test_needlets_leave_no_hole_at_a_vertex_that_happens_to_be_empty():
+    space = ow.Graph(nx.to_scipy_sparse_array(nx.grid_2d_graph(30, 30)))
+    uniform = ow.Density.from_function(space, lambda vertex: 1)
+    for method in (ow.Needlet(block=True, finest=0.1), ow.Auto()):
+        assert ow.theory.distance(ow.estimate(space, space.uniform(300), method), uniform) < 0.2
 
 
 def metropolis(events, sigmas, places, chains=200, steps=3000):

@@ -80,7 +80,7 @@ def test_samples_cells_and_highest_regions_agree_with_the_pdf(case, name):
 @every_space
 def test_cells_keep_the_mass_of_a_narrow_peak(case):
     events = case.events()[:3]
-    density = ow.estimate(case.space, events, ow.Heat(case.bandwidth / (5 if case.space.effort == 10 else 500)))
+    density = ow.estimate(case.space, events, ow.Heat(case.bandwidth / (5 if case.name in ("mesh", "region") else 500)))
     cells = density.domain.cells(density.field, None if case.space.repeats_are_counts else 2 * case.bandwidth)
     assert cells.mass(density.field).sum() == pytest.approx(1, abs=0.02)
 
@@ -110,7 +110,7 @@ def test_distance_is_a_metric(case):
     a = case.events()[:12]
     distance = case.space.distance(a, a)
     assert distance.shape == (12, 12) and case.space.distance(a, a[:5]).shape == (12, 5)
-    slack = distance.max() * (0.03 if case.space.effort == 10 else 1e-7)
+    slack = distance.max() * (0.03 if case.name in ("mesh", "region") else 1e-7)
     assert np.abs(distance.diagonal()).max() <= 1e-7 and np.abs(distance - distance.T).max() <= slack
     assert (distance[:, None] <= distance[:, :, None] + distance[None] + slack).all()
 

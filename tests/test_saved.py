@@ -34,13 +34,16 @@ def models():
         "sphere-needlet": (ow.Sphere(axial=True), ow.Needlet(finest=0.6)),
         "4-sphere-lepski": (ow.Sphere(4), ow.Lepski(finest=2.0)),
         "su2-needlet": (ow.SU2(), ow.Needlet(finest=1.0)),
+        "so3-needlet": (ow.SO3("622"), ow.Needlet(finest=0.6)),
         "so3-heat": (ow.SO3("m-3m"), ow.Heat()),
         "mesh-heat": (ow.Mesh(*ball(2)), ow.Heat(0.5)),
-        "region-phi": (ow.Region(shapely.box(0, 0, 2, 1)), ow.Series(0.3)),
+        "region-series": (ow.Region(shapely.box(0, 0, 2, 1)), ow.Series(0.3)),
         "cloud-heat": (ow.PointCloud(ow.Sphere().uniform(40)), ow.Heat(0.7)),
         "operator-heat": (ring_operator(20), ow.Heat(0.7)),
     }
     made = {name: ow.estimate(space, space.uniform(25), method) for name, (space, method) in plans.items()}
+    path = ow.Graph(nx.to_scipy_sparse_array(nx.path_graph(3100)))
+    made["graph-merged"] = ow.estimate(path, np.arange(1000, 2000, 10), ow.Needlet())
     rng, line = np.random.default_rng(0), ow.Euclidean(1)
     lon, lat = rng.standard_t(2, (2, 80)) / 9
     made["sphere-pilot"] = ow.estimate(ow.Sphere(), ow.lonlat(lon=lon, lat=lat))

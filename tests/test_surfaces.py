@@ -83,6 +83,25 @@ def test_a_scanned_mesh_works_as_it_comes(tmp_path, monkeypatch, most_flipped):
     assert messy.notes() == ["2 pieces; 2 repeated or collapsed faces left out"]
 
 
+def test_mildly_obtuse_triangles_keep_their_weights_and_their_mass():
+    vertices, faces = ball(3)
+    space = ow.Mesh(vertices * (1, 0.6, 1.5), faces)
+    assert -0.5 < space.base.links.data.min() < -0.05
+    for vertex in space.base.points[::20]:
+        density = ow.estimate(space, [vertex], ow.Heat(space.base.spacing))
+        assert space.base.integral(density.pdf(space.base.points)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("size", [0.01, 0.1, 5])
+def test_bins_hold_their_points_evenly(size):
+    space = ow.Mesh(*ball(1))
+    points = space.uniform(20_000)
+    centres, cell = space.bin(points, size), min(size, space.base.spacing)
+    assert np.linalg.norm(centres - points, axis=1).max() < 0.7 * cell
+    assert np.abs((centres - points).mean(axis=0)).max() < 0.01 * cell
+    assert np.allclose(space.bin(centres, size), centres)
+
+
 def test_mesh_distances_are_geodesic():
     points = ow.Sphere().uniform(10)
     assert ow.Mesh(*ball(4)).distance(points, points) == pytest.approx(

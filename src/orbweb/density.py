@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from orbweb.arrays import Array, choose, quantiles
+from orbweb.arrays import Array, quantiles
+from orbweb.columns import with_columns
 from orbweb.data.source import Source
 from orbweb.errors import OutOfReach, plural, positive, share, whole
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.bayes import Posterior
 from orbweb.saved import Saved
 from orbweb.spaces.base import Cells, Space
-from orbweb.spaces.fields import Field, Gridded, Known, Mixture
+from orbweb.spaces.fields import Field, Known, Mixture
 
 MOST_DRAWS = 10**8
 
@@ -48,7 +49,7 @@ class Density(Saved):
             positive(scale, "scale")
         domain = space.around(lambda points: Known(space, f, 1)(points), window)
         known = Known(
-            domain, f, scale or 2 * domain.affordable(domain.diameter / 8000, max(300_000, domain.node_count(np.inf)))
+            domain, f, scale or 2 * domain.affordable(domain.diameter / 8000, max(300_000, domain.fewest_nodes))
         )
         values, weights = known.tabulated(domain)
         if not (mass := float(weights @ values[:, 0])) > 0:
@@ -94,37 +95,24 @@ class Density(Saved):
 
     def local_bandwidth(self, points: Any) -> Array:
         """The bandwidth at each point. Only under `Lepski` does it vary."""
-        return self._local(self.space.check(points))
-
-    def _local(self, points: Array) -> Array:
-        local = self.fit.local
-        if not isinstance(local, Gridded):
-            return np.full(len(points), self.fit.scale)
-        log = np.where(local.grid.covers(points), local(points), np.inf)
-        return np.exp(np.clip(log, local.values.min(), local.values.max()))
-
-    def _draw(self, n: int, seed: int) -> Array:
-        rng, parts = np.random.default_rng(seed), self.field.parts()
-        picks = choose(np.array([weight for weight, _ in parts]), max(n, 1), rng)
-        drawn = [self.domain.draw(parts[i][1], count, rng) for i, count in enumerate(np.bincount(picks)) if count]
-        return np.vstack(drawn)[rng.permutation(max(n, 1))[:n]]
+        return self.fit.bandwidths(self.space.check(points))
 
     def sample(self, n: int, seed: int = 0) -> Any:
         """`n` independent points, in the form that the space takes. A signed estimate gives its positive part."""
         if whole(n, "n") > MOST_DRAWS:
             raise OutOfReach(f"{n:,} points are too many for one call. Draw {MOST_DRAWS:,} or fewer at a time")
-        return self.space.export(self._draw(n, seed))
+        return self.space.export(self.field.sample(self.domain, n, seed))
 
     @cached_property
     def _heights(self) -> tuple[Array, Array]:
         """Values of the density, with the mass that each stands for."""
-        finest = min(part.scale for weight, part in self.field.parts() if weight > 2e-3)
-        nodes = min(max(1e6, self.domain.node_count(np.inf)), self.domain.most_nodes)
+        finest = self.field.finest
+        nodes = min(max(1e6, self.domain.fewest_nodes), self.domain.most_nodes)
         if np.isfinite(self.space.volume) and self.domain.node_count(finest) <= nodes:
             grid = self.domain.nodes(min(finest, self.domain.affordable(finest / 16, 1e5)))
             values = self.field(grid.points)
             return values, np.maximum(values, 0) * grid.weights
-        values = self.field(self._draw(60_000 if self.space.dim <= 2 else 20_000, 0))
+        values = self.field(self.field.sample(self.domain, 60_000 if self.space.dim <= 2 else 20_000))
         return values, np.ones(len(values))
 
     def hdr(self, level: float) -> float:
@@ -137,9 +125,10 @@ class Density(Saved):
 
         A resampled interval covers the smoothed density, and so leaves out the bias of smoothing.
         """
-        return self._interval(self.space.check(points), level)
+        return self.bounds(self.space.check(points), level)
 
-    def _interval(self, points: Array, level: float) -> tuple[Array, Array]:
+    def bounds(self, points: Array, level: float) -> tuple[Array, Array]:
+        """`interval`, for points in the form that `space.check` returns."""
         share(level, "level")
         if self.source is None or self.fit.recipe is None:
             raise ValueError("a known function has no sampling error, and so no interval")
@@ -182,13 +171,13 @@ class Density(Saved):
         columns = {"density": density, "intensity": self.total * density, "size": cells.size}
         if interval is not None:
             centres = cells.centres()
-            (low, high), middle = self._interval(centres, interval), self.field(centres)
+            (low, high), middle = self.bounds(centres, interval), self.field(centres)
             # The bounds at a cell's centre, carried over to its mean.
             ratio = np.clip(np.divide(density, middle, out=np.ones(len(middle)), where=middle > 0), 0, 1e3)
             columns["density_low"] = np.where(middle > 0, (low - middle) * ratio, low - middle) + density
             columns["density_high"] = (high - middle) * ratio + density
         if self.fit.local is not None:
-            columns["bandwidth"] = self._local(cells.centres())
+            columns["bandwidth"] = self.fit.bandwidths(cells.centres())
         return with_columns(cells.frame(), columns)
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
@@ -216,21 +205,6 @@ class Density(Saved):
             *(f"note       {note}" for note in self.fit.notes),
         ]
         return "\n  ".join(lines)
-
-
-def with_columns(table: Any, columns: dict[str, Any]) -> Any:
-    """Add columns to a user's table, renaming any of its own that have the same name in any letter case."""
-    taken, names = {str(name).lower() for name in table.columns} | set(columns), {}
-    for name in table.columns:
-        if str(name).lower() in columns:
-            names[name] = f"input_{name}"
-            while names[name].lower() in taken:
-                names[name] = f"input_{names[name]}"
-            taken.add(names[name].lower())
-    table = table.rename(columns=names) if names else table
-    for name, values in columns.items():
-        table[name] = values
-    return table
 
 
 class PosteriorView:

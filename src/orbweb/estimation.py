@@ -11,7 +11,7 @@ from orbweb.errors import whole
 from orbweb.filters import heat
 from orbweb.methods.auto import Auto
 from orbweb.methods.base import Fit, Method, floored
-from orbweb.methods.linear import Kernel
+from orbweb.methods.kernel import Kernel
 from orbweb.spaces.base import Space
 
 

@@ -12,7 +12,7 @@ from orbweb.arrays import Array, Sparse
 from orbweb.calculus.eigenpairs import DENSE, Eigenpairs
 from orbweb.calculus.rational import fractions
 from orbweb.calculus.threads import parallel
-from orbweb.filters import TOLERANCE, Filter, heat
+from orbweb.filters import TOLERANCE, Filter
 
 if TYPE_CHECKING:
     from orbweb.calculus.elimination import Pattern
@@ -79,26 +79,29 @@ class Laplacian:
         matrix = sparse.diags_array(2 / (self.top * self.mass)) @ self.stiffness - sparse.eye_array(self.size)
         matrix = sparse.csr_array(matrix)
         order = np.lexsort((np.diff(matrix.indptr), np.arange(self.size) // 4096))
-        return order, matrix[order][:, order]
+        matrix = matrix[order][:, order]
+        matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
+        return order, matrix
 
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Apply:
         """Prepare to apply g(√L) to columns of node values, about `uses` columns in all."""
         if self.size <= TINY or not g.shape.smooth:
             return self.eigenpairs.operator(g)
-        if self.size <= DENSE and uses >= 10 and self.links.nnz > 3.5 * self.size:
-            return self.eigenpairs.operator(g)  # a fit that applies many filters repays the decomposition
         from orbweb.calculus import chebyshev
 
         products = chebyshev.degree(g, 1.5 * float((np.abs(self.degree) / self.mass).max()) or 1.0, tolerance)
         direct = products * (self.links.nnz + 3 * self.size) * uses  # costs are in multiply-adds
         if products < 40 or direct < 3e6:
             return partial(self._polynomial, g, tolerance)
+        if self.size <= DENSE and uses >= 10 and self.links.nnz > 3.5 * self.size:
+            return self.eigenpairs.operator(g)  # a fit that applies many filters repays the decomposition
         poles = len(fractions(g, tolerance)[0])
         if self.front > WIDEST_FRONT:
             return partial(self._iterated if products > 300 * poles else self._polynomial, g, tolerance)
-        if direct > self._guessed_flops * (1 + 2 * poles) + 600 * self.size:
+        # Several columns mean tuning, in which many filters will share the ordering.
+        if direct * min(uses, 10) > self._guessed_flops * (1 + 2 * poles) + 600 * self.size:
             fill = len(self._pattern.rows) + 5 * self.size
-            if direct > poles * (2 * self._pattern.flops + 6 * fill * (uses + 2)):
+            if direct > poles * (2 * self._pattern.flops + 4 * fill * (uses + 3)):
                 return self._factored(g, tolerance, keep=uses > 1 and poles * fill < 3e7)
         return partial(self._polynomial, g, tolerance)
 
@@ -128,7 +131,8 @@ class Laplacian:
         def apply(values: Array) -> Array:
             right = (values * self.mass[:, None]).astype(complex, order="C")
             term = lambda i: (residues[i] * self._pattern.solve(kept[i] if kept else factor(shifts[i]), right)).real
-            return np.asarray(sum(parallel(term, range(len(shifts)), values.size * (kept is None))))
+            work = values.size if kept is None else len(self._pattern.rows) * values.shape[1] / 10
+            return np.asarray(sum(parallel(term, range(len(shifts)), work)))
 
         return apply
 
@@ -160,31 +164,3 @@ class Laplacian:
                 return self._polynomial(g, tolerance, values)
             total += (residue * solution).real
         return total
-
-    @cached_property
-    def spectrum(self) -> tuple[Array, Array]:
-        """Frequencies and how many eigenvalues each stands for. On large operators, a fit to heat traces."""
-        if self.size <= TINY:
-            return self.eigenpairs.below(np.inf)[0], np.ones(self.size)
-        from scipy.optimize import nnls
-
-        root = np.sqrt(self.mass)[:, None]
-        probes = np.random.default_rng(0).choice([-1.0, 1.0], (self.size, 4 if self.size > 5000 else 12))
-        pieces = self.component.max() + 1
-        members = sparse.csr_array((root[:, 0], (self.component, np.arange(self.size))))
-        probes -= members.T @ (members @ probes / (members @ root))  # constants are counted exactly
-        linked = self.degree > 0
-        scales = [0.5 * np.sqrt(np.median(self.mass[linked] / self.degree[linked])) if linked.any() else 1.0]
-        traces: list[float] = []
-        while len(traces) < 40 and (not traces or traces[-1] > 0.3):
-            half = self.operator(heat(scales[-1] / 2**0.5), probes.shape[1], 1e-3)(probes / root) * root
-            traces.append(np.square(half).sum() / probes.shape[1])
-            scales.append(2 * scales[-1])
-        frequency = np.geomspace(1.5 / scales[-1], 2 / scales[0], 3 * len(scales))
-        design = np.exp(-0.5 * np.outer(scales[:-1], frequency) ** 2) / (np.array(traces)[:, None] + 0.3)
-        guess = np.interp(-np.log(frequency), np.log(scales[:-1]), np.log(np.array(traces) + 0.1))
-        guess = np.exp(guess)  # penalising counts relative to it spreads them smoothly
-        rough = 0.1 * np.diff(np.eye(len(frequency)), axis=0)
-        target = np.append(np.array(traces) / (np.array(traces) + 0.3), np.zeros(len(rough)))
-        counts = guess * nnls(np.vstack([design * guess, rough]), target)[0]
-        return np.append(0.0, frequency), np.append(pieces, counts)

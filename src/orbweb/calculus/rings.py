@@ -29,21 +29,32 @@ def jacobi(alpha: Array, beta: Array, first: Array, x: Array, count: int) -> Arr
 
 
 class Rings:
-    """Filters on S³, one ring of orders |m₁| + |m₂| at a time. `keep` holds on to the Jacobi tables."""
+    """Filters on S³, one ring of orders |m₁| + |m₂| at a time. `keep` holds on to the Jacobi tables.
 
-    def __init__(self, angle: Array, projective: bool, degree: int, keep: bool) -> None:
+    The functions repeat `fold` times around the last angle, so it has only every `fold`th mode.
+    """
+
+    def __init__(self, angle: Array, projective: bool, fold: int, degree: int, keep: bool) -> None:
         self.eta = angle / 2 if projective else angle
-        self.projective, self.degree, self.keep = projective, degree, keep
-        self._tables: dict[int, Array] = {}
+        self.projective, self.fold, self.degree, self.keep = projective, fold, degree, keep
+        self._tables: dict[int, tuple[Array, Array, Array]] = {}
 
-    def _table(self, ring: int) -> Array:
+    def _table(self, ring: int) -> tuple[Array, Array, Array]:
+        """The modes of the two even angles, in rows that share their Jacobi functions, and those functions."""
         if ring in self._tables:
             return self._tables[ring]
         a = np.arange(ring + 1)
+        m1, m2 = a[:, None] * np.array([1, -1, 1, -1]), (ring - a[:, None]) * np.array([1, -1, -1, 1])
+        p, q = ((m1 + m2) // 2, (m1 - m2) // 2) if self.projective else (m1, m2)
+        if q[0, 2] % self.fold:  # the last two columns have no such mode, and the first two have it in some rows
+            a = a[q[:, 0] % self.fold == 0]
+            p, q = p[a, :2], q[a, :2]
+        elif self.fold > 1:  # the first two columns repeat the last two where they have none
+            p[:, :2], q[:, :2] = (np.where(q[:, :2] % self.fold, x[:, 2:], x[:, :2]) for x in (p, q))
         b = ring - a
         first = np.cos(self.eta) ** a[:, None] * np.sin(self.eta) ** b[:, None]
         first *= np.exp(-0.5 * betaln(a + 1, b + 1))[:, None]
-        table = jacobi(b, a, first, np.cos(2 * self.eta), (self.degree - ring) // 2 + 1)
+        table = p, q // self.fold, jacobi(b, a, first, np.cos(2 * self.eta), (self.degree - ring) // 2 + 1)
         if self.keep:
             self._tables[ring] = table
         return table
@@ -54,10 +65,8 @@ class Rings:
         gain = g(sphere_frequency(np.arange(degree + 1), 3)) / (np.pi**2 * (1 if self.projective else 2))
         result = np.zeros_like(masses)
         for ring in range(0, degree + 1, 1 + self.projective):
-            a = np.arange(ring + 1)[:, None]
-            m1, m2 = a * np.array([1, 1, -1, -1]), (ring - a) * np.array([1, -1, 1, -1])
-            p, q = ((m1 + m2) // 2, (m1 - m2) // 2) if self.projective else (m1, m2)
-            table = self._table(ring)[:, : len(gain[ring::2])]
+            p, q, table = self._table(ring)
+            table = table[:, : len(gain[ring::2])]
             block = np.ascontiguousarray(masses[:, p, q].swapaxes(0, 1))
             coefficients = table @ block.reshape(*block.shape[:2], -1).view(float) * gain[ring::2, None]
             result[:, p, q] = (table.swapaxes(1, 2) @ coefficients).view(complex).reshape(block.shape).swapaxes(0, 1)

@@ -1,13 +1,14 @@
 """Expansions of point masses in eigenfunctions, by non-uniform fast transforms.
 
-Each transform has `analyse` (point masses to coefficients, which add), `filtered`, `synthesise`
-(coefficients to values at points), and rough costs in nanoseconds.
+Each transform has `analyse` (point masses to coefficients, which add), `filtered` (for several sets of
+coefficients, stacked), `synthesise` (coefficients to values at points), and rough costs in nanoseconds.
 """
 
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from scipy import fft
 
 from orbweb.arrays import Array, blocks, product
 from orbweb.calculus.radial import sphere_degree, sphere_frequency
@@ -91,7 +92,7 @@ class Fourier:
         return modes
 
     def filtered(self, coefficients: Array) -> Array:
-        for axis in np.flatnonzero(self.walls).tolist():
+        for axis in (1 + np.flatnonzero(self.walls)).tolist():
             coefficients = coefficients + np.roll(np.flip(coefficients, axis), 1, axis)
         return coefficients * self._gain
 
@@ -137,25 +138,26 @@ class Harmonics:
 class Wigner:
     """Harmonics on the unit S³, or on S³/±1 if `projective`, in the three angles of `Rings`.
 
-    They are trigonometric polynomials in all three, so a 3-D non-uniform FFT reaches them.
+    They are trigonometric polynomials in all three, so a 3-D non-uniform FFT reaches them. Each mass
+    counts `fold` times, evenly around the last angle.
     """
 
-    def __init__(self, g: Filter, projective: bool) -> None:
-        self.g, self.projective, self.degree = g, projective, sphere_degree(g, 3)
+    def __init__(self, g: Filter, projective: bool, fold: int) -> None:
+        self.g, self.projective, self.fold, self.degree = g, projective, fold, sphere_degree(g, 3)
         self.size = 2 * (self.degree // 2 if projective else self.degree) + 1
-        self.modes = float(self.size) ** 3
+        self.shape = fft.next_fast_len(self.size), self.size, 2 * (self.size // 2 // fold) + 1
+        self.modes = float(self.size) ** 2 * self.shape[2]
         self.setup, self.per_point = 2e6 + self.modes * (60 + self.size / 2), 200.0
 
     def analyse(self, coordinates: Array, weights: Array) -> Array:
-        return _to_modes(coordinates, weights, (self.size,) * 3)
+        return _to_modes(coordinates * (1, 1, self.fold), weights * self.fold, self.shape)
 
     def filtered(self, coefficients: Array) -> Array:
-        from scipy import fft
-
-        angle = 2 * np.pi * np.arange(self.size) / self.size
-        rings = Rings(angle, self.projective, self.degree, keep=False)
-        masses = fft.ifft(coefficients, axis=0)[..., None]
-        return fft.fft(rings.filter(masses, self.g)[..., 0], axis=0, norm="forward")
+        angle, workers = 2 * np.pi * np.arange(self.shape[0]) / self.shape[0], threads_for(self.modes)
+        rings = Rings(angle, self.projective, self.fold, self.degree, keep=False)
+        masses = fft.ifft(np.moveaxis(coefficients, 0, -1), axis=0, workers=workers)
+        filtered = fft.fft(rings.filter(masses, self.g), axis=0, norm="forward", overwrite_x=True, workers=workers)
+        return np.ascontiguousarray(np.moveaxis(filtered, -1, 0))
 
     def synthesise(self, coefficients: Array, coordinates: Array) -> Array:
-        return _to_points(coefficients, coordinates)
+        return _to_points(coefficients, coordinates * (1, 1, self.fold))

@@ -9,7 +9,7 @@ from orbweb.cli.columns import open_events
 from orbweb.cli.console import account, check_targets, finish, progress_bar
 from orbweb.cli.options import Options
 from orbweb.cli.reader import Reader, Tally
-from orbweb.density import with_columns
+from orbweb.columns import with_columns
 from orbweb.io import output
 from orbweb.io.model import load
 from orbweb.io.staging import staged
@@ -37,9 +37,7 @@ def run(options: Options) -> None:
                     found = {"density": values, "log_density": np.log(np.maximum(values, 0))}
                 found["intensity"] = density.total * values
                 if options.interval is not None:
-                    found["density_low"], found["density_high"] = density._interval(
-                        batch.events.points, options.interval
-                    )
+                    found["density_low"], found["density_high"] = density.bounds(batch.events.points, options.interval)
                 columns = {name: np.full(len(chunk), np.nan) for name in found}
                 for name, column in columns.items():
                     column[batch.rows] = found[name]

@@ -89,7 +89,7 @@ class Sample(Saved):
     @cached_property
     def _folds(self) -> Array:
         # More folds steady a small sample's choices, and cost little where grids are small.
-        small = len(self.points) <= (2000 if self.space.dim == 1 else 200) and self.space.node_count(np.inf) < 1000
+        small = len(self.points) <= (2000 if self.space.dim == 1 else 200) and self.space.fewest_nodes < 1000
         count = min(self.units, (15 if self.space.dim == 1 else 8) if small else 5)
         return self.table @ np.eye(count)[np.arange(self.units) % count]
 
@@ -113,10 +113,21 @@ class Sample(Saved):
         weights = self.table @ np.random.default_rng(self.seed + 1).choice([-1.0, 1.0], (self.units, SIGNS))
         return Summary(self.points, weights - self.whole.weights * weights.sum(axis=0))
 
-    def resampled(self, count: int, block: int) -> Replicates:
-        """Rubin's Bayesian bootstrap: each unit gets an exponential weight."""
-        rng = np.random.default_rng([self.seed, block])
-        return Replicates(self.points, self.table @ rng.exponential(size=(self.units, count)))
+    def resampled(self, columns: slice) -> Replicates:
+        """Some replicates of Rubin's Bayesian bootstrap, in which each unit gets an exponential weight."""
+        draws = [
+            np.random.default_rng([self.seed, c]).exponential(size=self.units)
+            for c in range(columns.start, columns.stop)
+        ]
+        return Replicates(self.points, self.table @ np.column_stack(draws))
+
+    def batches(self, count: int, columns: slice) -> Summary:
+        """Some of `count` batches into which the units are dealt, at only the sites that have weight in them."""
+        units = np.arange(self.units)
+        dealt = sparse.csr_array((np.ones(self.units), (units, units % count)))[:, columns]
+        table = self.table @ dealt
+        sites = np.flatnonzero(np.diff(table.indptr))
+        return Summary(self.points[sites], table[sites].toarray())
 
     @cached_property
     def memo(self) -> dict[Any, Any]:

@@ -73,17 +73,14 @@ class InMemory(Source):
 class Streamed(Source):
     """Reads the data once for its size and a pilot sample, and once more for what the method needs."""
 
-    def __init__(self, space: Space, partitions: Partitions, needs: Needs, seed: int) -> None:
-        survey = partitions.reduce(partial(Survey.of, seed), Survey.__add__)
-        if survey is None:
-            raise ValueError("there are no events, or all their weights or counts are zero")
+    def __init__(self, space: Space, partitions: Partitions, survey: Survey, needs: Needs, seed: int) -> None:
         self.count, self.total, self.seed = survey.count, survey.total, seed
         self.space = space.adapted(survey.pilot.summary(survey.total), needs.stretch, needs.reach)
         self.found: list[tuple[Sample, list[str]]] = []
         self.__dict__["_live"] = partitions, survey
 
     @cached_property
-    def _live(self) -> tuple[Partitions, "Survey"]:
+    def _live(self) -> tuple[Partitions, Survey]:
         raise ValueError(
             "this model was fitted to a stream at a fixed bandwidth, and was saved without its events. "
             "Ask for intervals before saving it"
@@ -105,7 +102,7 @@ class Streamed(Source):
     def kept(self) -> Summary | None:
         return self.found[0][0].whole if self.found else None
 
-    def _binned(self, partitions: Partitions, survey: "Survey") -> tuple[Sample, list[str]]:
+    def _binned(self, partitions: Partitions, survey: Survey) -> tuple[Sample, list[str]]:
         space, complete = self.space, survey.rows == len(survey.pilot)
         rule = find_rule(space, survey.pilot, complete)
         size = bin_size(space, survey.pilot.points, survey.rows, rule)
@@ -129,14 +126,18 @@ class Streamed(Source):
 
 def source_for(space: Space, data: Events | Partitions, needs: Needs, seed: int) -> Source:
     """Small data stay as they are."""
-    if isinstance(data, Partitions):
-        streamed = Streamed(space, data, needs, seed)
-        survey = streamed._live[1]
-        if survey.rows > len(survey.pilot):
-            return streamed
-        data = survey.pilot
-    if not len(data):
+    if isinstance(data, Events) and _fits_in_memory(data, needs):
+        return InMemory(space, data, needs, seed)
+    partitions = Chunks.of(data) if isinstance(data, Events) else data
+    survey = partitions.reduce(partial(Survey.of, seed), Survey.__add__)
+    if survey is None:
         raise ValueError("there are no events, or all their weights or counts are zero")
-    if len(data) > MOST_KEPT or needs.tuning and data.count > MOST_UNITS:
-        return Streamed(space, Chunks.of(data), needs, seed)
-    return InMemory(space, data, needs, seed)
+    if survey.rows > len(survey.pilot):
+        return Streamed(space, partitions, survey, needs, seed)
+    if _fits_in_memory(survey.pilot, needs):
+        return InMemory(space, survey.pilot, needs, seed)
+    return Streamed(space, Chunks.of(survey.pilot), survey, needs, seed)
+
+
+def _fits_in_memory(events: Events, needs: Needs) -> bool:
+    return 0 < len(events) <= MOST_KEPT and not (needs.tuning and events.count > MOST_UNITS)

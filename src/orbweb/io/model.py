@@ -15,7 +15,7 @@ from orbweb.io.staging import PathLike, existing, staged
 from orbweb.saved import Saved
 from orbweb.spaces.fields import Known
 
-FORMAT, VERSION, HEADER = "orbweb-density", 1, "model.json"
+FORMAT, VERSION, HEADER = "orbweb-density", 2, "model.json"
 
 
 def save(density: Density, path: PathLike) -> None:
@@ -127,13 +127,9 @@ class _Reader:
         ((kind, content),) = value.items()
         if kind == "dict":
             return {name: self.decode(item) for name, item in content.items()}
-        return (
-            self.objects[content]
-            if kind == "ref"
-            else float(content)
-            if kind == "float"
-            else tuple(self.decode(content))
-        )
+        if kind == "ref":
+            return self.objects[content]
+        return float(content) if kind == "float" else tuple(self.decode(content))
 
     def _build(self, description: dict[str, Any]) -> Any:
         if "class" in description:

@@ -1,26 +1,28 @@
 """The default: a mixture of the other methods, weighted by held-out likelihood."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.data.sample import Replicates, Sample
+from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import OutOfReach, positive
 from orbweb.filters import PHI, Filter, heat
-from orbweb.methods.base import FLOOR, Fit, Method, Recipe, normalised
+from orbweb.methods.base import FLOOR, Fit, Method, Recipe
 from orbweb.methods.bayes import Posterior
+from orbweb.methods.blend import Background, Blend
 from orbweb.methods.frame import Frame
-from orbweb.methods.gridded import GridKernel
+from orbweb.methods.gridded import GridKernel, economical_grid
+from orbweb.methods.kernel import Kernel
 from orbweb.methods.lepski import Lepski, LepskiRule
-from orbweb.methods.linear import Kernel, heat_bandwidth, heat_held_out
 from orbweb.methods.needlet import Needlet, NeedletRule
 from orbweb.methods.peaks import Sharpened, SparseMixture
 from orbweb.methods.pilot import PilotLed
 from orbweb.methods.stacking import stack
+from orbweb.methods.tuning import heat_bandwidth, heat_held_out
 from orbweb.progress import report
-from orbweb.spaces.fields import Field, Gridded, Mixture, Reference
 from orbweb.spaces.grid import Grid
 
 WORK = 60_000  # nodes × effort of the grid that the adaptive members share
@@ -63,8 +65,8 @@ class Auto(Method):
         members += _pilot_led(sample, pilot) if grid is None else _adaptive(sample, grid, pilot)
         report("weighing the members")
         weights = _weights(sample, members)
-        kept = [i for i, member in enumerate(members) if i == 0 or _needed(sample, members, weights, i)]
-        members = [members[i] for i in kept]
+        needed = (weights > min(NEGLIGIBLE, 20 / sample.effective)) | (weights == weights.max())
+        members = [members[0], *compress(members[1:], needed[1:])]
         weights = np.maximum(_weights(sample, members), FLOOR)
         blend = Blend([float(w) for w in weights / weights.sum()], [member.recipe for member in members])
 
@@ -74,44 +76,9 @@ class Auto(Method):
         shares = dict(sorted(shares.items(), key=lambda item: -item[1]))
         chosen = "mixes " + ", ".join(f"{weight:.0%} {name}" for name, weight in shares.items() if weight >= 0.005)
         skipped = ["Bayes, needlets and Lepski were left out, as their grid would be too large"] * (grid is None)
-        typical = (
-            weights[1:] @ np.log([member.scale for member in members[1:]]) / weights[1:].sum()
-            if kept[1:]
-            else np.log(pilot)
-        )
+        logs = np.log([member.scale for member in members[1:]])
+        typical = np.average(logs, weights=weights[1:]) if len(logs) else np.log(pilot)
         return Fit(blend, blend.final(sample), float(np.exp(typical)), [chosen, *skipped, *notes], shares=shares)
-
-
-class Background(Recipe):
-    def fit(self, sample: Sample, data: Replicates) -> Field:
-        return Reference(sample.space)
-
-
-class Blend(Recipe):
-    replicates = 40  # each costs a fit of every member
-
-    def __init__(self, weights: list[float], recipes: list[Recipe]) -> None:
-        self.weights, self.recipes = weights, recipes
-
-    def fit(self, sample: Sample, data: Replicates) -> Field:
-        """For replicates, in which the lightest members would add time but no spread."""
-        kept = [
-            (w, r)
-            for w, r in zip(self.weights, self.recipes, strict=True)
-            if w > 0.04 or isinstance(r, Kernel | Background)
-        ]
-        return Mixture([(w / sum(w for w, _ in kept), recipe.fit(sample, data)) for w, recipe in kept])
-
-    def final(self, sample: Sample) -> Field:
-        """Members on the shared grid are added up there, so that one interpolation serves them all."""
-        report("fitting the chosen members")
-        parts = Mixture([(w, r.final(sample)) for w, r in zip(self.weights, self.recipes, strict=True)]).parts()
-        shared = [(w, part) for w, part in parts if isinstance(part, Gridded) and not part.grid.linear]
-        if len(shared) < 2:
-            return Mixture(parts)
-        merged = Gridded(shared[0][1].grid, np.asarray(sum(w * np.maximum(part.values, 0) for w, part in shared)))
-        others = [term for term in parts if term not in shared]
-        return Mixture([*others, (1 - sum(w for w, _ in others), normalised(sample.space, merged))])
 
 
 def _ratios(members: list[Member]) -> Array:
@@ -125,19 +92,15 @@ def _weights(sample: Sample, members: list[Member]) -> Array:
     return stack(_ratios(members), sample.held[2], prior)
 
 
-def _needed(sample: Sample, members: list[Member], weights: Array, index: int) -> bool:
-    return bool(weights[index] > min(NEGLIGIBLE, 20 / sample.effective) or weights[index] == weights.max())
-
-
 def _ladder(sample: Sample, pilot: float) -> list[Member]:
-    """The reference density, and heat kernels by octaves, down until two in a row add nothing."""
+    """The reference density, and heat kernels by octaves, down until they add nothing."""
     points, _, weights = sample.held
     coarsest = max(sample.space.scales()[1], sample.finest)
     member = lambda s: Member(f"heat({float(f'{s:.3g}'):g})", Kernel(heat(s), rough=True), heat_held_out(sample, s), s)
     uniform = "uniform" if np.isfinite(sample.space.volume) else "heavy tails"
     members = [Member(uniform, Background(), sample.space.reference(points), coarsest, prior=0.1), member(pilot)]
-    scale, idle, mixed = coarsest, 0, None
-    while idle < 2 and scale >= sample.finest:
+    scale, idle, mixed, patience = coarsest, 0, None, 2 if len(points) < 50_000 else 1
+    while idle < patience and scale >= sample.finest:
         if scale < pilot / 1.01:
             if mixed is None:
                 mixed = np.column_stack([m.held_out for m in members]) @ _weights(sample, members)
@@ -148,7 +111,7 @@ def _ladder(sample: Sample, pilot: float) -> list[Member]:
             trials = [(1 - share) * mixed + share * fine for share in (0, 0.002, 0.02, 0.1, 0.4)]
             scores = [weights @ np.log(trial) for trial in trials]
             mixed, idle = (trials[np.argmax(scores)], (idle + 1) * (max(scores) - scores[0] < 1 / sample.effective))
-        if abs(scale / pilot - 1) > 0.01 and idle < 2:
+        if abs(scale / pilot - 1) > 0.01 and idle < patience:
             members.append(member(scale))
         scale /= 2
     return members
@@ -162,16 +125,13 @@ def _shared_grid(sample: Sample, pilot: float, ladder: list[Member]) -> Grid | N
     peaks = np.exp(heights @ np.log([member.scale for member in ladder]) / heights.sum())
     wanted = max(0.5 * min(pilot, max(1.3 * peaks, pilot / 3), space.scales()[1] / 4), sample.finest)
     work = WORK * (2 if sample.effective > 1e5 else 1) * (5 / sample.training.weights.shape[1]) ** 0.5
-    scale = space.affordable(wanted, min(work / space.effort, space.node_count(np.inf) + 4000 + 25 * sample.effective))
-    return space.nodes(scale) if scale <= 2.5 * pilot else None
+    nodes = min(work / space.effort, space.fewest_nodes + 4000 + 25 * sample.effective)
+    return economical_grid(sample, pilot, wanted, nodes, 2.5 * pilot)
 
 
 def _pilot_led(sample: Sample, pilot: float) -> list[Member]:
-    if (
-        len(sample.points) > MOST_LED / sample.space.dim**2
-        or sample.space.node_count(np.inf) > 200_000
-        and sample.space.repeats_are_counts
-    ):
+    space = sample.space
+    if len(sample.points) > MOST_LED / space.dim**2 or space.repeats_are_counts and space.fewest_nodes > 200_000:
         return []
     recipes = [PilotLed(2 * pilot, factor * pilot) for factor in (0.5, 1.2)]
     return [Member("pilot-led heat", recipe, recipe.held_out(sample), recipe.scale, 0.1) for recipe in recipes]
@@ -180,15 +140,11 @@ def _pilot_led(sample: Sample, pilot: float) -> list[Member]:
 def _adaptive(sample: Sample, grid: Grid, pilot: float) -> list[Member]:
     space, finest = sample.space, max(grid.scale / 2, sample.finest)
     pilot = max(pilot, grid.scale, sample.sharpest / 1.4)
+    sharpest = max(0.6 * grid.scale, 0.1 * pilot, sample.finest, sample.sharpest)
     posterior = Posterior.of(sample, grid, pilot, slack=0.05)
     recipes: list[tuple[str, Recipe, float, float]] = [
         ("Bayes", posterior, pilot, 0.5),
-        (
-            "sparse mixture",
-            SparseMixture(grid, max(0.6 * grid.scale, 0.1 * pilot, sample.finest, sample.sharpest), space.scales()[1]),
-            pilot,
-            0.5,
-        ),
+        ("sparse mixture", SparseMixture(grid, sharpest, space.scales()[1]), pilot, 0.5),
         ("needlets", NeedletRule(Frame(grid, finest, space.diameter), Needlet(block=True)), pilot, 0.003),
         ("Lepski", LepskiRule(grid, Lepski(), finest), pilot, 0.003),
     ]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orbweb.arrays import Array
+from orbweb.arrays import Array, blocks
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Needs, Source
 from orbweb.saved import Saved
 from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Field, Mixture, Reference
+from orbweb.spaces.fields import Field, Gridded, Mixture, Reference
 
 FLOOR = 1e-9  # the reference density's share in a tuned estimate, which keeps its logarithm finite
 
@@ -20,7 +20,7 @@ class Recipe(Saved, ABC):
     """An estimator with its tuning settled. It fits folds and bootstrap replicates as columns."""
 
     signed = False
-    replicates = 120
+    replicates = 60
 
     @abstractmethod
     def fit(self, sample: Sample, data: Replicates) -> Field: ...
@@ -34,22 +34,35 @@ class Recipe(Saved, ABC):
         return self.fit(sample, sample.whole)
 
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
-        """A bootstrap interval, normal on the square-root scale, where counts have a steady variance."""
-        from scipy.special import stdtrit
-
+        """A bootstrap interval, normal on the square-root scale unless the estimate is signed."""
         steady = (lambda x: x) if self.signed else (lambda x: np.sqrt(np.maximum(x, 0)))
-        width = int(np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.node_count(np.inf)), 4, 40))
-        moments, blocks = np.zeros((2, len(points))), -(-self.replicates // width)
-        for block in range(blocks):
-            change = steady(self.fit(sample, sample.resampled(width, block)).at(points)) - steady(estimate)[:, None]
-            moments += change.mean(axis=1) / blocks, np.square(change).mean(axis=1) / blocks
+        # More replicates than twice the units would add little to what those can tell.
+        count, moments = min(self.replicates, max(2 * sample.units, 40)), np.zeros((2, len(points)))
+        for columns in blocks(count, columns_at_once(sample, points)):
+            change = steady(self.fit(sample, sample.resampled(columns)).at(points)) - steady(estimate)[:, None]
+            moments += change.sum(axis=1) / count, np.square(change).sum(axis=1) / count
         units = max(min(sample.units, sample.effective), 2)
         deviation = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0) * (units + 1) / (units - 1))
-        margin = stdtrit(min(units, self.replicates) - 1, 0.5 + level / 2) * deviation
-        if self.signed:
-            return estimate - margin, estimate + margin
-        low, high = np.maximum(steady(estimate) - margin, 0) ** 2, (steady(estimate) + margin) ** 2
-        return np.minimum(low, estimate), np.maximum(high, estimate)
+        margin = student(sample, count, level) * deviation
+        return (estimate - margin, estimate + margin) if self.signed else root_bounds(estimate, margin)
+
+
+def columns_at_once(sample: Sample, points: Array) -> int:
+    """How many versions of the sample to fit and evaluate together, for their memory."""
+    return int(np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.fewest_nodes), 4, 40))
+
+
+def student(sample: Sample, count: int, level: float) -> float:
+    """Half the width of an interval, in deviations that were measured from `count` versions of the sample."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(min(sample.units, sample.effective, count), 2) - 1, 0.5 + level / 2))
+
+
+def root_bounds(estimate: Array, margin: Array) -> tuple[Array, Array]:
+    """From a margin on the square-root scale, where counts have a steady variance."""
+    root = np.sqrt(np.maximum(estimate, 0))
+    return np.minimum(np.maximum(root - margin, 0) ** 2, estimate), np.maximum((root + margin) ** 2, estimate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +76,12 @@ class Fit(Saved):
     local: Field | None = None
     shares: dict[str, float] | None = None
     domain: Space | None = None  # the space that the field lives on, if it is not the source's
+
+    def bandwidths(self, points: Array) -> Array:
+        if not isinstance(self.local, Gridded):
+            return np.full(len(points), self.scale)
+        log = np.where(self.local.grid.covers(points), self.local(points), np.inf)
+        return np.exp(np.clip(log, self.local.values.min(), self.local.values.max()))
 
 
 class Method(Saved, ABC):

@@ -13,7 +13,7 @@ from orbweb.filters import heat
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.gridded import GridRecipe, working_grid
 from orbweb.methods.laplace import Model
-from orbweb.methods.linear import heat_bandwidth
+from orbweb.methods.tuning import heat_bandwidth
 from orbweb.progress import report
 from orbweb.saved import Saved
 from orbweb.spaces.grid import Grid

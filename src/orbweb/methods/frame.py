@@ -1,5 +1,7 @@
 """The needlet frame on a grid."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from orbweb.arrays import Array
@@ -20,6 +22,6 @@ class Frame(Saved):
         self.grid, self.finest = grid, finest
         self.filters = [Filter(Band(lowest=level == 0), finest * 2.0 ** (count - 1 - level)) for level in range(count)]
 
-    def band(self, level: int, values: Array, tolerance: float = TOLERANCE) -> Array:
+    def band(self, level: int, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
         """One level's analysis, which is also its synthesis."""
-        return self.grid.apply(self.filters[level], values, tolerance)
+        return self.grid.operator(self.filters[level], uses, tolerance)

@@ -8,7 +8,7 @@ from orbweb.arrays import Array
 from orbweb.data.sample import Replicates, Sample
 from orbweb.filters import Filter, heat
 from orbweb.methods.base import Fit, Recipe, cut_level, floored, normalised
-from orbweb.methods.linear import heat_bandwidth
+from orbweb.methods.tuning import heat_bandwidth
 from orbweb.spaces.fields import Field, Gridded, Mixture, Summary
 from orbweb.spaces.grid import Grid
 
@@ -64,6 +64,17 @@ class GridKernel(GridRecipe):
         return self.grid.apply(self.g, masses, LOOSE)
 
 
+def economical_grid(sample: Sample, pilot: float, scale: float, nodes: float, coarsest: float) -> Grid | None:
+    """The finest grid from `scale` to `coarsest` with about that many nodes at most."""
+    space = sample.space
+    start = space.affordable(scale, max(nodes * (8 if space.mergeable else 1), 2 * space.fewest_nodes))
+    if start > coarsest:
+        return None
+    grid = space.nodes(start)
+    density = lambda: grid.apply(heat(1.5 * pilot), sample.whole.on(grid), LOOSE)[:, 0]
+    return grid.focused(density, (start, coarsest), nodes, space.dim)
+
+
 def working_grid(sample: Sample, finest: float | None, nodes: float, detail: float) -> Grid:
     """A grid for an adaptive method: at `detail` times the best heat bandwidth, within a number of nodes."""
     space = sample.space
@@ -71,19 +82,23 @@ def working_grid(sample: Sample, finest: float | None, nodes: float, detail: flo
         return space.nodes(finest)
     pilot = heat_bandwidth(sample)
     wanted = max(detail * min(pilot, space.scales()[1] / 4), sample.finest)
-    scale = space.affordable(wanted, max(nodes / space.effort**0.8, 2 * space.node_count(np.inf)))
-    if scale > 2 * pilot:  # too coarse to be of use, so go to the limit, or refuse
-        scale = min(space.affordable(2 * pilot, np.inf), 4 * pilot)
-    return space.nodes(scale)
+    grid = economical_grid(sample, pilot, wanted, nodes / space.effort**0.8, 2 * pilot)
+    # A coarser one would be of no use, so go to the limit, or refuse.
+    return grid or space.nodes(min(space.affordable(2 * pilot, np.inf), 4 * pilot))
 
 
-def variance(sample: Sample, grid: Grid, g: Filter) -> Array:
-    """The variance of g(√L) applied to the sample, at each node, averaged over about one kernel."""
+def variance(sample: Sample, grid: Grid, g: Filter, share: float) -> Array:
+    """The variance of g(√L) applied to a share of the sample, at each node, averaged over about one kernel."""
     key = "variance", grid, g
     if key not in sample.memo:
-        square = np.square(grid.apply(g, sample.signs.on(grid), LOOSE)).mean(axis=1, keepdims=True)
-        sample.memo[key] = np.maximum(grid.apply(heat(1.5 * g.scale), square, LOOSE), 0)
-    return sample.memo[key]
+        pyramid = grid.pyramid
+        coarse = pyramid.grids[level := pyramid.level_for(g.scale)]
+        if ("signs", coarse) not in sample.memo:
+            sample.memo["signs", coarse] = pyramid.move(sample.signs.on(grid), 0, level)
+        square = np.square(coarse.apply(g, sample.memo["signs", coarse], LOOSE)).mean(axis=1, keepdims=True)
+        sample.memo[key] = np.maximum(pyramid.move(coarse.apply(heat(1.5 * g.scale), square, LOOSE), level, 0), 0)
+    # Where no event fell, it reads zero, yet a few could have been expected.
+    return sample.memo[key] / share + 2 * (diagonal(grid, g) / (sample.effective * share)) ** 2
 
 
 def diagonal(grid: Grid, g: Filter) -> float:

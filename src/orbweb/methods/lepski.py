@@ -10,7 +10,7 @@ from orbweb.data.source import Source
 from orbweb.errors import positive
 from orbweb.filters import PHI, Filter
 from orbweb.methods.base import Fit, Method
-from orbweb.methods.gridded import LOOSE, GridRecipe, diagonal, variance, working_grid
+from orbweb.methods.gridded import LOOSE, GridRecipe, variance, working_grid
 from orbweb.progress import report
 from orbweb.spaces.fields import Gridded
 from orbweb.spaces.grid import Grid
@@ -57,13 +57,11 @@ class LepskiRule(GridRecipe):
     def __init__(self, grid: Grid, settings: Lepski, finest: float) -> None:
         self.grid, self.settings, self.finest, self.signed = grid, settings, finest, not settings.nonnegative
 
-    def _margin(self, sample: Sample, g: Filter, n: float) -> Array | float:
-        if self.settings.c is not None:
-            ball = (g.scale / sample.space.diameter) ** sample.space.dim
-            return float(np.sqrt(self.settings.c * np.log(max(n, 2)) / (n * ball)) / self.grid.weights.sum())
-        # Where no event fell, the variance reads zero, yet a few could have been expected.
-        few = 2 * (diagonal(self.grid, g) / n) ** 2
-        return self.settings.threshold * np.sqrt(variance(sample, self.grid, g) * sample.effective / n + few)
+    def _margin(self, sample: Sample, g: Filter, share: float) -> Array | float:
+        if self.settings.c is None:
+            return self.settings.threshold * np.sqrt(variance(sample, self.grid, g, share))
+        n, ball = sample.effective * share, (g.scale / sample.space.diameter) ** sample.space.dim
+        return float(np.sqrt(self.settings.c * np.log(max(n, 2)) / (n * ball)) / self.grid.weights.sum())
 
     def select(self, sample: Sample, masses: Array, share: float) -> tuple[Array, Array]:
         """The estimate and its bandwidth at each node."""
@@ -73,12 +71,12 @@ class LepskiRule(GridRecipe):
         count = max(1, int(np.log(sample.space.scales()[1] / self.finest) / np.log(1.5)) + 1)
         for scale in self.finest * 1.5 ** np.arange(count):
             g = Filter(PHI, scale)
-            estimate = self.grid.apply(g, masses, LOOSE)
+            estimate = self.grid.pyramid.operator(g, masses.shape[1], LOOSE)(masses)
             agrees = (estimate >= low) & (estimate <= high)
             if not agrees.any() and (low > high).all():
                 break
             best[agrees], chosen[agrees] = estimate[agrees], scale
-            margin = self._margin(sample, g, sample.effective * share)
+            margin = self._margin(sample, g, share)
             low, high = np.maximum(low, estimate - margin), np.minimum(high, estimate + margin)
         return best, chosen
 

@@ -8,96 +8,12 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Needs, Source
-from orbweb.errors import OutOfReach, positive
-from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter, Shape, Tabulated, heat
-from orbweb.methods.base import Fit, Method, Recipe, cut_level, floored
-from orbweb.progress import report
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Field, Mixture, Summary
-
-
-@dataclass(frozen=True)
-class Kernel(Recipe):
-    g: Filter
-    project: bool = False  # on the densities, by max(f − c, 0)
-    rough: bool = False
-
-    @property
-    def signed(self) -> bool:  # type: ignore[override]
-        return not (self.project or self.g.shape.gaussian)
-
-    def smooth(self, space: Space, data: Summary) -> Field:
-        estimate = space.smooth(data, self.g, self.rough)
-        if not self.project:
-            return estimate
-        try:
-            level, mass = cut_level(*estimate.tabulated(space))
-        except OutOfReach as error:
-            raise OutOfReach(f"{error}, or nonnegative=False") from None
-        return Mixture([(1 / float(mass.mean()), estimate.clipped(level, space))])
-
-    def fit(self, sample: Sample, data: Replicates) -> Field:
-        return self.smooth(sample.space, data)
-
-    def final(self, sample: Sample) -> Field:
-        return self.smooth(sample.space, sample.exact)
-
-
-def heat_held_out(sample: Sample, scale: float) -> Array:
-    key = "heat", float(f"{scale:.9g}")
-    if key not in sample.memo:
-        report(f"trying the scale {scale:.3g}")
-        sample.memo[key] = Kernel(heat(scale), rough=True).held_out(sample)
-    return sample.memo[key]
-
-
-def search(sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2) -> float:
-    """The scale with the best score: down by octaves until it falls twice, then by halved steps."""
-    scores: dict[float, float] = {}
-    scale, falls, coarsest = max(start, finest), 0, max(start, finest)
-    while falls < 2:
-        try:
-            scores[scale] = score(scale)
-        except OutOfReach:
-            if not scores:
-                raise
-            finest = 2 * scale
-            break
-        # A flat start says nothing, so only a clear fall counts.
-        falls = falls + 1 if scores[scale] < max(scores.values()) - 3 / sample.effective else 0
-        if scale <= finest:
-            break
-        scale = max(scale / 2, finest)
-    for step in (2**0.5, 2**0.25)[:refine]:
-        best = max(scores, key=scores.__getitem__)
-        scores |= {scale: score(scale) for scale in (best * step, best / step) if finest <= scale <= coarsest}
-    return max(scores, key=scores.__getitem__)
-
-
-def heat_bandwidth(sample: Sample, refine: int = 2) -> float:
-    """By held-out likelihood. A little of the reference keeps one stray point from deciding it."""
-    points, _, weights = sample.held
-    stray = min(0.02, 5 / sample.effective)
-    reference = stray * sample.space.reference(points)
-    score = lambda scale: float(weights @ np.log((1 - stray) * heat_held_out(sample, scale) + reference))
-    return search(sample, score, sample.space.scales()[1], sample.finest, refine)
-
-
-def least_squares_bandwidth(sample: Sample, shape: Shape) -> float:
-    """By least-squares cross-validation, which needs no positive estimate: ∫f̂² is g² summed over pairs."""
-    space, (points, _, weights) = sample.space, sample.held
-    pilot = heat_bandwidth(sample)
-    unit = float(weights @ heat_held_out(sample, pilot))
-
-    def score(scale: float) -> float:
-        report(f"trying the scale {scale:.3g}")
-        g = Filter(shape, scale)
-        square = weights @ space.smooth(sample.whole, g.squared(), rough=True)(points)
-        return float(2 * weights @ Kernel(g, rough=True).held_out(sample) - square) / unit
-
-    return search(sample, score, min(4 * pilot, space.scales()[1]), sample.finest)
+from orbweb.errors import positive
+from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter, Shape, Tabulated
+from orbweb.methods.base import Fit, Method, floored
+from orbweb.methods.kernel import Kernel
+from orbweb.methods.tuning import heat_bandwidth, least_squares_bandwidth
 
 
 class Linear(Method):

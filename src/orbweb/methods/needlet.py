@@ -64,7 +64,7 @@ class NeedletRule(GridRecipe):
         settings, n = self.settings, sample.effective * share
         kappa = settings.kappa if settings.A is None else settings.c * np.sqrt(8 * settings.A)
         if kappa is None:
-            return settings.threshold and settings.threshold**2 * variance(sample, self.grid, g) / share
+            return settings.threshold and settings.threshold**2 * variance(sample, self.grid, g, share)
         # The paper's needlets have norm near 1, so it is β/‖ψ‖ that meets the threshold.
         return float(kappa**2 * np.log(max(n, 2)) / n * diagonal(self.grid, g.squared()) / self.grid.weights.sum())
 
@@ -72,12 +72,13 @@ class NeedletRule(GridRecipe):
         report("thresholding needlets")
         total = np.zeros(masses.shape)
         for level, g in enumerate(self.frame.filters):
-            band = self.frame.band(level, masses, LOOSE)
+            apply = self.frame.band(level, 2 * masses.shape[1], LOOSE)
+            band = apply(masses)
             if level and self.settings.block:
-                energy = self.grid.apply(heat(2 * g.scale), band * band, LOOSE)
+                energy = self.grid.pyramid.operator(heat(2 * g.scale), band.shape[1], LOOSE)(band * band)
                 band *= np.maximum(1 - self._limit(sample, g, share) / 4 / np.maximum(energy, 1e-300), 0)
             elif level:
                 band *= band * band > self._limit(sample, g, share)
             if band.any():
-                total += self.frame.band(level, band, LOOSE)
+                total += apply(band)
         return total

@@ -1,6 +1,7 @@
 """Two members of the default that suit peaks: mixtures of heat kernels, fitted by EM."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from orbweb.spaces.grid import Grid
 
 TOLERANCE = 1e-4
 STEPS, MOMENTUM = 50, 0.8
+DEAD = 0.2  # events; a scale that holds fewer is dropped
 
 
 class SparseMixture(GridRecipe):
@@ -31,32 +33,54 @@ class SparseMixture(GridRecipe):
         report("fitting a sparse mixture of kernels")
         n = sample.effective * share
         toll = (min(sample.space.dim, 3) + 2) / 8 * np.log(max(n, 100))
-        smooth = [self.grid.operator(heat(scale), 2 * STEPS * masses.shape[1], TOLERANCE) for scale in self.scales]
-        return by_columns(lambda part: self._climb(part, smooth, n, toll), masses)
+        pyramid, kernels = self.grid.pyramid, []
+        for scale in self.scales:
+            grid = pyramid.grids[level := pyramid.level_for(scale)]
+            smooth = grid.operator(heat(scale), STEPS * masses.shape[1], TOLERANCE)
+            kernels.append(_Kernel(scale, level, grid, smooth, n / diagonal(grid, heat(scale))))
+        return by_columns(lambda part: self._climb(part, kernels, n, toll), masses)
 
-    def _climb(self, masses: Array, smooth: list[Callable[[Array], Array]], n: float, toll: float) -> Array:
-        """EM's multiplicative steps, with momentum."""
-        grid = self.grid
-        reach = [n / diagonal(grid, heat(scale)) for scale in self.scales]  # from a blob's height to its events
-        floor = 1e-3 / n / grid.weights.sum()
-        measures = [
-            np.maximum(h(masses), 0) * s / self.scales[0] + floor for h, s in zip(smooth, self.scales, strict=True)
-        ]
-        speeds = [np.zeros(masses.shape, np.float32) for _ in smooth]
+    def _climb(self, masses: Array, kernels: list["_Kernel"], n: float, toll: float) -> Array:
+        """EM's multiplicative steps, with momentum. Scales that lose their mass are dropped."""
+        move, floor = self.grid.pyramid.move, 1e-3 / n / self.grid.weights.sum()
+        data = {k.level: move(masses, 0, k.level) for k in kernels}
+        measures = {k: np.maximum(k.smooth(data[k.level]), 0) * k.scale / self.scales[0] + floor for k in kernels}
+        speeds = {k: np.zeros(measure.shape, np.float32) for k, measure in measures.items()}
         for step in range(STEPS + 1):
-            scaling = 1 / sum(grid.integral(measure) for measure in measures)
-            parts = [np.maximum(h(measure), 0) * scaling for h, measure in zip(smooth, measures, strict=True)]
-            fitted = sum(parts, np.full_like(masses, floor))
+            shares = np.array([k.grid.integral(measures[k]) for k in kernels])
+            scaling = 1 / shares.sum(axis=0)
+            if step > 5:
+                alive = (shares * scaling).max(axis=1) > min(DEAD / n, 0.01)
+                kernels = [k for k, kept in zip(kernels, alive, strict=True) if kept]
+            parts = [np.maximum(k.smooth(measures[k]), 0) for k in kernels]
+            fitted, level = np.zeros_like(parts[-1]), kernels[-1].level
+            for k, part in zip(kernels[::-1], parts[::-1], strict=True):
+                fitted, level = move(fitted, level, k.level) + part, k.level
             if step == STEPS:
                 break
-            ratio = masses / fitted
-            for j, (measure, speed) in enumerate(zip(measures, speeds, strict=True)):
-                events = sum(parts[max(j - 1, 0) : j + 2], parts[j]) * (reach[j] / 2) + 0.3
+            ratio = data[level] / np.maximum(fitted * scaling, floor)
+            for j, k in enumerate(kernels):
+                ratio, level, speed = move(ratio, level, k.level), k.level, speeds[k]
+                beside = [i for i in (j - 1, j + 1) if 0 <= i < len(kernels) and 0.6 < kernels[i].scale / k.scale < 1.6]
+                events = sum((move(parts[i], kernels[i].level, level) for i in beside), 2 * parts[j])
+                events = np.maximum(events, 0) * (scaling * k.reach / 2) + 0.3
                 speed *= MOMENTUM
-                speed += np.log(np.maximum(smooth[j](ratio), 1e-3) * events / (events + toll), dtype=np.float32)
-                measure *= np.exp(np.clip(speed, -1, 1, out=speed)) * scaling
-                np.maximum(measure, floor * 1e-3, out=measure)
-        return fitted / grid.integral(fitted)
+                speed += np.log(np.maximum(k.smooth(ratio), 1e-3) * events / (events + toll), dtype=np.float32)
+                measures[k] *= np.exp(np.clip(speed, -1, 1, out=speed)) * scaling
+                np.maximum(measures[k], floor * 1e-3, out=measures[k])
+        fitted = np.maximum(move(fitted, level, 0) * scaling, floor)
+        return fitted / self.grid.integral(fitted)
+
+
+@dataclass(frozen=True, eq=False)
+class _Kernel:
+    """One scale of the mixture, on a level of the pyramid. `reach` turns a blob's height into its events."""
+
+    scale: float
+    level: int
+    grid: Grid
+    smooth: Callable[[Array], Array]
+    reach: float
 
 
 class Sharpened(GridRecipe):
@@ -66,7 +90,7 @@ class Sharpened(GridRecipe):
         self.grid, self.scale = grid, float(scale)
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
-        apply = self.grid.operator(heat(self.scale), 18 * masses.shape[1], TOLERANCE)
+        apply = self.grid.pyramid.operator(heat(self.scale), 18 * masses.shape[1], TOLERANCE)
         smooth = lambda values: np.maximum(apply(values), 0)
         floor = 3e-3 * diagonal(self.grid, heat(self.scale)) / sample.effective
 

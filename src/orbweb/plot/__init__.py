@@ -51,12 +51,7 @@ def draw(density: Density, ax: Any = None, *, show: str | None = None, **options
 
 def figure_size(density: Density) -> tuple[float, float]:
     space = density.space
-    wide = (
-        isinstance(space, Round)
-        and space.dim == 2
-        and len(space.group) == 1
-        or isinstance(space, Flat)
-        and space.dim == 1
-        and not space.periodic
-    )
-    return (10, 3.9) if isinstance(space, SO3) else (9, 4.8) if wide else (8, 7)
+    if isinstance(space, SO3):
+        return 10, 3.9
+    globe = isinstance(space, Round) and space.dim == 2 and len(space.group) == 1
+    return (9, 4.8) if globe or isinstance(space, Flat) and space.dim == 1 and not space.periodic else (8, 7)

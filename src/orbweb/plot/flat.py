@@ -22,7 +22,7 @@ def flat(quantity: Quantity, ax: Any, labels: list[str] | None = None) -> None:
     ]
     low, high = space.box()
     if space.dim > 2:
-        return marginals(quantity, ax, quantity.density._draw(200_000, 0), low, high, names, space.periodic)
+        return marginals(quantity, ax, quantity.draws(200_000), low, high, names, space.periodic)
     if dihedral:  # a Ramachandran map is centred on zero
         low, high = -space.periods / 2, space.periods / 2
     edges = [np.linspace(a, b, 1441 if space.dim == 1 else 301) for a, b in zip(low, high, strict=True)]

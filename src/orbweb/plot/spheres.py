@@ -31,7 +31,7 @@ def sphere(quantity: Quantity, ax: Any, events: bool = False, sky: bool = False)
     if space.dim > 2:
         bound, names = np.ones(space.dim + 1), [f"x{axis}" for axis in range(space.dim + 1)]
         names = names if isinstance(space, Sphere) else ["Re a", "Im a", "Re b", "Im b"]
-        return marginals(quantity, ax, quantity.density._draw(200_000, 0), -bound, bound, names, False)
+        return marginals(quantity, ax, quantity.draws(200_000), -bound, bound, names, False)
     if space.axial:
         return _stereonet(quantity, ax, events)
     cells, values = quantity.cells(np.radians(0.5 if quantity.density.field.scale < 0.04 else 1))
@@ -121,7 +121,7 @@ def pole_figures(quantity: Quantity, ax: Any, poles: dict[str, Any] | None = Non
         raise ValueError("pole figures cannot show the bandwidth. Read it with local_bandwidth")
     space, name = quantity.space, quantity.space.symmetry or ""
     poles = poles or POLES["cubic" if name.startswith("m-3") else "hexagonal" if name[:2] in ("-3", "6/") else "other"]
-    turns, (cells, x, y) = space.export(quantity.density._draw(250_000, 0)), _hemisphere(lower=False)
+    turns, (cells, x, y) = space.export(quantity.draws(250_000)), _hemisphere(lower=False)
     blur, images = heat(max(np.radians(1.5), min(quantity.density.field.scale / 3, 0.07))), []
     for pole in poles.values():
         family = space.rotations.apply(np.array(pole) / np.linalg.norm(pole))

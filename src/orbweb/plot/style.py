@@ -71,7 +71,11 @@ class Quantity:
         return f"{what} per {self._per[1]}"
 
     def at(self, points: Array) -> Array:
-        return self.density._local(points) if self.show == "bandwidth" else self.factor * self.density.field(points)
+        return (
+            self.density.fit.bandwidths(points)
+            if self.show == "bandwidth"
+            else self.factor * self.density.field(points)
+        )
 
     def cells(self, resolution: float | None = None) -> tuple[Any, Array]:
         cells, values = self.density.cells(resolution)
@@ -104,6 +108,9 @@ class Quantity:
         if summary is None:
             return self.space.draw_reference(1, np.random.default_rng(0))[:0], np.zeros(0)
         return summary.points, summary.weights[:, 0]
+
+    def draws(self, n: int) -> Array:
+        return self.density.field.sample(self.space, n)
 
     def some_events(self) -> Array:
         points = self.events()[0]

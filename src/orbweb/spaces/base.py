@@ -56,6 +56,7 @@ class Space(Saved, ABC):
     volume: float
     unit = "unit"  # of length
     effort = 1.0  # the cost of a filter at each node of a grid, beside that of an FFT
+    mergeable = False  # whether the nodes of its grids can be merged where events are rare
     stepwise = False  # whether distance is counted in steps between neighbouring nodes
     repeats_are_counts = False  # whether events at one point are independent, as on a graph
 
@@ -156,6 +157,11 @@ class Space(Saved, ABC):
                 f"{self.most_nodes:,}. Use Heat, Auto or {fix}"
             )
         return self._nodes(scale)
+
+    @property
+    def fewest_nodes(self) -> float:
+        """Those of the coarsest grid, which has to follow every vertex that was given. 0 if there is no grid."""
+        return count if (count := self.node_count(np.inf)) < np.inf else 0
 
     @property
     def most_nodes(self) -> int:

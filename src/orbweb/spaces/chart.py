@@ -1,13 +1,15 @@
 """Cells and grids that are products of a chart's axes."""
 
+import math
 from abc import abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 
-from orbweb.arrays import Array, Random, blocks, choose, outer, product
-from orbweb.calculus.stencil import Axis
+from orbweb.arrays import Array, Random, Sparse, blocks, choose, outer, product
+from orbweb.calculus.stencil import Axis, interpolation
 from orbweb.spaces.base import Cells
 from orbweb.spaces.fields import Field, Summary
 from orbweb.spaces.grid import Grid
@@ -96,6 +98,18 @@ class ChartGrid(Grid):
     @property
     def gap(self) -> float:
         return 0.35 * self.scale * len(self.shape) ** 0.5
+
+    def coarsened(self, scale: float) -> tuple[Grid, list[Sparse]] | None:
+        coarse = self.space.nodes(scale)
+        assert isinstance(coarse, ChartGrid)
+        if len(coarse.weights) > 0.6 * len(self.weights):
+            return None
+        lifts = []
+        for axis, (own, other) in enumerate(zip(self.axes, coarse.axes, strict=True)):
+            before, after = (sparse.eye_array(math.prod(n)) for n in (coarse.shape[:axis], self.shape[axis + 1 :]))
+            along = sparse.kron(interpolation([other], own.nodes[:, None]), after, format="csr")
+            lifts.append(sparse.kron(before, along, format="csr"))
+        return coarse, lifts
 
     @cached_property
     def points(self) -> Array:  # type: ignore[override]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from orbweb.arrays import Array, gathered, outside
+from orbweb.arrays import Array, choose, gathered, outside
 from orbweb.filters import Filter
 from orbweb.saved import Saved
 from orbweb.spaces.base import Space
@@ -60,6 +60,18 @@ class Field(Saved, ABC):
         """The field as a weighted sum of simple ones."""
         return [(1.0, self)]
 
+    @property
+    def finest(self) -> float:
+        """The scale that an integral must resolve. `scale` is what the eye needs, and ignores more light parts."""
+        return _finest(self.parts(), 1e-3)
+
+    def sample(self, space: Space, n: int, seed: int = 0) -> Array:
+        """Independent points from the positive part of the first column."""
+        rng, parts = np.random.default_rng(seed), self.parts()
+        picks = choose(np.array([weight for weight, _ in parts]), max(n, 1), rng)
+        drawn = [space.draw(parts[i][1], count, rng) for i, count in enumerate(np.bincount(picks)) if count]
+        return np.vstack(drawn)[rng.permutation(max(n, 1))[:n]]
+
     def clipped(self, level: Array, space: Space) -> "Field":
         """max(field − level, 0), with a level for each column."""
         return Clipped(self, level, space.support(self))
@@ -68,6 +80,11 @@ class Field(Saved, ABC):
         """Values, and the quadrature weights that go with them."""
         points, weights = space.quadrature(self)
         return self.at(points), weights
+
+
+def _finest(terms: list[tuple[float, Field]], share: float) -> float:
+    heaviest = max(weight for weight, _ in terms)
+    return min(part.scale for weight, part in terms if weight >= share * heaviest)
 
 
 class Smoothed(Field):
@@ -155,8 +172,7 @@ class Known(Field):
 class Mixture(Field):
     def __init__(self, terms: list[tuple[float, Field]]) -> None:
         self.terms = [(float(w * v), part) for w, field in terms if w for v, part in field.parts()]
-        heaviest = max(weight for weight, _ in self.terms)
-        self.scale = min(part.scale for weight, part in self.terms if weight >= 0.02 * heaviest)
+        self.scale = _finest(self.terms, 0.02)
 
     def parts(self) -> list[tuple[float, Field]]:
         return self.terms

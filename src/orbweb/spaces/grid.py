@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from orbweb.arrays import Array, Sparse, blocks
-from orbweb.calculus.laplacian import Laplacian
 from orbweb.filters import TOLERANCE, Filter
 from orbweb.saved import Saved
+from orbweb.spaces.pyramid import Pyramid
 
 
 class Grid(Saved, ABC):
@@ -21,6 +21,7 @@ class Grid(Saved, ABC):
     width = 1  # nodes that one point interpolates from
     copies = 1  # times that the nodes cover the space, if it is a quotient
     linear = False  # whether interpolation keeps signs and mass exactly
+    headroom = 0.85  # how much wider than a coarsened grid's scale a kernel must be to look right on it
 
     @abstractmethod
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
@@ -34,6 +35,23 @@ class Grid(Saved, ABC):
     @abstractmethod
     def spectrum(self) -> tuple[Array, Array]:
         """Frequencies, and the number of eigenfunctions at each."""
+
+    def coarsened(self, scale: float) -> "tuple[Grid, list[Sparse]] | None":
+        """A much smaller grid for that scale, if there is one, and matrices whose product interpolates from it."""
+        return None
+
+    def focused(
+        self, density: Callable[[], Array], scales: tuple[float, float], nodes: float, dim: float
+    ) -> "Grid | None":
+        """A grid of about that many nodes at most, spent where a density on this one is high.
+
+        Its scale there lies within `scales`. None if there is no such grid.
+        """
+        return self if len(self.weights) <= 1.5 * nodes else None
+
+    @cached_property
+    def pyramid(self) -> Pyramid:
+        return Pyramid(self)
 
     @property
     def gap(self) -> float:
@@ -80,29 +98,3 @@ class Grid(Saved, ABC):
 
     def integral(self, values: Array) -> Array:
         return self.weights @ values
-
-
-class SparseGrid(Grid):
-    """A grid with a sparse Laplacian: conductances `links` between nodes whose masses are `weights`."""
-
-    links: Sparse
-    linear = True
-
-    @cached_property
-    def laplacian(self) -> Laplacian:
-        return Laplacian(self.links, self.weights)
-
-    def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
-        return self.laplacian.operator(g, uses, tolerance)
-
-    @property
-    def spectrum(self) -> tuple[Array, Array]:
-        return self.laplacian.spectrum
-
-
-def even_stencil(index: Array, weights: Array, size: int) -> Sparse:
-    """A sparse matrix with the same number of entries in every row."""
-    from scipy import sparse
-
-    starts = np.arange(len(index) + 1) * index.shape[1]
-    return sparse.csr_array((weights.ravel(), index.ravel(), starts), (len(index), size))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Protocol
 
 import numpy as np
@@ -37,22 +37,21 @@ class Expansion:
         once = columns * (transform.setup + len(self.weights) * self.field.images * transform.per_point)
         return once / 2 + columns * transform.setup + len(targets) * transform.per_point
 
-    def _expand(self, column: int) -> Array:
-        total = None
-        for rows in blocks(len(self.weights), self.chunk / self.field.images):
-            part = self.transform.analyse(*self.field.masses(rows, column))
-            total = part if total is None else total + part
-        assert total is not None
-        return self.transform.filtered(total)
+    def _analyse(self, column: int) -> Array:
+        parts = blocks(len(self.weights), self.chunk / self.field.images)
+        return reduce(np.add, (self.transform.analyse(*self.field.masses(rows, column)) for rows in parts))
+
+    def _expand(self) -> Iterator[Array]:
+        for columns in blocks(self.weights.shape[1], MOST_MODES / 2 / self.transform.modes):
+            yield from self.transform.filtered(np.array(list(map(self._analyse, range(columns.start, columns.stop)))))
 
     @cached_property
     def coefficients(self) -> list[Array]:
-        return list(map(self._expand, range(self.weights.shape[1])))
+        return list(self._expand())
 
     def _columns(self) -> Iterator[Array]:
         count = self.weights.shape[1]
-        keep = count == 1 or count * self.transform.modes < MOST_MODES
-        return iter(self.coefficients) if keep else map(self._expand, range(count))
+        return iter(self.coefficients) if count == 1 or count * self.transform.modes < MOST_MODES else self._expand()
 
     def _synthesise(self, coefficients: Array, targets: Array) -> Array:
         values = np.empty(len(targets))

@@ -71,7 +71,7 @@ def check(space: Space, seed: int = 0) -> Report:
     if not isinstance(space, Space):
         raise ValueError(f"expected a space, got {type(space).__name__}")
     rng, work = np.random.default_rng(seed), space.enclosed()
-    large = work.node_count(np.inf) > 20_000
+    large = work.fewest_nodes > 20_000
     centres, probes = work.draw_reference(12 if large else 24, rng), work.probes(rng)
     radii = work.radii(probes)
     volumes = work.ball_volumes(centres, radii, probes)
@@ -150,7 +150,7 @@ def _heat(
                         [np.full(close.sum(), far), gaps[close], np.abs(kernel[close] - kernel[pick]) * scaling]
                     )
                 )
-        if root == scales[-1] or space.node_count(np.inf) < 20_000:
+        if root == scales[-1] or space.fewest_nodes < 20_000:
             markov = max(markov, abs(_mass(space, Summary(centres[:1], np.ones(1)), root, probes) - 1))
     far, height = np.array(pairs).T
     decay = float(np.clip(-0.8 * np.polyfit(far, np.log(height), 1)[0], 0, 0.25)) if np.ptp(far) else 0.0

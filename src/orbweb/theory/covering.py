@@ -17,7 +17,7 @@ def covering_number(space: Space, radius: float) -> int:
     if not np.isfinite(space.volume):
         raise ValueError(f"{space!r} is unbounded, so no finite set of balls covers it. Use a Box")
     best = space.tiles(radius)
-    scale = space.affordable(radius / 8, max(60_000, space.node_count(np.inf)))
+    scale = space.affordable(radius / 8, max(60_000, space.fewest_nodes))
     if scale < np.inf and (grid := space.nodes(scale)).gap < 0.6 * radius:
         # Every point is within `gap` of a node, so it is enough to bring each node that much closer.
         reach, nearest = (radius - grid.gap) * (1 + 1e-12), np.full(len(grid.weights), np.inf)

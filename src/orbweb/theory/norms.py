@@ -26,19 +26,15 @@ def densities(*values: Any) -> None:
             raise ValueError(f"the densities are on different spaces: {values[0].space!r} and {value.space!r}")
 
 
-def finest_scale(f: Density) -> float:
-    return min(part.scale for weight, part in f.field.parts() if weight > 1e-3)
-
-
 def grid_for(*fs: Density, nodes: float = NODES, detail: float = 2) -> Grid:
     """A grid that covers and resolves all the densities."""
-    scale, space = min(map(finest_scale, fs)), fs[0].domain.enclosed(*(f.domain for f in fs))
+    scale, space = min(f.field.finest for f in fs), fs[0].domain.enclosed(*(f.domain for f in fs))
     for f in fs:  # a density that lives on a fine grid is best read there
         if f.method is None and isinstance(f.field, Gridded) and f.field.scale <= 2 * scale and space is fs[0].domain:
             return f.field.grid
-    affordable = space.affordable(scale / detail, max(nodes, space.node_count(np.inf)))
+    affordable = space.affordable(scale / detail, max(nodes, space.fewest_nodes))
     # An estimate must be resolved, or refused. A known function's scale is only a wish.
-    return space.nodes(min([affordable] + [2 * finest_scale(f) for f in fs if f.method]))
+    return space.nodes(min([affordable] + [2 * f.field.finest for f in fs if f.method]))
 
 
 def at_nodes(f: Density, grid: Grid) -> Array:

@@ -13,7 +13,7 @@ from orbweb.errors import indices, plural, reject
 from orbweb.filters import Filter
 from orbweb.spaces.base import Cells, Space
 from orbweb.spaces.fields import Field, Gridded, Summary
-from orbweb.spaces.grid import SparseGrid, even_stencil
+from orbweb.spaces.sparse import SparseGrid, even_stencil
 
 
 def square_matrix(matrix: Any, name: str) -> Sparse:
@@ -65,7 +65,7 @@ class NodeGrid(SparseGrid):
 
 
 class Discrete(Space):
-    repeats_are_counts = stepwise = True
+    repeats_are_counts = stepwise = mergeable = True
     positions: Array | None = None  # where to draw the nodes
 
     def __init__(self, links: Sparse, mass: Array) -> None:
@@ -77,7 +77,7 @@ class Discrete(Space):
 
     @property
     def effort(self) -> float:  # type: ignore[override]
-        return 1.0 if self.size <= DENSE else 2.0 + self.grid.links.nnz / self.size
+        return 1.0 if self.size <= DENSE else 7.0
 
     def check(self, points: Any) -> Array:
         return indices(points, "points", self.size)

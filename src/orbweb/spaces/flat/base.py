@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.fft import next_fast_len
 
 from orbweb.arrays import Array, Random, extent, outside, quantiles
 from orbweb.errors import OutOfReach, numbers, reject
@@ -211,8 +212,6 @@ class Flat(Manifold):
         return float(np.prod(self._shape(scale))) if self.dim <= 5 else np.inf
 
     def _nodes(self, scale: float) -> FlatGrid:
-        from scipy.fft import next_fast_len
-
         return FlatGrid(self, scale, tuple(next_fast_len(int(n), real=True) for n in self._shape(scale)))
 
     def nodes(self, scale: float) -> Any:

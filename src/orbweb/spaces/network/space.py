@@ -39,6 +39,7 @@ class Network(Continuum):
 
     dim = 1
     effort = 7.0
+    mergeable = True
 
     def __init__(
         self,

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.fft import next_fast_len
 
 from orbweb.arrays import Array, Random, blocks
 from orbweb.calculus.radial import SphereKernel, sphere_area
@@ -34,6 +35,19 @@ class Round(Manifold):
     @property
     def full_group(self) -> Array:
         return np.concatenate([self.group, -self.group]) if self.projective else self.group
+
+    @cached_property
+    def cosets(self) -> Array:
+        """The group, less its turns around the last angle of the chart. Transforms and grids allow for those."""
+        if not self.projective:
+            return self.group
+        w, z, x, y = self.group[:, 0].T
+        axis = np.column_stack([x * z + w * y, y * z - w * x, x * x + y * y])  # where each rotation takes z
+        return self.group[np.unique(np.round(axis, 6) + 0.0, axis=0, return_index=True)[1]]
+
+    @property
+    def fold(self) -> int:
+        return len(self.group) // len(self.cosets)
 
     @property
     def measure(self) -> str:
@@ -188,10 +202,9 @@ class Round(Manifold):
         return {2: HarmonicGrid, 3: WignerGrid}.get(self.dim, PolarGrid)
 
     def _shape(self, scale: float) -> tuple[int, ...]:
-        from scipy.fft import next_fast_len
-
         half_turn = 4 * next_fast_len(int(np.clip(np.ceil(2 * np.pi / scale / 4), 2, 1e6)))
-        return tuple(int(round(half_turn * side / np.pi)) for side in self.box()[1])
+        *first, last = (int(round(half_turn * side / np.pi)) for side in self.box()[1])
+        return *first, next_fast_len(max(-(-last // self.fold), 4))
 
     def node_count(self, scale: float) -> float:
         return float(np.prod(self._shape(scale), dtype=float)) if self.dim <= 5 else np.inf

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import fft
 
 from orbweb.arrays import Array, Sparse, blocks
 from orbweb.calculus.radial import sphere_degree, sphere_frequency, sphere_multiplicity
@@ -21,17 +22,21 @@ if TYPE_CHECKING:
 
 
 class RoundGrid(ChartGrid):
-    """The nodes cover the whole sphere, and values on them are symmetric under the space's group."""
+    """The nodes cover one `fold`th of the last angle, and values on them are symmetric under the space's group."""
 
     space: "Round"
 
+    @property
+    def fold(self) -> int:
+        return len(self.space.group) // self.copies
+
     def __init__(self, space: "Round", scale: float, shape: tuple[int, ...]) -> None:
-        self.space, self.scale, self.shape, self.copies = space, scale, shape, len(space.group)
+        self.space, self.scale, self.shape, self.copies = space, scale, shape, len(space.cosets)
 
     @property
     def degree(self) -> int:
         """The highest degree on the unit sphere that the nodes integrate exactly, when squared."""
-        return (self.shape[-1] // 2 - 1) * (1 + self.space.projective)
+        return (max(self.shape) // 2 - 1) * (1 + self.space.projective)
 
     @cached_property
     def axes(self) -> list[Axis]:
@@ -40,7 +45,7 @@ class RoundGrid(ChartGrid):
         axes, dim = [], self.space.dim
         for axis, (count, side) in enumerate(zip(self.shape, self.space.box()[1], strict=True)):
             if side > 1.5 * np.pi:
-                axes.append(even_axis(0, side, count, "wrap"))
+                axes.append(even_axis(0, side / (self.fold if axis == dim - 1 else 1), count, "wrap"))
                 continue
             x, weights = roots_gegenbauer(count, 0.5 if dim == 3 else (dim - 1 - axis) / 2)
             weights = weights * (side / np.pi) ** 2 / (self.copies if axis == 0 else 1)
@@ -57,7 +62,7 @@ class RoundGrid(ChartGrid):
         # Copy the nodes that received mass, which are far fewer than the points can be.
         touched = np.flatnonzero(values.any(axis=1))
         masses, total = values[touched] * self.weights[touched, None], np.zeros_like(values)
-        for matrix in self.space.group:
+        for matrix in self.space.cosets if self.fold > 1 else self.space.group:
             for rows in blocks(len(touched), 50_000):
                 total += (
                     interpolation(self.axes, self.space.chart(self.points[touched[rows]] @ matrix)).T @ masses[rows]
@@ -85,7 +90,7 @@ class RoundGrid(ChartGrid):
 
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
         unit = Filter(g.shape, g.scale / self.space.radius)
-        weights = self.weights[:, None] * (self.copies / self.space.radius**self.space.dim)
+        weights = self.weights[:, None] * (len(self.space.group) / self.space.radius**self.space.dim)
         return lambda values: self._filter(unit, (values * weights).reshape(*self.shape, -1)).reshape(values.shape)
 
 
@@ -115,11 +120,9 @@ class HarmonicGrid(RoundGrid):
 class WignerGrid(RoundGrid):
     @cached_property
     def _rings(self) -> Rings:
-        return Rings(self.axes[0].nodes, self.space.projective, self.degree, keep=True)
+        return Rings(self.axes[0].nodes, self.space.projective, self.fold, self.degree, keep=True)
 
     def _filter(self, g: Filter, masses: Array) -> Array:
-        from scipy import fft
-
         workers = threads_for(masses.size)
         modes = self._rings.filter(fft.fft2(masses, axes=(1, 2), workers=workers), g)
         half = modes[:, :, : self.shape[2] // 2 + 1]

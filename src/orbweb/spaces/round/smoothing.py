@@ -24,7 +24,7 @@ class RoundSmoothed(Spectral):
 
     @property
     def images(self) -> int:  # type: ignore[override]
-        return len(self.space.group)
+        return len(self.space.cosets)
 
     @cached_property
     def unit_filter(self) -> Filter:
@@ -33,13 +33,13 @@ class RoundSmoothed(Spectral):
     @cached_property
     def transform(self) -> Transform | None:
         if self.space.dim == 3:
-            return Wigner(self.unit_filter, self.space.projective)
+            return Wigner(self.unit_filter, self.space.projective, self.space.fold)
         return Harmonics(self.unit_filter) if self.space.dim == 2 else None
 
     def masses(self, rows: slice, column: int) -> tuple[Array, Array]:
         points, weights = self.source.points[rows], self.source.weights[rows, column]
         if self.images > 1:
-            points, weights = np.concatenate(points @ self.space.group), np.tile(weights, self.images)
+            points, weights = np.concatenate(points @ self.space.cosets), np.tile(weights, self.images)
         return self.space.chart(points), weights / 8 if self.space.projective else weights
 
     def synthesise(self, coefficients: Array, points: Array) -> Array:
@@ -48,7 +48,8 @@ class RoundSmoothed(Spectral):
 
     def pair_routes(self) -> list[Route]:
         kernel = SphereKernel(self.unit_filter, self.space.dim)
-        feasible = kernel.setup < 1e9 and len(self.source.points) * (1 if kernel.reach < 0.1 else self.images) < 3e7
+        copies = len(self.source.points) * (1 if kernel.reach < 0.1 else len(self.space.group))
+        feasible = kernel.setup < 1e9 and copies < 3e7
         return [Copies(self.space, self.source, kernel)] if feasible else []
 
 

@@ -21,7 +21,8 @@ class Surface(Space):
     """Level 0 is the coarsest triangulation, and each level has `growth` times the vertices of the last."""
 
     dim = 2
-    effort = 10.0
+    effort = 7.0
+    mergeable = True
     base: Triangulation
     max_distance: float
     growth: int
@@ -98,7 +99,11 @@ class Surface(Space):
         return self.level(min(self._level_for(self._wanted(scale, rough)), self._deepest))
 
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
-        return Gridded.smoothing(self._grid_for(g.scale, rough or not g.shape.smooth), summary, g)
+        grid = self._grid_for(g.scale, rough or not g.shape.smooth)
+        field = Gridded.smoothing(grid, summary, g)
+        if g.shape.gaussian:  # obtuse triangles make a narrow kernel dip below zero, and cutting that off adds mass
+            field.values[:] *= summary.weights.sum(axis=0) / np.maximum(grid.integral(field.values), 1e-300)
+        return field
 
     def summarise(self, summary: Summary, finest: float) -> Summary:
         grid = self._grid_for(finest, rough=False)
@@ -106,8 +111,11 @@ class Surface(Space):
         return Summary(grid.points, masses)[masses.any(axis=1)]
 
     def bin(self, points: Array, size: float) -> Array:
-        grid = self.level(min(self._level_for(size), self._deepest))
-        return grid.centres[grid.nearest.query(points)[0]]
+        """The cells are the base's triangles, each cut into smaller ones of its own shape."""
+        face, weights, _ = self.base.nearest.query(points)
+        cuts = np.ceil(self.base.sides[face] / size)[:, None]
+        corner = np.floor(weights * cuts * (1 - 1e-12))
+        return self.base.place(face, (corner + (cuts - corner.sum(axis=1, keepdims=True)) / 3) / cuts)
 
     def node_count(self, scale: float) -> float:
         return self._count(min(self._level_for(scale / 2), 60))
@@ -160,10 +168,9 @@ class Faces(Cells):
             return self.size / self.space.volume
         if isinstance(field, Gridded) and np.array_equal(getattr(field.grid, "faces", ()), self.grid.faces):
             return field.values[self.grid.faces, 0].mean(axis=1) * self.size
-        wanted = 2 ** np.ceil(np.log2(max(2 * self.grid.spacing / field.scale, 1)) - 1e-6) * (
-            1 + (self.space.growth != 4)
-        )
-        cuts = int(min(max(wanted, 1 + (field.scale < 20 * self.grid.spacing)), max(1, (8e6 / len(self.size)) ** 0.5)))
+        wanted = 2 ** np.ceil(np.log2(max(2 * self.grid.spacing / field.scale, 1)) - 1e-6)
+        wanted *= 1 if self.space.growth == 4 else 2  # only then do the field's triangles nest within the cells
+        cuts = int(min(max(wanted, 1 + (field.scale < 20 * self.grid.spacing)), max(1, (2e6 / len(self.size)) ** 0.5)))
         i, j = np.indices((cuts, cuts)).reshape(2, -1)
         flipped = i + j >= cuts  # the triangles that point the other way
         u, v = (np.where(flipped, cuts - k - 1 / 3, k + 1 / 3) / cuts for k in (i, j))

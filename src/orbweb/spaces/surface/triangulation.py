@@ -8,11 +8,12 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from orbweb.arrays import Array, Random, Sparse, blocks, choose
-from orbweb.spaces.grid import SparseGrid, even_stencil
+from orbweb.spaces.sparse import SparseGrid, even_stencil
 
 if TYPE_CHECKING:
     from orbweb.calculus.nearest import Nearest
 
+OBTUSE = -0.5  # the weight of an edge that faces two angles of 117°
 MOST_FLIPPED = 1_000_000  # faces; flipping to Delaunay takes about 2 kB for each
 
 
@@ -36,9 +37,14 @@ class Triangulation(SparseGrid):
         return np.linalg.norm(np.cross(u, v), axis=1) / 2
 
     @cached_property
+    def sides(self) -> Array:
+        """The mean length of each face's sides."""
+        return np.sqrt(self._squares).mean(axis=1)
+
+    @cached_property
     def spacing(self) -> float:
         """The length of an edge near a typical point."""
-        return float(np.sqrt(self._squares).mean(axis=1) @ self.areas / self.areas.sum())
+        return float(self.sides @ self.areas / self.areas.sum())
 
     @property
     def scale(self) -> float:  # type: ignore[override]
@@ -55,7 +61,7 @@ class Triangulation(SparseGrid):
 
     @cached_property
     def links(self) -> Sparse:  # type: ignore[override]
-        """Cotangent weights. Where some would be negative, those of the intrinsic Delaunay triangulation."""
+        """Cotangent weights. Where some would be far below zero, those of the intrinsic Delaunay triangulation."""
         sides = np.sqrt(self._squares)
         slack = (sides.sum(axis=1) - 2 * sides.max(axis=1)).min()
         lengthening = max(1e-6 * self.spacing - slack, 0)  # Sharp and Crane's cure for faces with no area
@@ -66,8 +72,8 @@ class Triangulation(SparseGrid):
         ends = np.roll(self.faces, 1, axis=1).ravel(), np.roll(self.faces, 2, axis=1).ravel()
         links = sparse.csr_array((half.ravel(), ends), (len(self.points),) * 2)
         links = links + links.T
-        delaunay = links.data.min() > -1e-6 or self.points.shape[1] == 2  # a planar mesh is made so
-        if delaunay and not lengthening or len(self.faces) > MOST_FLIPPED:
+        sound = links.data.min() > OBTUSE or self.points.shape[1] == 2  # a planar mesh is made Delaunay
+        if sound and not lengthening or len(self.faces) > MOST_FLIPPED:
             return links
         import robust_laplacian
 

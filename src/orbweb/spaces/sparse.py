@@ -1,0 +1,108 @@
+"""Grids with a sparse Laplacian, and smaller ones made by merging their nodes."""
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+from operator import matmul
+
+import numpy as np
+from scipy import sparse
+
+from orbweb.arrays import Array, Sparse
+from orbweb.calculus.laplacian import TINY, Laplacian
+from orbweb.filters import TOLERANCE, Filter
+from orbweb.spaces.grid import Grid
+
+SMALL = 3000  # nodes; merging would gain little on a smaller grid
+WIDEST = 5.0  # the scale of a focused grid where events are rare, over that where they are dense
+
+
+class SparseGrid(Grid):
+    """Conductances `links` join nodes whose masses are `weights`."""
+
+    links: Sparse
+    linear = True
+    headroom = 1.3
+
+    @cached_property
+    def laplacian(self) -> Laplacian:
+        return Laplacian(self.links, self.weights)
+
+    def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
+        return self.laplacian.operator(g, uses, tolerance)
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        if len(self.weights) <= TINY:
+            return self.laplacian.eigenpairs.below(np.inf)[0], np.ones(len(self.weights))
+        from orbweb.calculus.spectrum import outline
+
+        def stand_in(scale: float) -> Laplacian:
+            grid = self.pyramid.grid_for(scale)
+            assert isinstance(grid, SparseGrid)
+            return grid.laplacian
+
+        return outline(self.laplacian, stand_in)
+
+    @property
+    def bulk(self) -> float:
+        """The number of nodes, or more if they have unusually many links."""
+        return float(max(len(self.weights), self.links.nnz / 10))
+
+    def coarsened(self, scale: Array | float) -> "tuple[MergedGrid, list[Sparse]] | None":
+        from orbweb.calculus.aggregation import aggregate
+
+        found = aggregate(self.laplacian, scale)
+        return found and (MergedGrid(self, float(np.min(scale)), *found), found.lifts)
+
+    def focused(
+        self, density: Callable[[], Array], scales: tuple[float, float], nodes: float, dim: float
+    ) -> Grid | None:
+        if self.bulk <= min(SMALL, nodes) or len(self.weights) <= TINY:
+            return self
+        from orbweb.calculus.aggregation import resolved
+
+        (finest, coarsest), own, values = scales, resolved(self.laplacian), density()
+        relative = np.maximum(values / (self.weights @ values**2), 1e-9) ** (-1 / max(dim, 2))
+        typical = finest / WIDEST  # the scale where the density is as high as around a typical event
+        while typical <= coarsest:
+            wanted = np.clip(typical * relative, finest, WIDEST * max(typical, finest))
+            if np.sum(np.minimum(1.3 * own / wanted, 1) ** dim) <= nodes:
+                grid = (self.coarsened(wanted) or (self,))[0]
+                if grid.bulk <= 1.5 * nodes:
+                    return grid
+                typical = 1.3 * max(typical, finest)
+            typical *= 2**0.25
+        return None
+
+
+class MergedGrid(SparseGrid):
+    """Each node stands for one or more of a `fine` grid's, and the product of `lifts` interpolates to those."""
+
+    def __init__(
+        self, fine: SparseGrid, scale: float, lifts: list[Sparse], links: Sparse, weights: Array, roots: Array
+    ) -> None:
+        self.fine, self.scale, self.lifts = fine, scale, lifts
+        self.links, self.weights, self.points = links, weights, fine.points[roots]
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """The fine grid's, which holds where the nodes are as fine as the data need."""
+        return self.fine.spectrum
+
+    def stencil(self, points: Array) -> Sparse:
+        return reduce(matmul, self.lifts, self.fine.stencil(points))
+
+    def spread(self, points: Array, weights: Array) -> Array:
+        """Without the blurs among the lifts, which data do not need."""
+        masses = self.fine.spread(points, weights) * self.fine.weights[:, None]
+        merges = [lift for lift in self.lifts if lift.shape[0] > lift.shape[1]]
+        return reduce(lambda x, merge: merge.T @ x, merges, masses) / self.weights[:, None]
+
+    def gather(self, values: Array, points: Array, column: Array | None = None) -> Array:
+        return self.fine.gather(reduce(lambda x, lift: lift @ x, self.lifts[::-1], values), points, column)
+
+
+def even_stencil(index: Array, weights: Array, size: int) -> Sparse:
+    """A sparse matrix with the same number of entries in every row."""
+    starts = np.arange(len(index) + 1) * index.shape[1]
+    return sparse.csr_array((weights.ravel(), index.ravel(), starts), (len(index), size))
