@@ -4,7 +4,8 @@ import re
 
 from orbweb.cli.options import Options
 from orbweb.io.cells import is_clock, is_numeric
-from orbweb.io.tables import Table, open_table, plain
+from orbweb.io.layout import plain
+from orbweb.io.tables import Table, open_table
 
 LON = ("lon", "long", "lng", "longitude", "decimallongitude")
 LAT = ("lat", "latitude", "decimallatitude")

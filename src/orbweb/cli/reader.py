@@ -10,12 +10,14 @@ import pandas as pd
 import orbweb as ow
 from orbweb.arrays import Array
 from orbweb.cli import columns as names
+from orbweb.cli import points as convert
 from orbweb.cli.options import Options
 from orbweb.cli.spaces import kind_of
 from orbweb.data.events import Events
 from orbweb.errors import FarError, RowsError, reject
 from orbweb.io.cells import decimal_mark, labels, numeric
-from orbweb.io.tables import Table, plain
+from orbweb.io.layout import plain
+from orbweb.io.tables import Table
 from orbweb.spaces.base import Space
 
 TOTALS = ("total", "totals", "grandtotal")
@@ -86,9 +88,8 @@ class Reader:
         return np.column_stack([numeric(chunk[name], self.decimal) for name in self.columns])
 
     def _unindexed(self, chunk: Any, values: Array) -> Array:
-        return (values == 0).all(axis=1) & pd.Series(labels(chunk[self.phases[0]])).str.lower().isin(
-            UNINDEXED
-        ).to_numpy()
+        phase = pd.Series(labels(chunk[self.phases[0]])).str.lower()
+        return (values == 0).all(axis=1) & phase.isin(UNINDEXED).to_numpy()
 
     def read(self, chunk: Any) -> Batch:
         """Errors name the file's own lines."""
@@ -159,62 +160,17 @@ class Reader:
 
     def _points(self, values: Any) -> Any:
         """The values in the form that the space takes."""
-        if self.kind == "nodes":
-            known = getattr(self.space, "labels", None)
-            if known is None:
-                return numeric(pd.Series(values, name=self.columns[0]), ".")
-            spelled = {str(label): label for label in known}
-            return [spelled.get(value, value) for value in values]
-        if self.kind == "rotations":
-            from scipy.spatial.transform import Rotation
-
-            reject(~np.isfinite(values).all(axis=1), "angles must be finite")
-            return Rotation.from_euler("ZXZ", values, degrees=self.degrees) if len(values) else np.zeros((0, 3, 3))
-        if self.kind not in ("sphere", "ground", "plane") or self.columns and values.shape[1] == 3:
-            return values
-        crs = self._crs()
         if not self.columns:
-            if self.kind == "sphere" and not (crs or values.crs):
-                raise ValueError(f"{self.path} has no CRS. Give it with --crs")
-            return values.set_crs(crs, allow_override=True) if crs else values
-        first = plain(self.columns[0])
-        if self.kind == "sphere" and crs is None:
-            lon, lat = np.degrees(values.T) if names.unit_of(self.columns[0]) == "radians" else values.T
-            return ow.lonlat(lon=90 - lon, lat=-lat) if first in names.TREND else ow.lonlat(lon=lon, lat=lat)
-        if crs is None and first in names.LON:
-            if self.kind == "plane":
-                raise ValueError(
-                    f"the events are in longitude and latitude, but {self.options.on or 'the space'} has no CRS, "
-                    "so true lengths are unknown. Give that file a CRS"
-                )
-            reject(
-                np.abs(values[:, 1]) > 90,
-                "latitudes must lie between -90 and 90",
-                values[:, 1],
-                "Are the columns swapped?",
-            )
-            crs = "EPSG:4326"
-        target = "EPSG:4326" if self.kind == "sphere" else getattr(self.space, "ground").crs  # noqa: B009
-        if crs is None or target is None:
-            return values
-        import pyproj
-
-        moved = np.column_stack(pyproj.Transformer.from_crs(crs, target, always_xy=True).transform(*values.T))
-        return (
-            ow.lonlat(lon=moved[:, 0], lat=moved[:, 1])
-            if self.kind == "sphere"
-            else np.where(np.isfinite(moved), moved, 1e12)
-        )
-
-    def _crs(self) -> Any:
-        if self.options.crs is None:
-            return None
-        import pyproj
-
-        try:
-            return pyproj.CRS.from_user_input(self.options.crs)
-        except pyproj.exceptions.CRSError:
-            raise ValueError(f"--crs {self.options.crs!r} is not a known CRS. Try one like EPSG:4326") from None
+            return convert.shapes(self.space, values, self.options)
+        if self.kind == "nodes":
+            return convert.nodes(self.space, values, self.columns[0])
+        if self.kind == "rotations":
+            return convert.rotations(values, self.degrees)
+        if self.kind in ("ground", "plane"):
+            return convert.on_ground(self.space, values, self.columns[0], self.options)
+        if self.kind == "sphere" and len(self.columns) == 2:
+            return convert.on_sphere(values, self.columns[0], self.options)
+        return values
 
     @property
     def sky(self) -> str | None:

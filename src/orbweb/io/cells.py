@@ -7,7 +7,8 @@ import pandas as pd
 
 from orbweb.arrays import Array
 from orbweb.errors import reject
-from orbweb.io.tables import Table, is_number
+from orbweb.io.layout import is_number
+from orbweb.io.tables import Table
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 CLOCK = r"(?:^|[ T])(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:([AaPp])\.?[Mm]\.?)?(?:Z|[-+]\d\d:?\d\d)?$"
@@ -62,9 +63,8 @@ def numeric(column: Any, decimal: str) -> Array:
             pass  # some cells are spelled another way
     thousands = "," if decimal == "." else "."
     clean = text.str.replace("−", "-").str.replace("°", "").str.strip()
-    clean = clean.str.replace("(\\d)[ '\xa0\u202f](\\d{3})", r"\1\2", regex=True).str.replace(
-        "(\\d)[ '\xa0\u202f](\\d{3})", r"\1\2", regex=True
-    )
+    for _ in range(2):  # a match takes the digit that the next one starts with
+        clean = clean.str.replace("(\\d)[ '\xa0\u202f](\\d{3})", r"\1\2", regex=True)
     grouped = clean.str.fullmatch(GROUPED.format(rf"\{thousands}", rf"\{decimal}"))
     clean = clean.mask(grouped, clean.str.replace(thousands, ""))
     stray = clean.str.contains(thousands, regex=False).to_numpy(bool)

@@ -6,8 +6,9 @@ from scipy import sparse
 
 from orbweb.errors import RowsError, reject
 from orbweb.io.cells import decimal_mark, is_numeric, labels, numeric
+from orbweb.io.layout import plain
 from orbweb.io.staging import PathLike, reading
-from orbweb.io.tables import open_table, plain
+from orbweb.io.tables import open_table
 from orbweb.spaces.discrete.graph import Graph
 from orbweb.spaces.network.space import Network
 

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from orbweb.density import Density, with_columns
+from orbweb.columns import with_columns
+from orbweb.density import Density
 from orbweb.errors import OutOfReach, optional
-from orbweb.io.tables import NUMBER, is_spatial
+from orbweb.io.layout import NUMBER
+from orbweb.io.tables import is_spatial
 from orbweb.spaces.round.healpix import Pixels
 from orbweb.spaces.surface.base import Faces
 

@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from pathlib import Path
-from statistics import mode
 from typing import Any
 
 import pandas as pd
@@ -18,26 +17,15 @@ from orbweb.arrays import Array
 from orbweb.data.partitions import ROWS
 from orbweb.errors import RowsError
 from orbweb.io.geometry import GIS, PARQUET, read_shapes
+from orbweb.io.layout import find_header, find_separator, plain
 from orbweb.io.staging import PathLike, existing, reading
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
-NUMBER = re.compile(r"[-+−]?[\d.,' \xa0\u202f]*\d[.,]?(?:[eE][-+]?\d+)?\s*°?")
-UNITS = r"(deg|degs|degrees?|dd|rad|radians?|m|km|ft)"
 HEAD = 300  # rows from which a layout is judged
-
-
-def plain(name: object) -> str:
-    """A column's name without letter case, padding, punctuation or a trailing unit."""
-    words = re.findall(r"[^\W_]+", str(name).lower())
-    return "".join(words[:-1] if len(words) > 1 and re.fullmatch(UNITS, words[-1]) else words)
 
 
 def is_spatial(frame: Any) -> bool:
     return hasattr(type(frame), "crs")
-
-
-def is_number(cell: object) -> bool:
-    return bool(NUMBER.fullmatch(str(cell).strip()))
 
 
 class Table(ABC):
@@ -133,7 +121,7 @@ class Text(Table):
                 encoding or UnicodeDammit(start, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
             )
             lines = re.split(r"\r\n|\r|\n", start.decode(self.encoding).lstrip("\ufeff"), maxsplit=HEAD)[:HEAD]
-        self.separator = _separator([line for line in lines if line.strip() and not line.lstrip().startswith("#")])
+        self.separator = find_separator([line for line in lines if line.strip() and not line.lstrip().startswith("#")])
         rows = [self._cells(line) for line in lines]
         self.skip, self.names = find_header(rows, known, headless, [line.lstrip().startswith("#") for line in lines])
         above = [row for row in rows[: self.skip] if any(row)]
@@ -169,50 +157,6 @@ class Text(Table):
                 if (over := chunk[spare].ne("").any(axis=1)).any():
                     raise ValueError(f"line {over.idxmax()} has more cells than the header")
                 yield without_empty_rows(chunk.drop(columns=spare))
-
-
-def _separator(lines: list[str]) -> str:
-    """Ask the standard sniffer about the rows of the body, where titles cannot mislead it."""
-    sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", "|", ","]  # a comma that is as regular as one of these is a decimal mark
-    body = [re.sub(r'"[^"]*"', "q", line).replace("'", "") for line in lines[len(lines) // 2 : -1] or lines[-1:]]
-    try:
-        return sniffer.sniff("\n".join(body), "\t;|,").delimiter
-    except csv.Error:
-        marks = [mark for mark in "\t;|" if any(mark in line for line in body)]
-        spaced = all(len(line.split()) > 1 for line in body) and not re.search("[,:]", "".join(body))
-        return marks[0] if marks else " " if spaced and body else ","
-
-
-def find_header(
-    rows: list[list[str]], known: Collection[str], headless: bool, comments: list[bool]
-) -> tuple[int, list[str]]:
-    """How many rows come before the data, and the columns' names, which are 1, 2, … if there is no header.
-
-    `known` are names that mark the header. If `headless`, a first row of other words may be data.
-    """
-    filled = [0 if comment else sum(map(bool, row)) for row, comment in zip(rows, comments, strict=True)]
-    if not any(filled):
-        raise ValueError("the file is empty")
-    usual = mode([count for count in filled if count][::-1])
-    full = [i for i, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2))]
-    first_number = next((i for i in full[1:] if any(map(is_number, rows[i]))), None)
-    last = full[0] + 1 if first_number is None else first_number
-    marked = [
-        i for i, row in enumerate(rows[: last + 3]) if sum(plain(cell) in known for cell in row) and len(row) >= usual
-    ]
-    marked = [i for i in marked if not any(map(is_number, rows[i]))]
-    if marked:
-        header = max(marked, key=lambda i: (not comments[i], sum(plain(cell) in known for cell in rows[i]), -i))
-    elif any(map(is_number, rows[full[0]])) or headless and first_number is None:
-        return full[0], [str(i + 1) for i in range(max(map(len, rows[full[0] :][:3])))]
-    else:
-        header = full[0] if usual == 1 or first_number is None else max(i for i in full if i < first_number)
-    names: list[str] = []
-    for place, name in enumerate(rows[header]):
-        name = name or f"unnamed {place + 1}"
-        names.append(name + " " * sum(other.rstrip() == name for other in names))  # twins stay apart
-    return header + 1, names
 
 
 def without_empty_rows(frame: Any) -> Any:
