@@ -1,7 +1,9 @@
 """Time every space × method × operation × size, and print one CSV row for each cell, with its peak memory.
 
-Usage: python benchmarks/sweep.py [--spaces …] [--methods …] [--sizes …] [--operations …]
+Usage: python benchmarks/sweep.py [--spaces …] [--methods …] [--sizes …] [--operations …] > FILE
+       python benchmarks/sweep.py --digest FILE
 The inputs are made here, and no other benchmark uses them. Each cell runs in a fork of a warmed-up process.
+"MB" is how far the cell raised that process's memory, and "command MB" is the whole of the command's.
 """
 
 import argparse
@@ -11,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import geopandas
@@ -20,7 +24,7 @@ import numpy as np
 import pandas as pd
 import shapely
 import trimesh
-from harness import peak_megabytes
+from harness import peak_megabytes, table
 
 import orbweb as ow
 from orbweb.cli.fit import METHODS
@@ -29,6 +33,9 @@ from orbweb.sklearn import DensityEstimator
 
 matplotlib.use("Agg")
 OPERATIONS = ["build", "fit", "pdf", "sample", "interval", "to_frame", "plot", "save", "load", "sklearn", "command"]
+COMMAND = """import atexit, orbweb.cli
+atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
+orbweb.cli.main()"""
 
 
 def spaces(folder):
@@ -70,7 +77,7 @@ def as_table(points):
 
 def cell(folder, build, bandwidth, on, name, size, operations):
     """Seconds for each operation. Heat, Littlewood-Paley and Series get a fixed bandwidth."""
-    times, fixed = {}, name in ("heat", "littlewood-paley", "series")
+    times, before, fixed = {}, peak_megabytes(), name in ("heat", "littlewood-paley", "series")
     method = getattr(ow, METHODS[name])(*[bandwidth] * fixed)
 
     def timed(operation, task):
@@ -98,15 +105,35 @@ def cell(folder, build, bandwidth, on, name, size, operations):
     timed("sklearn", lambda: DensityEstimator(space, method).fit(points).score(points))
     if on and "command" in operations:
         as_table(points).to_parquet(folder / "events.parquet")
-        line = (
-            f"-m orbweb fit events.parquet --on {on} --method {name} -o out.parquet"
-            + f" --bandwidth {bandwidth}" * fixed
-        )
-        timed(
-            "command",
-            lambda: subprocess.run([sys.executable, *line.split()], cwd=folder, check=True, capture_output=True),
-        )
-    return times | {"peak MB": round(peak_megabytes())}
+        line = f"fit events.parquet --on {on} --method {name} -o out.parquet" + f" --bandwidth {bandwidth}" * fixed
+        run = partial(subprocess.check_output, [sys.executable, "-c", COMMAND, *line.split()], cwd=folder)
+        times["command MB"] = int(timed("command", run).split()[-1]) // 1024
+    return times | {"MB": round(peak_megabytes() - before)}
+
+
+def in_a_fork(*arguments):
+    fork = multiprocessing.get_context("fork")
+    queue = fork.SimpleQueue()
+    child = fork.Process(target=lambda: queue.put(cell(*arguments)))
+    child.start()
+    child.join()
+    return {"fit": "failed"} if queue.empty() else queue.get()
+
+
+def digest(path):
+    """The tables of docs/benchmarks.md."""
+    cells = pd.read_csv(path)
+    totals = cells.assign(seconds=cells.fit + cells.pdf, events=cells.events.map("{:,}".format))
+    shown = totals[totals.method.isin(["heat", "auto"])].sort_values("method", ascending=False, kind="stable")
+    wide = shown.assign(case=shown.method + ", " + shown.events).pivot_table("seconds", "space", "case", sort=False)
+    table("Seconds for fit and pdf", wide.reset_index())
+    rows = []
+    for operation in [*OPERATIONS, "MB", "command MB"]:
+        worst = cells.loc[cells[operation].idxmax()]
+        medians = {f"median, {size:,}": x for size, x in cells.groupby("events")[operation].median().items()}
+        where = f"{worst.space}, {worst.method}, {worst.events:,}"
+        rows.append({"operation": operation, **medians, "worst": worst[operation], "where": where})
+    table("Over all spaces and methods", rows)
 
 
 def main():
@@ -115,27 +142,21 @@ def main():
     parser.add_argument("--methods", nargs="+", default=list(METHODS))
     parser.add_argument("--sizes", nargs="+", type=int, default=[100, 10**4, 10**6])
     parser.add_argument("--operations", nargs="+", default=OPERATIONS)
+    parser.add_argument("--digest", metavar="FILE", help="summarise an earlier run")
     asked = parser.parse_args()
-    writer = csv.DictWriter(sys.stdout, ["space", "method", "events", *OPERATIONS, "peak MB"], lineterminator="\n")
+    if asked.digest:
+        return digest(asked.digest)
+    columns = ["space", "method", "events", *OPERATIONS, "MB", "command MB"]
+    writer = csv.DictWriter(sys.stdout, columns, lineterminator="\n")
     writer.writeheader()
     with tempfile.TemporaryDirectory() as scratch:
-        known, fork = spaces(Path(scratch)), multiprocessing.get_context("fork")
+        folder, known = Path(scratch), spaces(Path(scratch))
         for space in asked.spaces or known:
-            cell(
-                Path(scratch), *known[space], "heat", 100, ["pdf", "plot", "to_frame", "save", "load"]
-            )  # loads the libraries
-            for size in asked.sizes:
-                for method in asked.methods:
-                    queue, arguments = (
-                        fork.SimpleQueue(),
-                        (Path(scratch), *known[space], method, size, asked.operations),
-                    )
-                    child = fork.Process(target=lambda queue=queue, arguments=arguments: queue.put(cell(*arguments)))
-                    child.start()
-                    child.join()
-                    found = {"fit": "failed"} if queue.empty() else queue.get()
-                    writer.writerow({"space": space, "method": method, "events": size} | found)
-                    sys.stdout.flush()
+            cell(folder, *known[space], "auto", 100, ["pdf", "plot", "to_frame", "save", "load"])  # loads the libraries
+            for size, method in product(asked.sizes, asked.methods):
+                found = in_a_fork(folder, *known[space], method, size, asked.operations)
+                writer.writerow({"space": space, "method": method, "events": size} | found)
+                sys.stdout.flush()
 
 
 if __name__ == "__main__":

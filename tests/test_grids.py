@@ -52,6 +52,16 @@ def test_merged_nodes_keep_components_constants_and_the_spread_of_heat():
     assert np.sqrt(values[:3000] @ (np.arange(3000) - 1500) ** 2) == pytest.approx(150, rel=0.1)
 
 
+def test_a_large_graph_is_tuned_on_merged_nodes_and_then_fitted_exactly(monkeypatch):
+    events = ow.estimate(LATTICE, [SIDE * 50 + 60], ow.Heat(35)).sample(150)
+    exact = ow.estimate(LATTICE, events, ow.Heat()).bandwidth
+    monkeypatch.setattr("orbweb.spaces.sparse.LARGE", 1000)
+    assert len(LATTICE.grid.rough(exact).weights) < SIDE**2 / 2
+    tuned = ow.estimate(LATTICE, events, ow.Heat())
+    assert tuned.bandwidth == pytest.approx(exact, rel=0.2)
+    assert tuned.pdf(events) == pytest.approx(ow.estimate(LATTICE, events, ow.Heat(tuned.bandwidth)).pdf(events))
+
+
 def test_the_default_halves_the_error_on_a_graph_too_large_for_its_grid():
     bump = lambda v, centre, width: np.exp(-(np.abs(v // SIDE + 1j * (v % SIDE) - centre) ** 2) / 2 / width**2)
     truth = ow.Density.from_function(LATTICE, lambda v: bump(v, 60 + 70j, 30) + 60 * bump(v, 40 + 30j, 2))

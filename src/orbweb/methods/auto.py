@@ -27,6 +27,7 @@ from orbweb.spaces.grid import Grid
 
 WORK = 60_000  # nodes × effort of the grid that the adaptive members share
 MOST_LED = 200_000  # sites × dimension² up to which pilot-led members are tried
+FEW = 1000  # sites up to which they are tried beside the members on an irregular grid
 NEGLIGIBLE = 0.004  # a member with less weight than this is not fitted, unless a few events need it
 
 
@@ -62,7 +63,8 @@ class Auto(Method):
         pilot = heat_bandwidth(sample, refine=1)
         members = _ladder(sample, pilot)
         grid = _shared_grid(sample, pilot, members)
-        members += _pilot_led(sample, pilot) if grid is None else _adaptive(sample, grid, pilot)
+        members += _pilot_led(sample, pilot, alone=grid is None)
+        members += [] if grid is None else _adaptive(sample, grid, pilot)
         report("weighing the members")
         weights = _weights(sample, members)
         needed = (weights > min(NEGLIGIBLE, 20 / sample.effective)) | (weights == weights.max())
@@ -129,9 +131,10 @@ def _shared_grid(sample: Sample, pilot: float, ladder: list[Member]) -> Grid | N
     return economical_grid(sample, pilot, wanted, nodes, 2.5 * pilot)
 
 
-def _pilot_led(sample: Sample, pilot: float) -> list[Member]:
+def _pilot_led(sample: Sample, pilot: float, alone: bool) -> list[Member]:
     space = sample.space
-    if len(sample.points) > MOST_LED / space.dim**2 or space.repeats_are_counts and space.fewest_nodes > 200_000:
+    most = MOST_LED / space.dim**2 if alone else FEW * space.mergeable
+    if len(sample.points) > most or space.repeats_are_counts and space.fewest_nodes > 200_000:
         return []
     recipes = [PilotLed(2 * pilot, factor * pilot) for factor in (0.5, 1.2)]
     return [Member("pilot-led heat", recipe, recipe.held_out(sample), recipe.scale, 0.1) for recipe in recipes]

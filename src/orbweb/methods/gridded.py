@@ -70,9 +70,8 @@ def economical_grid(sample: Sample, pilot: float, scale: float, nodes: float, co
     start = space.affordable(scale, max(nodes * (8 if space.mergeable else 1), 2 * space.fewest_nodes))
     if start > coarsest:
         return None
-    grid = space.nodes(start)
-    density = lambda: grid.apply(heat(1.5 * pilot), sample.whole.on(grid), LOOSE)[:, 0]
-    return grid.focused(density, (start, coarsest), nodes, space.dim)
+    density = lambda grid: grid.apply(heat(1.5 * pilot), sample.whole.on(grid), LOOSE)[:, 0]
+    return space.nodes(start).focused(density, (start, coarsest), nodes, space.dim)
 
 
 def working_grid(sample: Sample, finest: float | None, nodes: float, detail: float) -> Grid:

@@ -32,7 +32,7 @@ class SparseMixture(GridRecipe):
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         report("fitting a sparse mixture of kernels")
         n = sample.effective * share
-        toll = (min(sample.space.dim, 3) + 2) / 8 * np.log(max(n, 100))
+        toll = (np.clip(sample.space.dim, 2, 3) + 2) / 8 * np.log(max(n, 100))
         pyramid, kernels = self.grid.pyramid, []
         for scale in self.scales:
             grid = pyramid.grids[level := pyramid.level_for(scale)]

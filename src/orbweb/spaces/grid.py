@@ -41,11 +41,11 @@ class Grid(Saved, ABC):
         return None
 
     def focused(
-        self, density: Callable[[], Array], scales: tuple[float, float], nodes: float, dim: float
+        self, density: Callable[["Grid"], Array], scales: tuple[float, float], nodes: float, dim: float
     ) -> "Grid | None":
-        """A grid of about that many nodes at most, spent where a density on this one is high.
+        """A grid of about that many nodes at most, spent where the density is high.
 
-        Its scale there lies within `scales`. None if there is no such grid.
+        `density` gives values on any grid. The scale at its peaks lies within `scales`, or the result is None.
         """
         return self if len(self.weights) <= 1.5 * nodes else None
 

@@ -29,9 +29,6 @@ class Pyramid:
                 self._lifts.append(found[1])
         return len([grid for grid in self.grids[1:] if grid.scale <= scale])
 
-    def grid_for(self, scale: float) -> "Grid":
-        return self.grids[self.level_for(scale)]
-
     def move(self, values: Array, start: int, end: int) -> Array:
         """Interpolate values to a finer level or, as the adjoint of that, average them to a coarser one."""
         if start < end:

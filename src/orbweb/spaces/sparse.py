@@ -13,6 +13,7 @@ from orbweb.filters import TOLERANCE, Filter
 from orbweb.spaces.grid import Grid
 
 SMALL = 3000  # nodes; merging would gain little on a smaller grid
+LARGE = 30_000  # nodes; on a larger grid, wide filters that need not be exact are applied to merged nodes
 WIDEST = 5.0  # the scale of a focused grid where events are rare, over that where they are dense
 
 
@@ -36,17 +37,21 @@ class SparseGrid(Grid):
             return self.laplacian.eigenpairs.below(np.inf)[0], np.ones(len(self.weights))
         from orbweb.calculus.spectrum import outline
 
-        def stand_in(scale: float) -> Laplacian:
-            grid = self.pyramid.grid_for(scale)
-            assert isinstance(grid, SparseGrid)
-            return grid.laplacian
+        return outline(self.laplacian, lambda scale: self._level(scale).laplacian)
 
-        return outline(self.laplacian, stand_in)
+    def _level(self, scale: float) -> "SparseGrid":
+        grid = self.pyramid.grids[self.pyramid.level_for(scale)]
+        assert isinstance(grid, SparseGrid)
+        return grid
 
     @property
     def bulk(self) -> float:
         """The number of nodes, or more if they have unusually many links."""
         return float(max(len(self.weights), self.links.nnz / 10))
+
+    def rough(self, scale: float) -> "SparseGrid":
+        """If this grid is large, a smaller one that resolves that scale well."""
+        return self._level(scale / 2) if len(self.weights) > LARGE else self
 
     def coarsened(self, scale: Array | float) -> "tuple[MergedGrid, list[Sparse]] | None":
         from orbweb.calculus.aggregation import aggregate
@@ -55,24 +60,32 @@ class SparseGrid(Grid):
         return found and (MergedGrid(self, float(np.min(scale)), *found), found.lifts)
 
     def focused(
-        self, density: Callable[[], Array], scales: tuple[float, float], nodes: float, dim: float
+        self, density: Callable[[Grid], Array], scales: tuple[float, float], nodes: float, dim: float
     ) -> Grid | None:
         if self.bulk <= min(SMALL, nodes) or len(self.weights) <= TINY:
             return self
-        from orbweb.calculus.aggregation import resolved
-
-        (finest, coarsest), own, values = scales, resolved(self.laplacian), density()
-        relative = np.maximum(values / (self.weights @ values**2), 1e-9) ** (-1 / max(dim, 2))
+        finest, coarsest = scales
+        if self._count(WIDEST * coarsest, dim) > nodes:
+            return None
+        start = self.rough(2 * finest)
+        values = density(start)
+        relative = np.maximum(values / (start.weights @ values**2), 1e-9) ** (-1 / max(dim, 2))
         typical = finest / WIDEST  # the scale where the density is as high as around a typical event
         while typical <= coarsest:
             wanted = np.clip(typical * relative, finest, WIDEST * max(typical, finest))
-            if np.sum(np.minimum(1.3 * own / wanted, 1) ** dim) <= nodes:
-                grid = (self.coarsened(wanted) or (self,))[0]
+            if start._count(wanted, dim) <= nodes:
+                grid = (start.coarsened(wanted) or (start,))[0]
                 if grid.bulk <= 1.5 * nodes:
                     return grid
                 typical = 1.3 * max(typical, finest)
             typical *= 2**0.25
         return None
+
+    def _count(self, scale: Array | float, dim: float) -> float:
+        """About how many nodes `coarsened` would leave."""
+        from orbweb.calculus.aggregation import resolved
+
+        return float(np.sum(np.minimum(1.3 * resolved(self.laplacian) / scale, 1) ** dim))
 
 
 class MergedGrid(SparseGrid):

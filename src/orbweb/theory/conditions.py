@@ -9,6 +9,7 @@ from orbweb.errors import plural
 from orbweb.filters import heat
 from orbweb.spaces.base import Space
 from orbweb.spaces.fields import Gridded, Summary
+from orbweb.spaces.sparse import LARGE
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _heat(
     distances, markov, pairs, steps = space.between(centres, probes.points), 0.0, [], []
     for root in scales:
         g = heat(2**0.5 * root)
-        field = space.smooth(Summary(centres, np.eye(len(centres))), g, rough=True)
+        field = space.smooth(Summary(centres, np.eye(len(centres))), g, rough=space.fewest_nodes <= LARGE)
         for column, distance in enumerate(distances):
             near = np.flatnonzero(distance <= 6 * root)
             near = near[np.argsort(rng.random(len(near)) * (distance[near] + root) ** (space.dim - 1))[:20_000]]
@@ -164,7 +165,7 @@ def _heat(
 
 
 def _mass(space: Space, centre: Summary, root: float, probes: Summary) -> float:
-    field = space.smooth(centre, heat(2**0.5 * root), rough=True)
+    field = space.smooth(centre, heat(2**0.5 * root), rough=space.fewest_nodes <= LARGE)
     if not space.repeats_are_counts and space.dim > 3:
         return float(field(probes.points) @ probes.weights[:, 0])
     if isinstance(field, Gridded):

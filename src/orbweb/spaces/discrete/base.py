@@ -117,7 +117,7 @@ class Discrete(Space):
         return self.grid.scale / 2, max(self.diameter / 2, 4 * self.grid.scale)
 
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
-        return Gridded.smoothing(self.grid, summary, g)
+        return Gridded.smoothing(self.grid.rough(g.scale) if rough else self.grid, summary, g)
 
     def summarise(self, summary: Summary, finest: float) -> Summary:
         return summary.merged()

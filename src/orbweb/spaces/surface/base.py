@@ -99,7 +99,8 @@ class Surface(Space):
         return self.level(min(self._level_for(self._wanted(scale, rough)), self._deepest))
 
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
-        grid = self._grid_for(g.scale, rough or not g.shape.smooth)
+        triangles = self._grid_for(g.scale, rough or not g.shape.smooth)
+        grid = triangles.rough(g.scale) if rough else triangles
         field = Gridded.smoothing(grid, summary, g)
         if g.shape.gaussian:  # obtuse triangles make a narrow kernel dip below zero, and cutting that off adds mass
             field.values[:] *= summary.weights.sum(axis=0) / np.maximum(grid.integral(field.values), 1e-300)
