@@ -166,7 +166,7 @@ class Posterior(GridRecipe):
 
     @cached_property
     def _spread(self) -> Array:
-        draws = self.log_draws(400 if len(self.grid.weights) < 3000 else 100, self.seed)
+        draws = self.log_draws(400 if len(self.grid.weights) < 3000 else self.replicates, self.seed)
         return np.column_stack([draws.mean(axis=1), draws.std(axis=1, ddof=1)])
 
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:

@@ -1,11 +1,9 @@
 """The needlet frame on a grid."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.filters import TOLERANCE, Band, Filter
+from orbweb.filters import Band, Filter
 from orbweb.saved import Saved
 from orbweb.spaces.grid import Grid
 
@@ -22,6 +20,6 @@ class Frame(Saved):
         self.grid, self.finest = grid, finest
         self.filters = [Filter(Band(lowest=level == 0), finest * 2.0 ** (count - 1 - level)) for level in range(count)]
 
-    def band(self, level: int, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
+    def band(self, level: int, values: Array) -> Array:
         """One level's analysis, which is also its synthesis."""
-        return self.grid.operator(self.filters[level], uses, tolerance)
+        return self.grid.apply(self.filters[level], values)

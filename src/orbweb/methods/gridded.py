@@ -81,7 +81,7 @@ def working_grid(sample: Sample, finest: float | None, nodes: float, detail: flo
         return space.nodes(finest)
     pilot = heat_bandwidth(sample)
     wanted = max(detail * min(pilot, space.scales()[1] / 4), sample.finest)
-    grid = economical_grid(sample, pilot, wanted, nodes / space.effort**0.8, 2 * pilot)
+    grid = economical_grid(sample, pilot, wanted, nodes / space.effort, 2 * pilot)
     # A coarser one would be of no use, so go to the limit, or refuse.
     return grid or space.nodes(min(space.affordable(2 * pilot, np.inf), 4 * pilot))
 

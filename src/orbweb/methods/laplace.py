@@ -123,7 +123,7 @@ class Model:
         residual = noise - f * (noise @ self.w)[:, None] - curvature(draws)
         precondition, shift = self.preconditioner(strength, f)
         direction = direction_dual = np.zeros_like(draws)
-        size, aim = np.ones(count), 1e-3 * self.complexity(f)(strength)[1] / self.grid.copies
+        size, aim = np.ones(count), 3e-3 * self.complexity(f)(strength)[1] / self.grid.copies
         for _ in range(MOST_STEPS):
             scaled = precondition(residual)
             size, before = self.dot(residual, scaled), size

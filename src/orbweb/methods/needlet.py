@@ -8,7 +8,7 @@ from orbweb.arrays import Array
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import positive
-from orbweb.filters import Filter, heat
+from orbweb.filters import PHI, Filter, heat
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.frame import Frame
 from orbweb.methods.gridded import LOOSE, GridRecipe, diagonal, variance, working_grid
@@ -69,16 +69,18 @@ class NeedletRule(GridRecipe):
         return float(kappa**2 * np.log(max(n, 2)) / n * diagonal(self.grid, g.squared()) / self.grid.weights.sum())
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
+        """The linear estimate less what is dropped. That is noise, so its wide bands need not be exact."""
         report("thresholding needlets")
-        total = np.zeros(masses.shape)
-        for level, g in enumerate(self.frame.filters):
-            apply = self.frame.band(level, 2 * masses.shape[1], LOOSE)
-            band = apply(masses)
-            if level and self.settings.block:
-                energy = self.grid.pyramid.operator(heat(2 * g.scale), band.shape[1], LOOSE)(band * band)
-                band *= np.maximum(1 - self._limit(sample, g, share) / 4 / np.maximum(energy, 1e-300), 0)
-            elif level:
-                band *= band * band > self._limit(sample, g, share)
+        columns, rough = masses.shape[1], self.grid.pyramid.operator
+        total = self.grid.apply(Filter(PHI, self.frame.finest), masses, LOOSE)
+        for g in self.frame.filters[1:]:
+            apply = rough(g, 2 * columns, LOOSE)
+            band, limit = apply(masses), self._limit(sample, g, share)
+            if self.settings.block:
+                energy = rough(heat(2 * g.scale), columns, LOOSE)(band * band)
+                band *= np.minimum(limit / 4 / np.maximum(energy, 1e-300), 1)
+            else:
+                band *= band * band <= limit
             if band.any():
-                total += apply(band)
+                total -= apply(band)
         return total

@@ -115,7 +115,7 @@ class Needlets:
         """Σ β ψ."""
         grid = self.frame.grid
         root = np.sqrt(grid.weights * volume(self.source))[:, None]
-        parts = (self.frame.band(j)(beta[:, None] / root) for j, beta in enumerate(levels or self.levels))
+        parts = (self.frame.band(j, beta[:, None] / root) for j, beta in enumerate(levels or self.levels))
         return _tabulated(self.source.space, self.source.domain, grid, np.asarray(sum(parts)), signed=True)
 
 
@@ -125,7 +125,7 @@ def needlets(f: Density) -> Needlets:
     grid = grid_for(f)
     frame, values = Frame(grid, grid.scale / 8, f.domain.enclosed().diameter), at_nodes(f, grid)[:, None]
     root = np.sqrt(grid.weights * volume(f))
-    return Needlets([root * frame.band(j)(values)[:, 0] for j in range(len(frame.filters))], frame, f)
+    return Needlets([root * frame.band(j, values)[:, 0] for j in range(len(frame.filters))], frame, f)
 
 
 def besov_density(

@@ -220,7 +220,14 @@ class Network(Continuum):
         return float(self.ends.max() + 1 + (divisions(self.length, scale / 2) - 1).sum())
 
     def _nodes(self, scale: float) -> NetworkGrid:
-        return NetworkGrid(self.ends, self.length, scale)
+        if scale not in self._latest:
+            self._latest.clear()
+        return self._latest.setdefault(scale, NetworkGrid(self.ends, self.length, scale))
+
+    @cached_property
+    def _latest(self) -> dict[float, NetworkGrid]:
+        """The last grid, whose factors and eigenpairs an interval needs again."""
+        return {}
 
     def cells(self, field: Field, resolution: float | None) -> Pieces:
         usual = np.clip(field.scale / 2, self.volume / 200_000, self.volume / 2000)
