@@ -52,6 +52,24 @@ def test_merged_nodes_keep_components_constants_and_the_spread_of_heat():
     assert np.sqrt(values[:3000] @ (np.arange(3000) - 1500) ** 2) == pytest.approx(150, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nx.gnp_random_graph(500, 0.6, seed=0),
+        lambda: nx.star_graph(3200),
+        lambda: nx.empty_graph(3200),
+        lambda: nx.disjoint_union_all([nx.path_graph(8)] * 420),
+    ],
+    ids=["dense", "star", "no edges", "many pieces"],
+)
+def test_graphs_that_merge_badly_still_get_every_member(make):
+    space = ow.Graph(nx.to_scipy_sparse_array(make()))
+    density = ow.estimate(space, np.arange(60).repeat(2))
+    values = density.pdf(np.arange(space.size))
+    assert values.sum() == pytest.approx(1, abs=1e-3) and values.min() > 0 and values[:60].sum() > 0.5
+    assert "left out" not in repr(density)
+
+
 def test_a_large_graph_is_tuned_on_merged_nodes_and_then_fitted_exactly(monkeypatch):
     events = ow.estimate(LATTICE, [SIDE * 50 + 60], ow.Heat(35)).sample(150)
     exact = ow.estimate(LATTICE, events, ow.Heat()).bandwidth

@@ -91,10 +91,11 @@ class Laplacian:
 
         products = chebyshev.degree(g, 1.5 * float((np.abs(self.degree) / self.mass).max()) or 1.0, tolerance)
         direct = products * (self.links.nnz + 3 * self.size) * uses  # costs are in multiply-adds
-        if products < 40 or direct < 3e6:
-            return partial(self._polynomial, g, tolerance)
-        if self.size <= DENSE and uses >= 10 and self.links.nnz > 3.5 * self.size:
+        short = products < 40 or direct < 3e6
+        if self.size <= DENSE and uses >= 10 and self.links.nnz > (30 if short else 3.5) * self.size:
             return self.eigenpairs.operator(g)  # a fit that applies many filters repays the decomposition
+        if short:
+            return partial(self._polynomial, g, tolerance)
         poles = len(fractions(g, tolerance)[0])
         if self.front > WIDEST_FRONT:
             return partial(self._iterated if products > 300 * poles else self._polynomial, g, tolerance)

@@ -32,7 +32,8 @@ class SparseMixture(GridRecipe):
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         report("fitting a sparse mixture of kernels")
         n = sample.effective * share
-        toll = (np.clip(sample.space.dim, 2, 3) + 2) / 8 * np.log(max(n, 100))
+        # Irregular spaces branch, so that a wide blob spreads in at least two dimensions.
+        toll = (np.clip(sample.space.dim, 1 + sample.space.mergeable, 3) + 2) / 8 * np.log(max(n, 100))
         pyramid, kernels = self.grid.pyramid, []
         for scale in self.scales:
             grid = pyramid.grids[level := pyramid.level_for(scale)]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from orbweb.arrays import Array, Sparse
+from orbweb.calculus.eigenpairs import DENSE
 from orbweb.calculus.laplacian import TINY, Laplacian
 from orbweb.filters import TOLERANCE, Filter
 from orbweb.spaces.grid import Grid
@@ -62,7 +63,7 @@ class SparseGrid(Grid):
     def focused(
         self, density: Callable[[Grid], Array], scales: tuple[float, float], nodes: float, dim: float
     ) -> Grid | None:
-        if self.bulk <= min(SMALL, nodes) or len(self.weights) <= TINY:
+        if self.bulk <= min(SMALL, nodes) or len(self.weights) <= DENSE:
             return self
         finest, coarsest = scales
         if self._count(WIDEST * coarsest, dim) > nodes:
