@@ -7,13 +7,17 @@ very sample, over the default's. Seeds below 1000 were used in development; figu
 import time
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
+import shapely
+import trimesh
 import truths
 from harness import main, table
 from scipy import optimize, stats
 
 import orbweb as ow
+from orbweb.filters import heat
 
 
 class Judge:
@@ -32,6 +36,9 @@ class Judge:
     def hindsight(self, events):
         space = self.truth.space
         error = lambda log: self.error(ow.estimate(space, events, ow.Heat(np.exp(log))))
+        if isinstance(space, ow.Mesh | ow.Region):  # on the judge's own triangles, which are finer than Heat's
+            masses = self.grid.spread(space.check(events), np.full((len(events), 1), 1 / len(events)))
+            error = lambda log: self.error_of(self.grid.apply(heat(np.exp(log)), masses)[:, 0])
         logs = np.log(np.geomspace(self.grid.scale / 2, self.truth.domain.diameter / 2, 16))
         best, step = logs[np.argmin([error(log) for log in logs])], logs[1] - logs[0]
         return optimize.minimize_scalar(error, bounds=(best - step, best + step), options={"xatol": 0.02}).fun
@@ -80,6 +87,20 @@ def streets(data, seed):
     for along, name in ((False, "in the plane"), (True, "along the streets")):
         cases = [(f, truths.on_network(space, f, seed + i, along)) for f in truths.FAMILIES for i in range(4)]
         gains(f"Chicago's streets, shapes drawn {name}", cases, (500, 5000), 4, seed)
+
+
+def large_spaces(data, seed):
+    ball, straight = trimesh.creation.icosphere(5), lambda a, x: np.linalg.norm(x - a, axis=1)
+    island = shapely.Point(0, 0).buffer(2, 2000) - shapely.Point(0.5, 0).buffer(0.4, 500)
+    lattice = ow.Graph(nx.to_scipy_sparse_array(nx.grid_2d_graph(200, 200)))
+    across = lambda a, x: np.hypot(x // 200 - a // 200, x % 200 - a % 200)
+    for name, space, distance, unit, scale in (
+        ("A lattice of 40,000 vertices", lattice, across, 56, 1),
+        ("A mesh of 10,242 vertices", ow.Mesh(ball.vertices, ball.faces), straight, 1, 0.022),
+        ("A region with 10,000 vertices on its border", ow.Region(island), straight, 1, 0.025),
+    ):
+        cases = [(f, truths.by_distance(space, distance, unit, scale, f, seed)) for f in truths.FAMILIES]
+        gains(name, cases, (1500, 20_000), scale, seed)
 
 
 def real_networks(data, seed):
@@ -136,4 +157,4 @@ def coverage(data, seed):
 
 
 if __name__ == "__main__":
-    main(__doc__, [sphere, circle, line, streets, real_networks, earth, coverage])
+    main(__doc__, [sphere, circle, line, streets, large_spaces, real_networks, earth, coverage])

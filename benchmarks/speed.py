@@ -107,7 +107,8 @@ def _graph(data, name, delta):
         for start in range(6, 6 * size, 600):
             ends[start + 1 : start + 600 : 2] = ends[rng.integers(start, size=len(ends[start + 1 : start + 600 : 2]))]
         adjacency, events = _adjacency(ends.reshape(-1, 2)), rng.integers(size, size=10**4)
-    return best_time(lambda: ow.estimate(ow.Graph(adjacency), events, ow.LittlewoodPaley(delta, False)).pdf(events))
+    method = ow.LittlewoodPaley(delta, False) if delta else ow.Auto()
+    return best_time(lambda: ow.estimate(ow.Graph(adjacency), events, method).pdf(events))
 
 
 def _pygsp(data, delta):
@@ -144,6 +145,7 @@ def graphs(data, seed):
         )
     for name in ("grid", "preferential attachment"):
         rows += [alone(f"10⁶-vertex {name}, δ = {delta}", isolated(_graph, data, name, delta)) for delta in (3, 40)]
+    rows.append(alone("10⁶-vertex grid, Auto", isolated(_graph, data, "grid", None)))
     table("Graphs: build, signed LittlewoodPaley and pdf", rows)
 
 

@@ -46,21 +46,25 @@ def on_sphere(family, seed):
     return ow.Density.from_function(space, shape_of(family, rng, bump, reach))
 
 
-def on_network(space, family, seed, along=False):
-    """The same families, as functions of distance in the plane, or `along` the lines."""
-    rng, unit = np.random.default_rng([seed, FAMILIES.index(family)]), space.diameter / 6
+def by_distance(space, distance, unit, scale, family, seed):
+    """The same families, as functions of `distance(centre, points)` in a unit of length."""
+    rng = np.random.default_rng([seed, FAMILIES.index(family)])
 
     def reach():
         centre = space.uniform(1, rng.integers(2**31))
-        if along:
-            return lambda x: space.distance(centre, x)[0] / unit
-        return lambda x: np.linalg.norm(x.xy - centre.xy, axis=1) / unit
+        return lambda x: distance(centre, x) / unit
 
     def bump(width):
-        distance = reach()
-        return lambda x: np.exp(-0.5 * (distance(x) / width) ** 2) / width**2
+        away = reach()
+        return lambda x: np.exp(-0.5 * (away(x) / width) ** 2) / width**2
 
-    return ow.Density.from_function(space, shape_of(family, rng, bump, reach), scale=space.diameter / 400)
+    return ow.Density.from_function(space, shape_of(family, rng, bump, reach), scale=scale)
+
+
+def on_network(space, family, seed, along=False):
+    """By distance in the plane, or `along` the lines."""
+    distance = (lambda a, x: space.distance(a, x)[0]) if along else lambda a, x: np.linalg.norm(x.xy - a.xy, axis=1)
+    return by_distance(space, distance, space.diameter / 6, space.diameter / 400, family, seed)
 
 
 def _circular(part, t):
