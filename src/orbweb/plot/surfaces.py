@@ -75,6 +75,7 @@ def mesh(quantity: Quantity, ax: Any, view: Any = None) -> None:
                     facecolors=colours[order],
                     edgecolors="face",
                     linewidths=0.3,
+                    antialiaseds=len(order) < 30_000,  # soft edges on tiny faces would let the far side show through
                     rasterized=True,
                 )
             )
