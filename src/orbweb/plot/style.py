@@ -17,7 +17,7 @@ COLOURS = colors.LinearSegmentedColormap.from_list(
 LINE_COLOURS = colors.LinearSegmentedColormap.from_list(
     "orbweb lines", ["#c9cdd2", "#c9c6bd", *COLOURS(np.linspace(0.22, 1, 6))]
 )
-INK = "#2b2b33"
+INK, CURVE, FILL = "#2b2b33", "#8c2369", "#f6c99b"
 MOST_EVENTS = 3000  # that a picture shows
 
 

@@ -56,6 +56,12 @@ def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
     return series.to_numpy(), table.copy(), series.crs.to_wkt() if getattr(series, "crs", None) else None
 
 
+def _to_degrees(crs: Any) -> Any:
+    import pyproj
+
+    return pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True).transform
+
+
 class Ground(Saved):
     """A CRS, and a local equal-area plane in metres if that CRS does not keep lengths."""
 
@@ -82,7 +88,7 @@ class Ground(Saved):
                 f"the CRS ({crs.name}) says longitude and latitude, but the coordinates reach "
                 f"{np.abs(xy).max():g}. Set the right CRS, or swap x and y"
             )
-        to_degrees = pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True).transform
+        to_degrees = _to_degrees(crs)
         some = xy[:: max(1, len(xy) // 200)]
         lon, lat = to_degrees(*some.T)
         if not np.isfinite([lon, lat]).all():
@@ -122,7 +128,7 @@ class Ground(Saved):
         import pyproj
 
         crs: Any = pyproj.CRS(self.crs)
-        to_degrees = pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True).transform
+        to_degrees = _to_degrees(crs)
         return np.atleast_1d(crs.get_geod().inv(*to_degrees(*segments[:, 0].T), *to_degrees(*segments[:, 1].T))[2])
 
 
