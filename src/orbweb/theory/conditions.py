@@ -8,7 +8,7 @@ from orbweb.arrays import Array, Random
 from orbweb.errors import plural
 from orbweb.filters import heat
 from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Gridded, Summary
+from orbweb.spaces.fields import Field, Gridded, Summary
 from orbweb.spaces.sparse import LARGE
 
 
@@ -125,8 +125,7 @@ def _heat(
     """Fit C3 on pairs (x, y), and C4 on the probes y′ near each y. Kernels are scaled by their balls' volumes."""
     distances, markov, pairs, steps = space.between(centres, probes.points), 0.0, [], []
     for root in scales:
-        g = heat(2**0.5 * root)
-        field = space.smooth(Summary(centres, np.eye(len(centres))), g, rough=space.fewest_nodes <= LARGE)
+        field = _kernels(space, Summary(centres, np.eye(len(centres))), root)
         for column, distance in enumerate(distances):
             near = np.flatnonzero(distance <= 6 * root)
             near = near[np.argsort(rng.random(len(near)) * (distance[near] + root) ** (space.dim - 1))[:20_000]]
@@ -164,8 +163,13 @@ def _heat(
     return (bound, decay), (alpha, float((change / gap**alpha).max(initial=0))), markov
 
 
+def _kernels(space: Space, centres: Summary, root: float) -> Field:
+    """Heat kernels at √t = `root`. On a large space, rough ones would be those of merged nodes and not its own."""
+    return space.smooth(centres, heat(2**0.5 * root), rough=space.fewest_nodes <= LARGE)
+
+
 def _mass(space: Space, centre: Summary, root: float, probes: Summary) -> float:
-    field = space.smooth(centre, heat(2**0.5 * root), rough=space.fewest_nodes <= LARGE)
+    field = _kernels(space, centre, root)
     if not space.repeats_are_counts and space.dim > 3:
         return float(field(probes.points) @ probes.weights[:, 0])
     if isinstance(field, Gridded):

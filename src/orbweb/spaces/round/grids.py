@@ -62,7 +62,7 @@ class RoundGrid(ChartGrid):
         # Copy the nodes that received mass, which are far fewer than the points can be.
         touched = np.flatnonzero(values.any(axis=1))
         masses, total = values[touched] * self.weights[touched, None], np.zeros_like(values)
-        for matrix in self.space.cosets if self.fold > 1 else self.space.group:
+        for matrix in self.space.cosets if self.fold > 1 else self.space.group:  # format 1 has unfolded grids
             for rows in blocks(len(touched), 50_000):
                 total += (
                     interpolation(self.axes, self.space.chart(self.points[touched[rows]] @ matrix)).T @ masses[rows]
