@@ -34,7 +34,6 @@ def models():
         "sphere-needlet": (ow.Sphere(axial=True), ow.Needlet(finest=0.6)),
         "4-sphere-lepski": (ow.Sphere(4), ow.Lepski(finest=2.0)),
         "su2-needlet": (ow.SU2(), ow.Needlet(finest=1.0)),
-        "so3-needlet": (ow.SO3("622"), ow.Needlet(finest=0.6)),
         "so3-heat": (ow.SO3("m-3m"), ow.Heat()),
         "mesh-heat": (ow.Mesh(*ball(2)), ow.Heat(0.5)),
         "region-series": (ow.Region(shapely.box(0, 0, 2, 1)), ow.Series(0.3)),
@@ -42,6 +41,9 @@ def models():
         "operator-heat": (ring_operator(20), ow.Heat(0.7)),
     }
     made = {name: ow.estimate(space, space.uniform(25), method) for name, (space, method) in plans.items()}
+    hexagonal = ow.SO3("622")  # with a peak, since a uniform estimate would hide a change in the order of the nodes
+    texture = ow.estimate(hexagonal, hexagonal.uniform(1), ow.Heat(0.2)).sample(60)
+    made["so3-needlet"] = ow.estimate(hexagonal, texture, ow.Needlet(finest=0.27))
     path = ow.Graph(nx.to_scipy_sparse_array(nx.path_graph(3100)))
     made["graph-merged"] = ow.estimate(path, np.arange(1000, 2000, 10), ow.Needlet())
     rng, line = np.random.default_rng(0), ow.Euclidean(1)
