@@ -9,8 +9,8 @@ import pytest
 from zoo import CASES, FINITE
 
 import orbweb as ow
+from orbweb.core.fields import Summary
 from orbweb.filters import heat
-from orbweb.spaces.fields import Summary
 
 METHODS = {
     "heat": lambda b: ow.Heat(b),

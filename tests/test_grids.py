@@ -6,10 +6,10 @@ import pytest
 from zoo import FINITE
 
 import orbweb as ow
+from orbweb.core.fields import Gridded, Summary
 from orbweb.filters import heat
-from orbweb.spaces.fields import Gridded, Summary
+from orbweb.grids.sparse import MergedGrid
 from orbweb.spaces.round.rotations import LAUE
-from orbweb.spaces.sparse import MergedGrid
 
 SIDE = 130
 LATTICE = ow.Graph(nx.to_scipy_sparse_array(nx.grid_2d_graph(SIDE, SIDE)))
@@ -73,7 +73,7 @@ def test_graphs_that_merge_badly_still_get_every_member(make):
 def test_a_large_graph_is_tuned_on_merged_nodes_and_then_fitted_exactly(monkeypatch):
     events = ow.estimate(LATTICE, [SIDE * 50 + 60], ow.Heat(35)).sample(150)
     exact = ow.estimate(LATTICE, events, ow.Heat()).bandwidth
-    monkeypatch.setattr("orbweb.spaces.sparse.LARGE", 1000)
+    monkeypatch.setattr("orbweb.grids.sparse.LARGE", 1000)
     assert len(LATTICE.grid.rough(exact).weights) < SIDE**2 / 2
     tuned = ow.estimate(LATTICE, events, ow.Heat())
     assert tuned.bandwidth == pytest.approx(exact, rel=0.2)

@@ -9,13 +9,14 @@ import numpy as np
 
 from orbweb.arrays import Array, quantiles
 from orbweb.columns import with_columns
+from orbweb.core.fields import Field, Known, Mixture
+from orbweb.core.space import Cells, Space
+from orbweb.data.naming import Naming
 from orbweb.data.source import Source
 from orbweb.errors import OutOfReach, plural, positive, share, whole
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.bayes import Posterior
 from orbweb.saved import Saved
-from orbweb.spaces.base import Cells, Space
-from orbweb.spaces.fields import Field, Known, Mixture
 
 MOST_DRAWS = 10**8
 
@@ -28,8 +29,13 @@ class Density(Saved):
         method: The method that was given. None for a known function.
     """
 
-    def __init__(self, space: Space, method: Method | None, fit: Fit, source: Source | None) -> None:
+    naming = Naming()
+
+    def __init__(
+        self, space: Space, method: Method | None, fit: Fit, source: Source | None, naming: Naming | None = None
+    ) -> None:
         self.space, self.method, self.fit, self.source = space, method, fit, source
+        self.naming = naming or Naming()
 
     @classmethod
     def from_function(
@@ -82,7 +88,7 @@ class Density(Saved):
 
     def pdf(self, points: Any) -> Array:
         """The density at each point, per unit of the space's measure."""
-        return self.field(self.space.check(points))
+        return self.field(self.space.check(self.naming.arranged(points)))
 
     def logpdf(self, points: Any) -> Array:
         """The logarithm of `pdf`: −∞ where that is zero or negative."""
@@ -95,7 +101,7 @@ class Density(Saved):
 
     def local_bandwidth(self, points: Any) -> Array:
         """The bandwidth at each point. Only under `Lepski` does it vary."""
-        return self.fit.bandwidths(self.space.check(points))
+        return self.fit.bandwidths(self.space.check(self.naming.arranged(points)))
 
     def sample(self, n: int, seed: int = 0) -> Any:
         """`n` independent points, in the form that the space takes. A signed estimate gives its positive part."""
@@ -125,7 +131,7 @@ class Density(Saved):
 
         A resampled interval covers the smoothed density, and so leaves out the bias of smoothing.
         """
-        return self.bounds(self.space.check(points), level)
+        return self.bounds(self.space.check(self.naming.arranged(points)), level)
 
     def bounds(self, points: Array, level: float) -> tuple[Array, Array]:
         """`interval`, for points in the form that `space.check` returns."""
@@ -178,7 +184,7 @@ class Density(Saved):
             columns["density_high"] = (high - middle) * ratio + density
         if self.fit.local is not None:
             columns["bandwidth"] = self.fit.bandwidths(cells.centres())
-        return with_columns(cells.frame(), columns)
+        return with_columns(self.naming.labelled(cells.frame()), columns)
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the density as its field expects, and return the Matplotlib axes. See `orbweb.plot.draw`."""

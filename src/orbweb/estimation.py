@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.lazy import Tasks, is_lazy
+from orbweb.data.naming import Naming
 from orbweb.data.partitions import Partitions
+from orbweb.data.prepared import Prepared
 from orbweb.data.source import source_for
 from orbweb.density import Density
 from orbweb.errors import whole
@@ -12,7 +15,6 @@ from orbweb.filters import heat
 from orbweb.methods.auto import Auto
 from orbweb.methods.base import Fit, Method, floored
 from orbweb.methods.kernel import Kernel
-from orbweb.spaces.base import Space
 
 
 def estimate(
@@ -43,20 +45,25 @@ def estimate(
         raise ValueError(f"space must be a space such as orbweb.Sphere(), got {_name(space)}")
     if not isinstance(method, Method):
         raise ValueError(f"method must be a method such as orbweb.Heat(0.1), got {_name(method)}")
-    if is_lazy(points):
+    naming = Naming.of(points)
+    if isinstance(points, Prepared):
+        if not (weights is None and counts is None and groups is None):
+            raise ValueError("events from read_events carry their own weights, counts and groups. Name them there")
+        points, naming = points.events, points.naming
+    elif is_lazy(points):
         points = Tasks.of(space, points, weights, counts, groups)
     elif not isinstance(points, Partitions | Events):
         points = Events.checked(space, points, weights, counts, groups)
     source = source_for(space, points, method.needs, whole(seed, "seed"))
     if not method.needs.tuning or source.tuning[0].units > 1:
-        return Density(space, method, method.fit(source), source)
+        return Density(space, method, method.fit(source), source, naming)
     sample = source.tuning[0]
     if len(sample.points) > 1:
         raise ValueError("all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)")
     kernel = Kernel(heat(max(sample.space.scales()[1] / 4, sample.finest)))
     note = "all events are at one place, so nothing could be tuned and this is a wide heat kernel"
     return Density(
-        space, method, Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note]), source
+        space, method, Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note]), source, naming
     )
 
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.space import Space
 from orbweb.errors import optional
 from orbweb.estimation import estimate
 from orbweb.methods.auto import Auto
 from orbweb.methods.base import FLOOR, Method
-from orbweb.spaces.base import Space
 from orbweb.spaces.flat.spaces import Euclidean
 
 if not TYPE_CHECKING:

@@ -1,14 +1,12 @@
 """The command line. Only this file loads at start-up, so that help is instant."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from orbweb import __version__
+from orbweb.cli.guard import mistakes, prepare_process
 from orbweb.cli.options import Options
 
 app = typer.Typer(
@@ -48,16 +46,6 @@ Angles = Annotated[str | None, option("The unit of Euler angles: degrees or radi
 DropFar = Annotated[bool, option("Leave out and count events beyond the greatest distance.", "--drop-far")]
 Interval = Annotated[float | None, option("Add bounds at this level, such as 0.95.", metavar="LEVEL")]
 Json = Annotated[bool, option("Print the summary as JSON.", "--json")]
-
-
-@contextmanager
-def mistakes() -> Iterator[None]:
-    """A user's mistake gives one message and exit status 2."""
-    try:
-        yield
-    except (ValueError, OSError, ImportError, MemoryError) as error:
-        print(f"orbweb: {str(error) or 'out of memory'}", file=sys.stderr)
-        raise typer.Exit(2) from None
 
 
 def _version(wanted: bool) -> None:
@@ -207,4 +195,5 @@ def demo(
 
 
 def main() -> None:
+    prepare_process()
     app(prog_name="orbweb")

@@ -15,10 +15,10 @@ from orbweb.cli.options import Options
 from orbweb.cli.reader import Reader
 from orbweb.cli.results import Densities, check_outputs, write_results
 from orbweb.cli.spaces import length, open_space
+from orbweb.core.space import Space
 from orbweb.density import Density
 from orbweb.errors import OutOfReach, optional
 from orbweb.methods.base import Method
-from orbweb.spaces.base import Space
 
 METHODS = {
     "auto": "Auto",

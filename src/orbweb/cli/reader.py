@@ -13,12 +13,12 @@ from orbweb.cli import columns as names
 from orbweb.cli import points as convert
 from orbweb.cli.options import Options
 from orbweb.cli.spaces import kind_of
+from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.errors import FarError, RowsError, reject
 from orbweb.io.cells import decimal_mark, labels, numeric
 from orbweb.io.layout import plain
 from orbweb.io.tables import Table
-from orbweb.spaces.base import Space
 
 TOTALS = ("total", "totals", "grandtotal")
 UNINDEXED = ["0", "-1", "notindexed", "not indexed", "unindexed", "zero solutions", ""]

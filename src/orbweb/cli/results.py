@@ -11,12 +11,12 @@ from orbweb.cli.console import check_targets
 from orbweb.cli.options import Options
 from orbweb.cli.reader import Reader
 from orbweb.columns import with_columns
+from orbweb.core.space import Space
 from orbweb.density import Density
 from orbweb.errors import share
 from orbweb.io import output
 from orbweb.io.staging import staged
 from orbweb.progress import report
-from orbweb.spaces.base import Space
 
 PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 Densities = dict[str | None, Density]

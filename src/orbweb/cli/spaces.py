@@ -9,11 +9,11 @@ import numpy as np
 import orbweb as ow
 from orbweb.cli.columns import locating, unit_of
 from orbweb.cli.options import Options
+from orbweb.core.space import Space
 from orbweb.errors import plural
 from orbweb.io.cells import decimal_mark, is_clock, numeric
 from orbweb.io.geometry import GIS, MESH, PARQUET, read_shapes
 from orbweb.io.tables import Parquet, Table
-from orbweb.spaces.base import Space
 from orbweb.spaces.discrete.base import Discrete
 from orbweb.spaces.round.sphere import EARTH_RADIUS
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.fields import Summary
+from orbweb.core.space import Space
 from orbweb.errors import numbers, reject
 from orbweb.saved import Saved
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Summary
 
 
 class Events(Saved):

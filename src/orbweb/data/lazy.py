@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.partitions import Partitions, T
 from orbweb.errors import RowsError, optional
-from orbweb.spaces.base import Space
 
 FAN_IN = 4
 

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, digest, gathered
+from orbweb.core.fields import Summary
+from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.partitions import ROWS
 from orbweb.data.repeats import BATCHES, Rule, split
 from orbweb.errors import OutOfReach
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Summary
 
 PILOT = 200_000  # rows from which the window, the lattice and the bins are judged
 MOST_BINS = 150_000

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from orbweb.arrays import Array, Random, digest, distinct, ranges
+from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.saved import Saved
-from orbweb.spaces.base import Space
 
 BATCHES = 20  # stand in for the units of data too large to keep apart
 MOST_UNITS = 200_000

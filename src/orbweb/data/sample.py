@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, distinct
+from orbweb.core.fields import Summary
+from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.repeats import Rule, find_rule, split
 from orbweb.saved import Saved
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Summary
 
 SIGNS = 12  # columns of random signs behind a variance
 

@@ -7,14 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from orbweb.arrays import Array, distinct
+from orbweb.core.fields import Summary
+from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.partitions import Chunks, Partitions
 from orbweb.data.reductions import MOST_KEPT, Bins, Survey, add_summaries, bin_size, summarise
 from orbweb.data.repeats import BATCHES, MOST_UNITS, find_rule
 from orbweb.data.sample import Sample
 from orbweb.saved import Saved
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Summary
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 import orbweb
+from orbweb.core.fields import Known
 from orbweb.density import Density
 from orbweb.io.staging import PathLike, existing, staged
 from orbweb.saved import Saved
-from orbweb.spaces.fields import Known
 
 FORMAT, VERSION, HEADER = "orbweb-density", 2, "model.json"
 

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.grid import Grid
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import OutOfReach, positive
@@ -23,7 +24,6 @@ from orbweb.methods.pilot import PilotLed
 from orbweb.methods.stacking import stack
 from orbweb.methods.tuning import heat_bandwidth, heat_held_out
 from orbweb.progress import report
-from orbweb.spaces.grid import Grid
 
 WORK = 60_000  # nodes × effort of the grid that the adaptive members share
 MOST_LED = 200_000  # sites × dimension² up to which pilot-led members are tried

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from orbweb.arrays import Array, blocks
+from orbweb.core.fields import Field, Gridded, Mixture, Reference
+from orbweb.core.space import Space
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Needs, Source
 from orbweb.saved import Saved
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Field, Gridded, Mixture, Reference
 
 FLOOR = 1e-9  # the reference density's share in a tuned estimate, which keeps its logarithm finite
 

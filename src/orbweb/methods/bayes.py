@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from orbweb.arrays import Array, blocks, choose
+from orbweb.core.grid import Grid
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.filters import heat
@@ -16,7 +17,6 @@ from orbweb.methods.laplace import Model
 from orbweb.methods.tuning import heat_bandwidth
 from orbweb.progress import report
 from orbweb.saved import Saved
-from orbweb.spaces.grid import Grid
 
 STEP = 2**0.5  # between the prior's scales
 AMPLITUDE, AMPLITUDE_SPREAD = (1.5, 1.5)  # the median of W's standard deviation, and the spread of its logarithm

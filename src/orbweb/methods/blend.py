@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from orbweb.core.fields import Field, Gridded, Mixture, Reference
+from orbweb.core.grid import Grid
 from orbweb.data.sample import Replicates, Sample
 from orbweb.methods.base import Recipe, normalised
 from orbweb.methods.kernel import Kernel
 from orbweb.progress import report
-from orbweb.spaces.fields import Field, Gridded, Mixture, Reference
-from orbweb.spaces.grid import Grid
 
 
 class Background(Recipe):

@@ -3,9 +3,9 @@
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.grid import Grid
 from orbweb.filters import Band, Filter
 from orbweb.saved import Saved
-from orbweb.spaces.grid import Grid
 
 
 class Frame(Saved):

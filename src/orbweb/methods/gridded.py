@@ -5,12 +5,12 @@ from abc import abstractmethod
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.fields import Field, Gridded, Mixture, Summary
+from orbweb.core.grid import Grid
 from orbweb.data.sample import Replicates, Sample
 from orbweb.filters import Filter, heat
 from orbweb.methods.base import Fit, Recipe, cut_level, floored, normalised
 from orbweb.methods.tuning import heat_bandwidth
-from orbweb.spaces.fields import Field, Gridded, Mixture, Summary
-from orbweb.spaces.grid import Grid
 
 LOOSE = 1e-3  # the tolerance of filters whose errors the noise dwarfs
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from orbweb.arrays import Array, blocks
+from orbweb.core.fields import Field, Mixture, Summary
+from orbweb.core.space import Space
 from orbweb.data.sample import Replicates, Sample
 from orbweb.errors import OutOfReach
 from orbweb.filters import Filter
 from orbweb.methods.base import Recipe, columns_at_once, cut_level, root_bounds, student
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Field, Mixture, Summary
 
 BATCHES = 120  # into which the units are dealt, to measure a variance
 

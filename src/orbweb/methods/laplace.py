@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from orbweb.arrays import Array, Random
+from orbweb.core.grid import Grid
 from orbweb.filters import GAUSSIAN, Filter, Wiener, heat
-from orbweb.spaces.grid import Grid
 
 TOLERANCE = 1e-4
 MOST_STEPS = 400

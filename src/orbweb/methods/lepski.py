@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.fields import Gridded
+from orbweb.core.grid import Grid
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import positive
@@ -12,8 +14,6 @@ from orbweb.filters import PHI, Filter
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.gridded import LOOSE, GridRecipe, variance, working_grid
 from orbweb.progress import report
-from orbweb.spaces.fields import Gridded
-from orbweb.spaces.grid import Grid
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.calculus.threads import by_columns
+from orbweb.core.grid import Grid
 from orbweb.data.sample import Sample
 from orbweb.filters import heat
 from orbweb.methods.gridded import GridRecipe, diagonal
 from orbweb.progress import report
-from orbweb.spaces.grid import Grid
 
 TOLERANCE = 1e-4
 STEPS, MOMENTUM = 50, 0.8

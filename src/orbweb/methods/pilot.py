@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.data.sample import Replicates, Sample
 from orbweb.filters import heat
 from orbweb.methods.base import Recipe
 from orbweb.progress import report
-from orbweb.spaces.fields import Field, Mixture, Summary
 
 OCTAVES = np.arange(-2, 4)
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array, distinct
+from orbweb.core.fields import Summary
 from orbweb.filters import heat
 from orbweb.plot.flat import marginals
 from orbweb.plot.style import COLOURS, INK, Quantity, mass_contours
 from orbweb.spaces.chart import ChartCells
-from orbweb.spaces.fields import Summary
 from orbweb.spaces.round.sphere import Sphere, degrees
 
 ROOT3 = 3**0.5

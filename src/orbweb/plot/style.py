@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib import colormaps, colors, ticker
 
 from orbweb.arrays import Array, quantiles
+from orbweb.core.space import Cells
 from orbweb.density import Density
 from orbweb.errors import plural
-from orbweb.spaces.base import Cells
 
 COLOURS = colors.LinearSegmentedColormap.from_list(
     "orbweb", ["#f4f1ea", *colormaps["inferno_r"](np.linspace(0.1, 0.92, 8))]

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from orbweb.arrays import Array, Random, Sparse, blocks, choose, outer, product
 from orbweb.calculus.stencil import Axis, interpolation
-from orbweb.spaces.base import Cells
-from orbweb.spaces.fields import Field, Summary
-from orbweb.spaces.grid import Grid
+from orbweb.core.fields import Field, Summary
+from orbweb.core.grid import Grid
+from orbweb.core.space import Cells
 
 if TYPE_CHECKING:
     from orbweb.spaces.manifold import Manifold

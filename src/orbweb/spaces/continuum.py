@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Summary
+from orbweb.core.fields import Summary
+from orbweb.core.space import Space
 
 
 class Continuum(Space):

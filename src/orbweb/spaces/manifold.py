@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array, Random, choose, extent, outside
+from orbweb.core.fields import Field, Summary
+from orbweb.core.space import limit_cells
 from orbweb.errors import OutOfReach
 from orbweb.filters import heat
-from orbweb.spaces.base import limit_cells
 from orbweb.spaces.chart import ChartCells
 from orbweb.spaces.continuum import Continuum
-from orbweb.spaces.fields import Field, Summary
 
 
 class Manifold(Continuum):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from orbweb.arrays import Array, Random
+from orbweb.core.fields import Field, Gridded, Summary
+from orbweb.core.space import Space
 from orbweb.errors import plural
 from orbweb.filters import heat
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Field, Gridded, Summary
-from orbweb.spaces.sparse import LARGE
+from orbweb.grids.sparse import LARGE
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from orbweb.core.space import Space
 from orbweb.errors import OutOfReach, positive
-from orbweb.spaces.base import Space
 
 MOST_WORK = 3e8  # distances that a greedy net may measure
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.fields import Gridded
+from orbweb.core.grid import Grid
 from orbweb.density import Density
-from orbweb.spaces.fields import Gridded
-from orbweb.spaces.grid import Grid
 
 NODES = 600_000
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.fields import Gridded
+from orbweb.core.grid import Grid
+from orbweb.core.space import Space
 from orbweb.density import Density
 from orbweb.errors import positive
 from orbweb.filters import PHI, Band, Filter, heat
 from orbweb.methods.base import Fit
 from orbweb.methods.frame import Frame
-from orbweb.spaces.base import Space
-from orbweb.spaces.fields import Gridded
-from orbweb.spaces.grid import Grid
 from orbweb.theory.norms import at_nodes, densities, exponent, grid_for, norm, volume
 
 PRECISE = 1e-7

@@ -9,11 +9,11 @@ from scipy.sparse import csgraph
 
 from orbweb.arrays import Array, Random, Sparse, blocks, choose, half_octaves
 from orbweb.calculus.eigenpairs import DENSE
+from orbweb.core.fields import Field, Gridded, Summary
+from orbweb.core.space import Cells, Space
 from orbweb.errors import indices, plural, reject
 from orbweb.filters import Filter
-from orbweb.spaces.base import Cells, Space
-from orbweb.spaces.fields import Field, Gridded, Summary
-from orbweb.spaces.sparse import SparseGrid, even_stencil
+from orbweb.grids.sparse import SparseGrid, even_stencil
 
 
 def square_matrix(matrix: Any, name: str) -> Sparse:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.fft import next_fast_len
 
 from orbweb.arrays import Array, Random, extent, outside, quantiles
+from orbweb.core.fields import Field, Summary
 from orbweb.errors import OutOfReach, numbers, reject
 from orbweb.filters import Filter
 from orbweb.spaces.chart import ChartCells
-from orbweb.spaces.fields import Field, Summary
 from orbweb.spaces.flat.cells import OpenCells
 from orbweb.spaces.flat.grid import FlatGrid
 from orbweb.spaces.flat.smoothing import FlatSmoothed

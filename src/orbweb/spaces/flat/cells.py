@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from orbweb.arrays import Array, extent, outside
+from orbweb.core.fields import Field, Reference, Summary
 from orbweb.spaces.chart import ChartCells
-from orbweb.spaces.fields import Field, Reference, Summary
 
 if TYPE_CHECKING:
     from orbweb.spaces.flat.base import Flat

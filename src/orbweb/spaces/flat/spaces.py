@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.fields import Summary
 from orbweb.errors import numbers, positive, whole
-from orbweb.spaces.fields import Summary
 from orbweb.spaces.flat.base import Flat
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from orbweb.arrays import Array, ranges
-from orbweb.spaces.base import Cells, limit_cells
-from orbweb.spaces.fields import Field
+from orbweb.core.fields import Field
+from orbweb.core.space import Cells, limit_cells
 from orbweb.spaces.network.smoothing import divisions, integrals
 from orbweb.spaces.network.topology import interpolate
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, blocks, ranges
-from orbweb.spaces.fields import Field, Smoothed
-from orbweb.spaces.sparse import SparseGrid, even_stencil
+from orbweb.core.fields import Field, Smoothed
+from orbweb.grids.sparse import SparseGrid, even_stencil
 
 if TYPE_CHECKING:
     from orbweb.calculus.metric_graph import Solution

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from orbweb.arrays import Array, Random, choose, half_octaves, ranges
+from orbweb.core.fields import Field, Gridded, Summary
 from orbweb.errors import indices, numbers, plural, positive, reject
 from orbweb.filters import Filter
 from orbweb.spaces.continuum import Continuum
-from orbweb.spaces.fields import Field, Gridded, Summary
 from orbweb.spaces.ground import Ground, coordinates, diagonal, refuse_far
 from orbweb.spaces.network import lines as reading
 from orbweb.spaces.network import topology

@@ -9,9 +9,9 @@ from scipy.fft import next_fast_len
 from orbweb.arrays import Array, Random, blocks
 from orbweb.calculus.radial import SphereKernel, sphere_area
 from orbweb.calculus.threads import parallel
+from orbweb.core.fields import Field, Summary
 from orbweb.errors import numbers, reject
 from orbweb.filters import Filter, heat
-from orbweb.spaces.fields import Field, Summary
 from orbweb.spaces.manifold import Manifold
 from orbweb.spaces.round.grids import HarmonicGrid, PolarGrid, RoundGrid, WignerGrid
 from orbweb.spaces.round.smoothing import RoundSmoothed

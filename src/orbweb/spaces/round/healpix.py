@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array, blocks
-from orbweb.spaces.base import Cells, Space, limit_cells
-from orbweb.spaces.fields import Field
+from orbweb.core.fields import Field
+from orbweb.core.space import Cells, Space, limit_cells
 from orbweb.spaces.round.sphere import Sphere, degrees
 
 PIXEL = np.sqrt(np.pi / 3)  # the width of a pixel at nside 1

@@ -9,8 +9,8 @@ from orbweb.arrays import Array
 from orbweb.calculus.pairs import PairSum
 from orbweb.calculus.radial import SphereKernel
 from orbweb.calculus.transforms import Harmonics, Transform, Wigner
+from orbweb.core.fields import Summary
 from orbweb.filters import Filter
-from orbweb.spaces.fields import Summary
 from orbweb.spaces.spectral import Route, Spectral
 
 if TYPE_CHECKING:

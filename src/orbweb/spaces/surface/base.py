@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array, Random, blocks
+from orbweb.core.fields import Field, Gridded, Reference, Summary
+from orbweb.core.space import Cells, Space, limit_cells
 from orbweb.errors import OutOfReach, positive, rounded_up
 from orbweb.filters import Filter
-from orbweb.spaces.base import Cells, Space, limit_cells
-from orbweb.spaces.fields import Field, Gridded, Reference, Summary
 from orbweb.spaces.ground import diagonal, refuse_far
 from orbweb.spaces.surface.triangulation import Triangulation
 

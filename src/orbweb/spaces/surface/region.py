@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from orbweb.arrays import Array, blocks, distinct, product
+from orbweb.core.fields import Field
 from orbweb.errors import OutOfReach, plural, reject
-from orbweb.spaces.fields import Field
 from orbweb.spaces.ground import Ground, coordinates, diagonal, shapes_and_table
 from orbweb.spaces.surface.base import MOST_VERTICES, Surface
 from orbweb.spaces.surface.triangulation import Triangulation

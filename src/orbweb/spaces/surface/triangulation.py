@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from orbweb.arrays import Array, Random, Sparse, blocks, choose
-from orbweb.spaces.sparse import SparseGrid, even_stencil
+from orbweb.grids.sparse import SparseGrid, even_stencil
 
 if TYPE_CHECKING:
     from orbweb.calculus.nearest import Nearest

@@ -8,8 +8,8 @@ import numpy as np
 
 from orbweb.arrays import Array, Sparse, blocks
 from orbweb.filters import TOLERANCE, Filter
+from orbweb.grids.pyramid import Pyramid
 from orbweb.saved import Saved
-from orbweb.spaces.pyramid import Pyramid
 
 
 class Grid(Saved, ABC):

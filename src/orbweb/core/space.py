@@ -12,8 +12,8 @@ from orbweb.filters import Filter
 from orbweb.saved import Saved, alike
 
 if TYPE_CHECKING:
-    from orbweb.spaces.fields import Field, Summary
-    from orbweb.spaces.grid import Grid
+    from orbweb.core.fields import Field, Summary
+    from orbweb.core.grid import Grid
 
 MOST_CELLS = 10_000_000
 MOST_DISTANCES = 1e9
@@ -226,7 +226,7 @@ class Space(Saved, ABC):
 
     def probes(self, rng: Random) -> "Summary":
         """Points all over the space, with the measure that each stands for."""
-        from orbweb.spaces.fields import Summary
+        from orbweb.core.fields import Summary
 
         count = int(400_000 / self.effort)
         return Summary(self.draw_reference(count, rng), np.full(count, self.volume / count))

@@ -10,8 +10,8 @@ from scipy import sparse
 from orbweb.arrays import Array, Sparse
 from orbweb.calculus.eigenpairs import DENSE
 from orbweb.calculus.laplacian import TINY, Laplacian
+from orbweb.core.grid import Grid
 from orbweb.filters import TOLERANCE, Filter
-from orbweb.spaces.grid import Grid
 
 SMALL = 3000  # nodes; merging would gain little on a smaller grid
 LARGE = 30_000  # nodes; on a larger grid, wide filters that need not be exact are applied to merged nodes

@@ -7,7 +7,7 @@ from orbweb.arrays import Array, Sparse
 from orbweb.filters import Filter
 
 if TYPE_CHECKING:
-    from orbweb.spaces.grid import Grid
+    from orbweb.core.grid import Grid
 
 FEWEST = 700  # a grid with fewer nodes is not worth coarsening
 

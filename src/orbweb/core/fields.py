@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array, choose, gathered, outside
+from orbweb.core.grid import Grid
+from orbweb.core.space import Space
 from orbweb.filters import Filter
 from orbweb.saved import Saved
-from orbweb.spaces.base import Space
-from orbweb.spaces.grid import Grid
 
 
 class Summary(Saved):

@@ -1,0 +1,1 @@
+"""The interfaces between spaces, methods and answers."""
