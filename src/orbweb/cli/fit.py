@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 import orbweb as ow
+from orbweb.cli.account import account
 from orbweb.cli.columns import open_events
-from orbweb.cli.console import account, check_targets, finish, progress_bar
+from orbweb.cli.console import check_targets, finish, progress_bar
 from orbweb.cli.events import read_events
 from orbweb.cli.options import Options
 from orbweb.cli.reader import Reader
