@@ -6,9 +6,10 @@ import gzip
 import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import pandas as pd
@@ -33,6 +34,8 @@ class Table(ABC):
     noun = "row"  # what the index counts
     decimal: str | None = None  # the decimal mark to assume where the values leave it open
     spatial = False
+    units: Mapping[str, str] = MappingProxyType({})  # each column's unit, where the file states one
+    phases: Mapping[str, str] = MappingProxyType({})  # of an EBSD map: each phase's Laue group
 
     @abstractmethod
     def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
