@@ -6,10 +6,10 @@ A node's time is its mass over its conductance. Nodes with the time t resolve a 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, unsigned
+from orbweb.calculus.compiled import compiled
 from orbweb.calculus.laplacian import Laplacian
 from orbweb.filters import heat
 
@@ -76,7 +76,7 @@ def _blur(links: Sparse, mass: Array, merged: Array) -> Sparse:
     return sparse.csr_array(step + sparse.diags_array(1 - step.sum(axis=1)))
 
 
-@njit(cache=True)
+@compiled()
 def _group(starts: Array, columns: Array, data: Array, small: Array, order: Array) -> tuple[Array, Array]:
     """A node with no root among its strong neighbours becomes one. The others join their strongest root.
 

@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from scipy.fft import dct
 
 from orbweb.arrays import Array, Sparse, unsigned
+from orbweb.calculus.compiled import compiled
 from orbweb.calculus.threads import parallel
 from orbweb.filters import Filter
 
@@ -45,7 +45,7 @@ def apply(shifted: Sparse, terms: Array, rest: Array, values: Array, tolerance: 
     return np.array(parallel(task, rows, (len(rows) > 1) * shifted.nnz * (rest > tolerance).sum() / 30)).T
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _sum(
     starts: Array, columns: Array, data: Array, terms: Array, rest: Array, current: Array, tolerance: float
 ) -> Array:

@@ -1,9 +1,9 @@
 """Replace the many points in a box by a few that integrate polynomials alike."""
 
 import numpy as np
-from numba import njit
 
 from orbweb.arrays import Array, gathered, product
+from orbweb.calculus.compiled import compiled
 
 ORDER = 8  # Chebyshev nodes along each side of a box
 WIDTH = 2.0  # the side of a box, in bandwidths, at which they are good to about 2e-5 of the peak
@@ -32,7 +32,7 @@ def condense(box: Array, local: Array, weights: Array, order: int = ORDER) -> tu
     return slot < 0, boxes, np.tile(nodes, (crowded.sum(), 1)), moments.ravel()
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _moments(slot: Array, local: Array, weights: Array, count: int, order: int) -> Array:
     dim = local.shape[1]
     moments, terms, basis = np.zeros((count, order**dim)), np.empty(order**dim), np.ones(order)

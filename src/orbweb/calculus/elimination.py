@@ -7,10 +7,10 @@ comes from a cancellation however much the conductances differ.
 
 import numpy as np
 import qdldl
-from numba import njit
 from scipy import sparse
 
 from orbweb.arrays import Array, unsigned
+from orbweb.calculus.compiled import compiled
 
 
 class Pattern:
@@ -39,7 +39,7 @@ class Pattern:
         return _solve(self.starts, self.rows, self.order, *factors, np.ascontiguousarray(right, complex))
 
 
-@njit(cache=True)
+@compiled()
 def _slots(starts: Array, rows: Array, a: Array, b: Array) -> Array:
     slots = np.empty(len(a), np.int64)
     for edge in range(len(a)):
@@ -48,7 +48,7 @@ def _slots(starts: Array, rows: Array, a: Array, b: Array) -> Array:
     return slots
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _factor(starts: Array, rows: Array, slots: Array, conductance: Array, shunt: Array) -> tuple[Array, Array]:
     values = np.zeros(len(rows), np.complex128)
     for edge in range(len(slots)):
@@ -73,7 +73,7 @@ def _factor(starts: Array, rows: Array, slots: Array, conductance: Array, shunt:
     return values, inverse
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _solve(starts: Array, rows: Array, order: Array, values: Array, inverse: Array, right: Array) -> Array:
     size, width = right.shape
     x = np.empty_like(right)

@@ -6,9 +6,9 @@ a system on the vertices alone. Only decaying exponentials appear, so nothing ov
 """
 
 import numpy as np
-from numba import njit
 
 from orbweb.arrays import Array
+from orbweb.calculus.compiled import compiled
 from orbweb.calculus.elimination import Pattern
 from orbweb.calculus.rational import fractions
 from orbweb.calculus.threads import parallel
@@ -60,12 +60,12 @@ class Solution:
         return result
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _decay(z: complex) -> complex:
     return np.exp(-z) if z.real < 40 else 0j
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _assemble(
     k: complex, ends: Array, length: Array, size: int, starts: Array, offset: Array, weights: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
@@ -96,7 +96,7 @@ def _assemble(
     return loss, conductance, shunt, right, seen
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _end_waves(k: complex, ends: Array, loss: Array, vertex: Array, seen: Array) -> Array:
     half = 0.5 / k
     for e in range(len(loss)):
@@ -108,7 +108,7 @@ def _end_waves(k: complex, ends: Array, loss: Array, vertex: Array, seen: Array)
     return seen
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sweep(
     k: complex,
     residue: complex,

@@ -1,10 +1,10 @@
 """The nearest point on a set of segments or triangles, through a tree of bounding boxes."""
 
 import numpy as np
-from numba import njit
 from scipy.spatial import cKDTree
 
 from orbweb.arrays import Array, blocks
+from orbweb.calculus.compiled import compiled
 from orbweb.calculus.threads import parallel
 
 LEAF = 4
@@ -46,7 +46,7 @@ def _in_space(xy: Array) -> Array:
     return xyz
 
 
-@njit(cache=True)
+@compiled()
 def _build(corners: Array) -> tuple[Array, Array]:
     """Node i has the children 2i and 2i + 1, each with half of its pieces."""
     size = 2
@@ -72,17 +72,17 @@ def _build(corners: Array) -> tuple[Array, Array]:
     return boxes, spans
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _less(a: Vector, b: Vector, times: float) -> Vector:
     return a[0] - times * b[0], a[1] - times * b[1], a[2] - times * b[2]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _on_segment(p: Vector, side: Vector) -> tuple[float, float]:
     size = _dot(side, side)
     t = min(max(_dot(p, side) / size, 0.0), 1.0) if size > 0 else 0.0
@@ -90,7 +90,7 @@ def _on_segment(p: Vector, side: Vector) -> tuple[float, float]:
     return _dot(gap, gap), t
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _foot(corners: Array, piece: int, point: Vector) -> Vector:
     """The squared distance to a piece, and the weights of its second and third corners."""
     a = corners[piece, 0, 0], corners[piece, 0, 1], corners[piece, 0, 2]
@@ -115,7 +115,7 @@ def _foot(corners: Array, piece: int, point: Vector) -> Vector:
     return (gap, 1 - t, t) if gap < best[0] else best
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _to_box(boxes: Array, node: int, point: Vector) -> float:
     total = 0.0
     for axis in range(3):
@@ -123,7 +123,7 @@ def _to_box(boxes: Array, node: int, point: Vector) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _query(
     corners: Array,
     boxes: Array,
