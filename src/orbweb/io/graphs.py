@@ -1,5 +1,10 @@
 """Reading graphs from edge lists and GraphML."""
 
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+from xml.etree import ElementTree
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -12,6 +17,9 @@ from orbweb.io.tables import open_table
 from orbweb.spaces.discrete.graph import Graph
 from orbweb.spaces.network.space import Network
 
+if TYPE_CHECKING:
+    import networkx
+
 SOURCES = ("source", "from", "src", "u", "start", "node1", "fromnodeid", "origin")
 TARGETS = ("target", "to", "dst", "v", "end", "node2", "tonodeid", "destination")
 WEIGHTS = ("weight", "w", "strength")
@@ -20,12 +28,14 @@ WEIGHTS = ("weight", "w", "strength")
 def read_edge_list(path: PathLike, encoding: str | None = None) -> Graph:
     """Two columns of vertex names, and perhaps a weight. An edge listed again, either way round, counts once."""
     table = open_table(path, SOURCES + TARGETS, encoding=encoding, headless=True)
-    frame, names = pd.concat(table.chunks()), table.columns
-    find = lambda wanted: [name for name in names if plain(name) in wanted][:1]
-    ends, weight = find(SOURCES) + find(TARGETS), find(WEIGHTS)
+    frame = pd.concat(table.chunks())
+    names = table.columns
+    ends = _first(names, SOURCES) + _first(names, TARGETS)
+    weight = _first(names, WEIGHTS)
     numbered = names[0] == "1"
     if len(ends) < 2 and (len(names) == 2 or numbered and len(names) == 3):
-        ends, weight = names[:2], [name for name in names[2:] if is_numeric(frame[name])]
+        ends = names[:2]
+        weight = [name for name in names[2:] if is_numeric(frame[name])]
     if len(ends) < 2 or not len(frame):
         raise ValueError(f"{path} is not an edge list: it needs rows with the columns source and target")
     pairs = np.column_stack([labels(frame[name]) for name in ends])
@@ -49,6 +59,10 @@ def read_edge_list(path: PathLike, encoding: str | None = None) -> Graph:
     return Graph(half + half.T, labels=vertices.tolist())
 
 
+def _first(names: list[str], wanted: tuple[str, ...]) -> list[str]:
+    return [name for name in names if plain(name) in wanted][:1]
+
+
 def read_graphml(path: PathLike, **options: object) -> Graph | Network:
     """A street network if the graph has a CRS, as OSMnx saves it, and otherwise a plain graph."""
     import networkx as nx
@@ -56,11 +70,36 @@ def read_graphml(path: PathLike, **options: object) -> Graph | Network:
 
     with reading(path, "GraphML") as found:
         g = nx.read_graphml(found)
+        _fill_defaults(g, found)
     if "crs" not in g.graph:
         if g.is_directed():
             raise ValueError(f'{path} is a directed graph. To ignore direction, save it with edgedefault="undirected"')
-        return Graph.from_networkx(g, "weight" if any(w is not None for *_, w in g.edges(data="weight")) else None)
+        weight = next((name for *_, data in g.edges(data=True) for name in data if plain(name) == "weight"), None)
+        with reading(path, "GraphML"):
+            for *_, data in g.edges(data=True):
+                if weight in data:
+                    data[weight] = float(data[weight])  # it may be declared as text
+        return Graph.from_networkx(g, weight)
     for *_, data in g.edges(data=True):
         if "geometry" in data:
             data["geometry"] = shapely.from_wkt(data["geometry"])
     return Network.from_networkx(g, **options)
+
+
+def _fill_defaults(g: "networkx.Graph", path: Path) -> None:
+    """Give nodes and edges the values that their keys declare as defaults, which NetworkX leaves out."""
+    from networkx.readwrite.graphml import GraphMLReader
+
+    with path.open("rb") as file:
+        for _, element in ElementTree.iterparse(file, ["start"]):
+            if element.tag.endswith("graphml"):
+                root = element
+            elif element.tag.endswith("graph"):
+                break  # the keys come first
+    keys, defaults = GraphMLReader().find_graphml_keys(root)
+    for key, value in defaults.items():
+        scope = keys[key]["for"] or "all"
+        nodes = g.nodes(data=True) if scope in ("node", "all") else ()
+        edges = g.edges(data=True) if scope in ("edge", "all") else ()
+        for *_, data in chain(nodes, edges):
+            data.setdefault(keys[key]["name"], value)

@@ -1,13 +1,11 @@
 """Tables in files, read in chunks whose index says where each row stands in the file."""
 
-import codecs
 import csv
-import gzip
-import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -17,12 +15,15 @@ import pandas as pd
 from orbweb.arrays import Array
 from orbweb.data.partitions import ROWS
 from orbweb.errors import RowsError
-from orbweb.io.geometry import GIS, PARQUET, read_shapes
-from orbweb.io.layout import find_header, find_separator, plain
+from orbweb.io import ebsd
+from orbweb.io.geometry import GIS, is_parquet, read_shapes
+from orbweb.io.layout import HEAD, find_header, find_separator, is_number, plain
+from orbweb.io.parquet import nullable, partitions, with_keys
+from orbweb.io.sheets import EXCEL, read_sheet
 from orbweb.io.staging import PathLike, existing, reading
+from orbweb.io.text import encoding_of, open_text
 
-EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
-HEAD = 300  # rows from which a layout is judged
+REMARK = r"#+(?:\s*$|\s+[^\W\d]+\b)"  # a # and then a word, where an id would have a number
 
 
 def is_spatial(frame: Any) -> bool:
@@ -59,7 +60,10 @@ class Table(ABC):
 
 class Loaded(Table):
     def __init__(self, path: Path, frame: Any, noun: str) -> None:
-        self.path, self.frame, self.noun, self.spatial = path, frame, noun, is_spatial(frame)
+        self.path = path
+        self.frame = frame
+        self.noun = noun
+        self.spatial = is_spatial(frame)
 
     def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
         yield self.frame
@@ -71,8 +75,11 @@ class Parquet(Table):
 
         self.path = path
         with reading(path, "Parquet"):
-            self.files = sorted(pyarrow.parquet.ParquetDataset(path).files)
-            self.spatial = b"geo" in (pyarrow.parquet.read_schema(self.files[0]).metadata or {})
+            self.keys = partitions(path)
+            self.files = self.keys.index.tolist()
+            schemas = [pyarrow.parquet.read_schema(file) for file in self.files]
+        self.spatial = b"geo" in (schemas[0].metadata or {})
+        self.names = list(dict.fromkeys([*(name for schema in schemas for name in schema.names), *self.keys]))
 
     @cached_property
     def pieces(self) -> list[tuple[str, list[int], int]]:
@@ -100,7 +107,9 @@ class Parquet(Table):
         file, groups, row = piece
         with reading(file, "Parquet"):
             for batch in pyarrow.parquet.ParquetFile(file).iter_batches(ROWS, groups, columns):
-                yield batch.to_pandas(ignore_metadata=True).set_axis(pd.RangeIndex(row, row + len(batch)))
+                frame = batch.to_pandas(ignore_metadata=True, types_mapper=nullable)
+                frame = with_keys(frame.set_axis(pd.RangeIndex(row, row + len(batch))), self.keys, file)
+                yield frame.reindex(columns=columns or self.names)  # files may differ in their columns
                 row += len(batch)
 
     def chunks(self, columns: list[str] | None = None) -> Iterator[Any]:
@@ -114,23 +123,29 @@ class Text(Table):
     noun = "line"
 
     def __init__(self, path: Path, known: Collection[str], encoding: str | None, headless: bool) -> None:
-        from bs4 import UnicodeDammit
-
         self.path = path
-        with reading(path, "a table"), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            start = file.read(2**20) + file.readline(2**20)
-            start += file.read(len(start) % 2 * start.startswith(codecs.BOM_UTF16_LE))  # the rest of its newline
-            self.encoding = (
-                encoding or UnicodeDammit(start, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
-            )
-            lines = re.split(r"\r\n|\r|\n", start.decode(self.encoding).lstrip("\ufeff"), maxsplit=HEAD)[:HEAD]
-        self.separator = find_separator([line for line in lines if line.strip() and not line.lstrip().startswith("#")])
+        with reading(path, "a table"):
+            self.encoding = encoding or encoding_of(path)
+            with open_text(path, self.encoding) as file:
+                lines = [line.lstrip("\ufeff").rstrip("\n") for line in islice(file, HEAD)]
+        if any("\0" in line for line in lines):
+            raise ValueError("it is not text, or is UTF-16 with no byte-order mark. Name its encoding with --encoding")
+        comments = [line.lstrip().startswith("#") for line in lines]
+        if all(comment or not line.strip() for line, comment in zip(lines, comments, strict=True)):
+            comments = [False] * len(lines)  # every id starts with #
+        body = [line for line, comment in zip(lines, comments, strict=True) if line.strip() and not comment]
+        self.separator = find_separator(body)
         rows = [self._cells(line) for line in lines]
-        self.skip, self.names = find_header(rows, known, headless, [line.lstrip().startswith("#") for line in lines])
+        header = find_header(rows, known, headless, comments)
+        self.skip = header.skip
+        self.names = header.names
+        self.units = header.units
         above = [row for row in rows[: self.skip] if any(row)]
         if self.separator == "," and self.names == ["1", "2"] and above and plain(above[-1][0]) in known:
-            self.separator, self.names = ";", above[-1][:1]  # one column, with decimal commas
+            self.separator = ";"  # one column, with decimal commas
+            self.names = above[-1][:1]
         self.decimal = "," if self.separator == ";" else None
+        self.has_numbers = any(is_number(cell) for row in rows[self.skip :] for cell in row)
 
     def _cells(self, line: str) -> list[str]:
         line = line.strip(" ").lstrip("#").strip(" ")
@@ -156,10 +171,22 @@ class Text(Table):
             )
             for chunk in reader:
                 chunk.index += self.skip + 1
-                chunk = chunk[~chunk.iloc[:, 0].str.startswith("# ")]
+                chunk = self._without_comments(chunk)
                 if (over := chunk[spare].ne("").any(axis=1)).any():
                     raise ValueError(f"line {over.idxmax()} has more cells than the header")
                 yield without_empty_rows(chunk.drop(columns=spare))
+
+    def _without_comments(self, chunk: pd.DataFrame) -> pd.DataFrame:
+        """Below the header, a line that starts with # is data unless it reads as a remark."""
+        marked = chunk[chunk.iloc[:, 0].str.startswith("#")]
+        if not len(marked):
+            return chunk
+        first = marked.iloc[:, 0]
+        if self.separator == " ":
+            return chunk.drop(marked.index[first.str.fullmatch("#+")])
+        value = r"^\W*\d" if self.has_numbers else r"\S"
+        has_values = marked.iloc[:, 1:].apply(lambda column: column.str.contains(value)).any(axis=1)
+        return chunk.drop(marked.index[first.astype(object).str.match(REMARK) & ~has_values])
 
 
 def without_empty_rows(frame: Any) -> Any:
@@ -180,28 +207,32 @@ def open_table(
     """Open a table by its suffix. `layer` picks a GIS layer or a sheet."""
     found = existing(path)
     suffix = found.suffix.lower()
-    if suffix in PARQUET or found.is_dir() and suffix not in GIS:
+    if is_parquet(found):
         table = Parquet(found)
         if not table.spatial:
             return table
-    if suffix in GIS + PARQUET:
+    if suffix in GIS or is_parquet(found):
         frame = read_shapes(found, layer, 0)
         return Loaded(found, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), "feature")
+    if suffix in ebsd.READERS:
+        return _scan(found, encoding)
     try:
         return _sheet(found, known, layer, headless) if suffix in EXCEL else Text(found, known, encoding, headless)
     except ValueError as error:
         raise ValueError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
 
 
+def _scan(path: Path, encoding: str | None) -> Table:
+    with reading(path, "an EBSD map"):
+        scan = ebsd.READERS[path.suffix.lower()](path, encoding or encoding_of(path))
+    table = Loaded(path, scan.pixels, "line")
+    table.units = scan.units
+    table.phases = scan.phases
+    return table
+
+
 def _sheet(path: Path, known: Collection[str], name: str | None, headless: bool) -> Table:
-    with reading(path, "a workbook"):
-        book = pd.read_excel(path, None, header=None, engine="calamine", dtype=str, na_filter=False)
-    sheets = [title for title, sheet in book.items() if sheet.size and name in (None, title)]
-    marked = [title for title in sheets if book[title].head(HEAD).map(plain).isin(list(known)).any(axis=None)]
-    if len(marked or sheets) != 1:
-        raise ValueError(f"it has the sheets {', '.join(map(str, book))}. Choose one with data, with --events-layer")
-    sheet = book[(marked or sheets)[0]]
-    rows = [[cell.strip() for cell in row] for row in sheet.head(HEAD).to_numpy().tolist()]
-    skip, names = find_header(rows, known, headless, [False] * len(rows))
-    frame = sheet.set_axis(names, axis=1).set_axis(sheet.index + 1).iloc[skip:]
-    return Loaded(path, without_empty_rows(frame), "row")
+    frame, units = read_sheet(path, known, name, headless)
+    table = Loaded(path, frame, "row")
+    table.units = units
+    return table
