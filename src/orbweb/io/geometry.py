@@ -115,12 +115,12 @@ def _read_geoparquet(path: Path) -> "GeoDataFrame":
     import geopandas
 
     keys = partitions(path)
-    exactly = {"types_mapper": nullable, "ignore_metadata": True}
-    parts = [
-        with_keys(geopandas.read_parquet(file, to_pandas_kwargs=exactly, partitioning=None), keys, file)
-        for file in keys.index
-    ]
-    return pd.concat(parts, ignore_index=True).drop(columns="__index_level_0__", errors="ignore")
+    parts = []
+    for file in keys.index:
+        part = geopandas.read_parquet(file, to_pandas_kwargs={"types_mapper": nullable}, partitioning=None)
+        named = [name for name in part.index.names if name is not None and name not in part]
+        parts.append(with_keys(part.reset_index(named) if named else part, keys, file))
+    return pd.concat(parts, ignore_index=True)
 
 
 def read_mesh(path: PathLike) -> tuple[Array, Array]:
