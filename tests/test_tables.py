@@ -46,6 +46,11 @@ def test_the_first_accent_may_stand_anywhere(saved, encoding, before):
     assert rows(saved("in.csv", text, encoding)).name.tolist() == ["a"] * before + ["Crécy é€é"]
 
 
+def test_ascii_is_read_quietly(saved, caplog):
+    assert rows(saved("in.csv", "name,lat\na,1\n")).name.tolist() == ["a"]
+    assert not caplog.records
+
+
 def test_gzip_and_named_encodings(saved):
     assert rows(saved("in.csv.gz", gzip.compress("name,lat\né,1\n".encode("cp1252")))).name.tolist() == ["é"]
     assert rows(saved("in.csv", "name,lat\nРену,1\n", "cp1251"), encoding="cp1251").name.tolist() == ["Рену"]

@@ -52,8 +52,7 @@ def read_ang(path: Path, encoding: str) -> Scan:
         header = list(takewhile(lambda line: line.startswith("#") or not line, lines))
     phases = _ang_phases(header)
     cells = _cells(path, encoding, len(header), ".")
-    names = ANG_COLUMNS + [f"column {place + 1}" for place in range(len(ANG_COLUMNS), cells.shape[1])]
-    cells.columns = names[: cells.shape[1]]
+    cells.columns = _ang_names(header, cells.shape[1])
     if "sem" in cells and cells.phase.dtype.kind == "f" and (cells.phase % 1 > 0).any():
         cells = cells.rename(columns={"phase": "fit", "sem": "phase", "fit": "sem"})  # some versions' order
     pixels = _checked(cells if "phase" in cells else cells.assign(phase=0))
@@ -67,6 +66,13 @@ def read_ang(path: Path, encoding: str) -> Scan:
     failed |= (numbers < 0) | (numbers == 0) & (0 not in phases)
     in_degrees = (np.abs(angles[~failed]) > ANG_UNINDEXED + ROUNDING).any()
     return _scan(pixels, phases, failed, bool(in_degrees))
+
+
+def _ang_names(header: list[str], width: int) -> list[str]:
+    """The usual columns, then any further ones, which newer files name."""
+    listed = next((line.partition(":")[2].split(",") for line in header if "COLUMN_HEADERS:" in line), [])
+    further = [name.strip() for name in listed] if len(listed) == width else [f"column {i + 1}" for i in range(width)]
+    return (ANG_COLUMNS + further[len(ANG_COLUMNS) :])[:width]
 
 
 def _ang_phases(header: list[str]) -> dict[int, Phase]:

@@ -18,7 +18,7 @@ def encoding_of(path: Path) -> str:
 
     with _open(path, "rb") as file:
         data = b"".join(block for block in iter(partial(file.read, BLOCK), b"") if not block.isascii())
-    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+    return str(UnicodeDammit(data or b" ", user_encodings=["utf-8", "cp1252"]).original_encoding)
 
 
 def _open(path: Path, mode: str, encoding: str | None = None) -> Any:
