@@ -19,7 +19,7 @@ import orbweb as ow
 from orbweb.io.cells import decimal_mark, numeric
 from orbweb.io.geometry import read_mesh, read_shapes
 from orbweb.io.grains import find_grains
-from orbweb.io.graphs import read_graphml
+from orbweb.io.graphs import read_edge_list, read_graphml
 from orbweb.io.tables import open_table
 
 KNOWN = ("lat", "lon", "direction", "wdir")
@@ -80,6 +80,7 @@ def test_ids_may_start_with_a_hash(saved, text, ids):
         ("#YY AWD WSPD\n#yr degT m/s\n2021 240 1.5\n2021 10 2.5\n", {"YY": "yr", "AWD": "degT", "WSPD": "m/s"}),
         ("id,lat,lon\n,degrees_north,degrees_east\na,1,2\nb,3,4\n", {"lat": "degrees_north", "lon": "degrees_east"}),
         ("a;b\n[rad];(km)\n---;---\n1;2\n3;4\n", {"a": "rad", "b": "km"}),
+        ("id,lat,lon\n,-,-\na,1,2\nb,3,4\n", {}),
         ("lat,lon\nNA,NA\n1,2\n", {}),
         ("direction,speed\nMM,MM\n1,2\n", {}),
         ("direction,sex\ns,m\nn,f\n", {}),
@@ -219,6 +220,15 @@ def test_graphml_default_weights(saved, key):
     expected = ow.Graph(np.array([[0, 2.5, 0], [2.5, 0, 4], [0, 4, 0]]), labels=list("abc"))
     heat = [ow.estimate(graph, ["a"], ow.Heat(0.5)) for graph in (read_graphml(saved("in.graphml", text)), expected)]
     assert heat[0].pdf(list("abc")) == pytest.approx(heat[1].pdf(list("abc")))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("target,weight\na,1\nb,2\n", "source and target"), ("source,target\n1,2\n# 2,3\n3,1\n", "comment: line 3")],
+)
+def test_a_doubtful_edge_list_is_refused(saved, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_edge_list(saved("in.csv", text))
 
 
 def ang(phases, pixels):

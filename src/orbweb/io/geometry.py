@@ -131,8 +131,12 @@ def read_mesh(path: PathLike) -> tuple[Array, Array]:
             return _read_obj(found.read_text(encoding_of(found)))
         import trimesh
 
-        data = io.BytesIO(_plain_ply(found.read_bytes()) if suffix == ".ply" else found.read_bytes())
-        mesh = trimesh.load_mesh(data, suffix[1:], process=False, fix_texture=False, skip_materials=True)
+        data = found.read_bytes()
+        if suffix == ".ply":
+            data = _plain_ply(data)
+        elif suffix == ".off" or b"endsolid" in data:  # text, in which only names and comments have accents
+            data = data.decode("ascii", "ignore").encode()
+        mesh = trimesh.load_mesh(io.BytesIO(data), suffix[1:], process=False, fix_texture=False, skip_materials=True)
         return np.array(mesh.vertices), np.array(mesh.faces)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from orbweb.arrays import Array
 from orbweb.errors import RowsError, reject
 from orbweb.io.cells import decimal_mark, is_numeric, labels, numeric
 from orbweb.io.layout import plain
@@ -33,7 +34,7 @@ def read_edge_list(path: PathLike, encoding: str | None = None) -> Graph:
     ends = _first(names, SOURCES) + _first(names, TARGETS)
     weight = _first(names, WEIGHTS)
     numbered = names[0] == "1"
-    if len(ends) < 2 and (len(names) == 2 or numbered and len(names) == 3):
+    if len(ends) < 2 and not weight and (len(names) == 2 or numbered and len(names) == 3):
         ends = names[:2]
         weight = [name for name in names[2:] if is_numeric(frame[name])]
     if len(ends) < 2 or not len(frame):
@@ -46,6 +47,7 @@ def read_edge_list(path: PathLike, encoding: str | None = None) -> Graph:
         )
     try:
         reject((pairs == "").any(axis=1), "an edge needs both of its ends")
+        reject(_struck_out(pairs), "a # before a vertex could mark a comment", advice="Delete the row, or the #")
         weights = numeric(frame[weight[0]], decimal_mark(table, weight)) if weight else np.ones(len(pairs))
         reject(~(weights >= 0), "weights must be given, and not negative", weights)
         codes, vertices = pd.factorize(pairs.ravel())
@@ -57,6 +59,12 @@ def read_edge_list(path: PathLike, encoding: str | None = None) -> Graph:
     edges = edges.drop_duplicates()
     half = sparse.csr_array((edges.weight, (edges[0], edges[1])), (len(vertices),) * 2)
     return Graph(half + half.T, labels=vertices.tolist())
+
+
+def _struck_out(pairs: Array) -> Array:
+    """The edges whose source is a # and a space before the name of another vertex."""
+    sources = pd.Series(pairs[:, 0], dtype=str)
+    return (sources.str.startswith("# ") & sources.str[2:].isin(pairs.ravel())).to_numpy()
 
 
 def _first(names: list[str], wanted: tuple[str, ...]) -> list[str]:

@@ -104,8 +104,8 @@ def _is_numbered_row(row: list[str], width: int) -> bool:
 
 
 def _is_rule(row: list[str]) -> bool:
-    """Whether a row only underlines the header."""
-    return bool(row) and all(re.fullmatch("[-=]+", cell) for cell in row) and max(map(len, row)) > 2
+    """Whether a row only underlines the header, or says with dashes that there are no units."""
+    return bool(re.fullmatch("[-=–—]+", "".join(row)))
 
 
 def _is_units(rows: list[list[str]], at: int) -> bool:

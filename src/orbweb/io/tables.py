@@ -145,7 +145,7 @@ class Text(Table):
             self.separator = ";"  # one column, with decimal commas
             self.names = above[-1][:1]
         self.decimal = "," if self.separator == ";" else None
-        self.has_numbers = any(is_number(cell) for row in rows[self.skip :] for cell in row)
+        self.has_numbers = any(is_number(cell) for row in rows[self.skip :] for cell in row[1:])
 
     def _cells(self, line: str) -> list[str]:
         line = line.strip(" ").lstrip("#").strip(" ")
@@ -184,7 +184,7 @@ class Text(Table):
         first = marked.iloc[:, 0]
         if self.separator == " ":
             return chunk.drop(marked.index[first.str.fullmatch("#+")])
-        value = r"^\W*\d" if self.has_numbers else r"\S"
+        value = r"\d" if self.has_numbers else r"\S"
         has_values = marked.iloc[:, 1:].apply(lambda column: column.str.contains(value)).any(axis=1)
         return chunk.drop(marked.index[first.astype(object).str.match(REMARK) & ~has_values])
 
