@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from orbweb import progress
+from orbweb.io.targets import check_targets  # noqa: F401
 
 
 @contextmanager
@@ -34,19 +35,3 @@ def finish(facts: dict[str, Any], lines: list[str], written: list[Path], as_json
         print(json.dumps(facts | {"written": list(map(str, written))}, indent=2))
     else:
         print(*lines, *(f"Wrote {path}" for path in written), sep="\n")
-
-
-def check_targets(targets: list[Path], inputs: list[Path]) -> None:
-    """Refuse, before any work, to overwrite an input or to write one file twice."""
-    for index, target in enumerate(targets):
-        if not target.resolve().parent.is_dir():
-            raise ValueError(f"{target} cannot be written: no such folder")
-        for source in inputs:
-            if source.exists() and (
-                target.exists() and target.samefile(source) or source.resolve() in target.resolve().parents
-            ):
-                raise ValueError(
-                    f"{target} is an input, or lies within one, and inputs are never overwritten. Choose another name"
-                )
-        if target.resolve() in [other.resolve() for other in targets[:index]]:
-            raise ValueError(f"{target} is named for two outputs")

@@ -13,6 +13,7 @@ from orbweb.cli.console import progress_bar
 from orbweb.examples import insects, orb_web
 from orbweb.io.output import write_table
 from orbweb.io.staging import staged
+from orbweb.io.targets import check_targets
 from orbweb.plot.lines import strokes
 from orbweb.plot.style import INK
 
@@ -21,6 +22,7 @@ CATCH = 1500
 
 def run(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    check_targets([folder / name for name in ("demo.png", "web.gpkg", "insects.csv")], [])
     with progress_bar(), staged() as stage:
         web = orb_web()
         truth = insects(web)
@@ -49,7 +51,7 @@ def run(folder: Path) -> None:
             ("web.gpkg", threads),
             ("insects.csv", pd.DataFrame(np.asarray(catch), columns=["x", "y"])),
         ):
-            write_table([frame], stage(folder / name), folder / name)
+            write_table([frame], folder / name, stage)
     print(estimate)
     print(f"The estimate puts {1 - ow.theory.distance(estimate, truth, 1) / 2:.0%} of its mass where the truth does.")
     print(f"Wrote {folder / 'demo.png'}. To fit the same catch yourself:")

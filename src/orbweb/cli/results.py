@@ -1,96 +1,144 @@
-"""The files that `orbweb fit` writes."""
+"""The files that the commands write: what is checked before the work, and the writing after it."""
 
-import re
+import io
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
-import orbweb as ow
-from orbweb.cli.console import check_targets
 from orbweb.cli.options import Options
-from orbweb.cli.reader import Reader
-from orbweb.columns import with_columns
+from orbweb.columns import making_room, with_columns, with_labels
 from orbweb.core.space import Space
 from orbweb.density import Density
-from orbweb.errors import share
-from orbweb.io import output
-from orbweb.io.staging import staged
+from orbweb.errors import OutOfReach, share
+from orbweb.io.output import FORMATS, DensityFormat, Format, TableFormat, format_of, write_density, write_table
+from orbweb.io.staging import staged, writing
+from orbweb.io.targets import check_targets, labelled_paths
 from orbweb.progress import report
 
 PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+BOUNDS = ("density_low", "density_high")
+OUR_COLUMNS = ("density", "intensity", "size", "geometry", "bandwidth", *BOUNDS)
 Densities = dict[str | None, Density]
 
 
-def check_outputs(options: Options, space: Space) -> None:
+def _outputs(options: Options) -> list[Path]:
+    return [options.output] if isinstance(options.output, Path) else list(options.output or ())
+
+
+def _models(options: Options, categories: Iterable[str | None]) -> dict[str | None, Path]:
+    """Where to save the model of each category."""
+    if options.save is None:
+        return {}
+    values = [category for category in categories if category is not None]
+    paths = labelled_paths(options.save, values)
+    return {value: paths[value] for value in values} if values else {None: options.save}
+
+
+def _objection(kind: Format, options: Options, space: Space) -> str | None:
+    if isinstance(kind, DensityFormat) and (options.by or options.interval):
+        return kind.objection(space) or "it holds one density, so it takes neither --by nor --interval"
+    return kind.objection(space)
+
+
+def check_outputs(options: Options, space: Space, categories: Sequence[str | None] = ()) -> None:
+    """Refuse, before the fit, whatever `write_results` is bound to fail on. `categories` are the values of --by."""
     if options.interval is not None:
         share(options.interval, "--interval")
     if options.plot and options.plot.suffix.lower() not in PICTURES:
         raise ValueError(f"--plot must end in one of {', '.join(PICTURES)}")
-    mapped = hasattr(space, "ground") or isinstance(space, ow.Sphere)
-    whole = [".fits"] * isinstance(space, ow.Sphere) + [".ply"] * isinstance(space, ow.Mesh)
-    allowed = [*output.TABLES, *(output.DRIVERS if mapped else ()), *(() if options.by or options.interval else whole)]
-    if options.output and options.output.suffix.lower() not in allowed:
-        raise ValueError(f"for this space and these options, -o must end in one of {', '.join(allowed)}")
+    for target in _outputs(options):
+        kind = FORMATS.get(target.suffix.lower())
+        if reason := _objection(kind, options, space) if kind else "its format is not known":
+            allowed = [suffix for suffix, other in FORMATS.items() if not _objection(other, options, space)]
+            raise ValueError(f"{target} cannot be written: {reason}. Here -o must end in one of {', '.join(allowed)}")
+    targets = [*_outputs(options), *filter(None, [options.plot]), *_models(options, categories).values()]
+    space_file = Path(options.on or "")
+    check_targets(targets, [options.events, space_file] if space_file.suffix else [options.events])
 
 
-def write_results(densities: Densities, reader: Reader, options: Options, resolution: float | None) -> list[Path]:
-    written = []
+def write_results(densities: Densities, options: Options, resolution: float | None, *older) -> list[Path]:
+    """Write all that was asked for, or none of it."""
+    if older:
+        options, resolution = resolution, older[0]
+    check_outputs(options, next(iter(densities.values())).space, list(densities))
+    models = _models(options, densities)
     with staged() as stage:
-        if options.output:
-            report(f"writing {options.output}")
-            path, suffix = stage(options.output), options.output.suffix.lower()
-            if suffix == ".ply":
-                output.write_ply(densities[None], path, resolution)
-            elif suffix == ".fits":
-                output.write_healpix(densities[None], path, resolution, reader.sky)
+        for target in _outputs(options):
+            report(f"writing {target}")
+            if isinstance(format_of(target), DensityFormat):
+                write_density(densities[None], target, stage, resolution)
             else:
-                frames = (_frame(density, category, reader, resolution) for category, density in densities.items())
-                output.write_table(frames, path, options.output)
-            written.append(options.output)
+                frames = (_frame(density, category, options, resolution) for category, density in densities.items())
+                write_table(frames, target, stage)
         if options.plot:
             report(f"drawing {options.plot}")
-            _picture(densities, reader, stage(options.plot))
-            written.append(options.plot)
-        for category, density in densities.items() if options.save else ():
-            assert options.save is not None
-            label = "" if category is None else "-" + re.sub(r"[^\w.-]+", "_", category)[:80]
-            written.append(options.save.with_stem(options.save.stem + label))
-            check_targets(written, [options.events, Path(options.on)])
-            density.save(stage(written[-1]))
-    return written
+            with writing(options.plot):
+                stage(options.plot).write_bytes(_picture(densities, options.plot.suffix[1:].lower()))
+        for category, target in models.items():
+            with writing(target):
+                densities[category].save(stage(target))
+    return [*_outputs(options), *filter(None, [options.plot]), *models.values()]
 
 
-def _frame(density: Density, category: str | None, reader: Reader, resolution: float | None) -> Any:
-    frame = density.to_frame(resolution, interval=reader.options.interval)
-    if reader.kind in ("circle", "clock", "torus", "euclidean"):  # axes take the names of their columns
-        axes = {name.strip(): frame.pop(old) for name, old in zip(reader.columns, list(frame.columns), strict=False)}
-        axes = {f"input_{name}" if name.lower() in frame.columns else name: values for name, values in axes.items()}
-        frame = frame.assign(**axes)[[*axes, *frame.columns]]
-    elif reader.kind != "sphere":
-        frame = output.with_labels(frame)
+def check_scored(options: Options) -> None:
+    """Refuse, before any scoring, whatever `write_scored` is bound to fail on."""
+    if options.interval is not None:
+        share(options.interval, "--interval")
+    allowed = [suffix for suffix, kind in FORMATS.items() if isinstance(kind, TableFormat)]
+    if any(target.suffix.lower() not in allowed for target in _outputs(options)):
+        raise ValueError(f"-o must end in one of {', '.join(allowed)}")
+    check_targets(_outputs(options), [options.events, options.model])
+
+
+def write_scored(chunks: Iterable[pd.DataFrame], options: Options) -> list[Path]:
+    """Write a table, given in chunks, to each output. With one output, the chunks are not held in memory."""
+    targets = _outputs(options)
+    chunks = list(chunks) if len(targets) > 1 else chunks
+    with staged() as stage:
+        for target in targets:
+            write_table(chunks, target, stage)
+    return targets
+
+
+def _frame(density: Density, category: str | None, options: Options, resolution: float | None) -> pd.DataFrame:
+    try:
+        frame = density.to_frame(resolution, interval=options.interval)
+    except ValueError as error:
+        if category is None or isinstance(error, OutOfReach):
+            raise
+        frame = making_room(density.to_frame(resolution), BOUNDS)  # too few events for bounds must not stop the others
+        for name in reversed(BOUNDS):
+            frame.insert(frame.columns.get_loc("size") + 1, name, np.nan)
+    if any(frame.index.names) or hasattr(density.space, "table"):  # the cells come from the rows of an input
+        frame = with_labels(frame)
     if category is None:
         return frame
-    name = reader.extras["by"].strip()
-    return with_columns(
-        frame, {"category" if name.lower() in ("density", "intensity", "size", "geometry") else name.lower(): category}
-    )
+    name = str(options.by).strip().lower()
+    return with_columns(frame, {"category" if name in OUR_COLUMNS else name: category})
 
 
-def _picture(densities: Densities, reader: Reader, path: Path) -> None:
+def _picture(densities: Densities, kind: str) -> bytes:
     from matplotlib.figure import Figure
 
     from orbweb.plot import figure_size
 
+    first = next(iter(densities.values()))
+    width, height = figure_size(first)
     across = int(np.ceil(np.sqrt(len(densities))))
-    down, (width, height) = -(-len(densities) // across), figure_size(next(iter(densities.values())))
+    down = -(-len(densities) // across)
     shrink = max(across**-0.5, 0.6)
     figure = Figure((width * across * shrink, height * down * shrink), layout="constrained")
-    options: dict[str, Any] = {"sky": True} if reader.sky else {}
-    if reader.kind in ("torus", "euclidean"):
-        options["labels"] = reader.columns
+    options: dict[str, object] = {}
+    if getattr(first.naming, "sky", None):
+        options["sky"] = True
+    if getattr(first.naming, "axis_labels", None):
+        options["labels"] = first.naming.axis_labels
     for place, (category, density) in enumerate(densities.items(), 1):
         ax = density.plot(figure.add_subplot(down, across, place), **options)
         if category is not None:
             ax.set_title(category or "(empty)", parse_math=False, loc="left")
-    figure.savefig(path, dpi=150)
+    content = io.BytesIO()  # given a path, the JPEG encoder does not notice a write that stops short
+    figure.savefig(content, format=kind, dpi=150)
+    return content.getvalue()

@@ -1,135 +1,164 @@
-"""Writing tables, meshes and sky maps, in the format of a path's suffix."""
+"""The formats that results are written in, by a path's suffix."""
 
-import shutil
-import warnings
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from orbweb.columns import with_columns
+from orbweb.core.space import Space
 from orbweb.density import Density
-from orbweb.errors import OutOfReach, optional
-from orbweb.io.layout import NUMBER
-from orbweb.io.tables import is_spatial
-from orbweb.spaces.round.healpix import Pixels
-from orbweb.spaces.surface.base import Faces
-
-DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON", ".json": "GeoJSON", ".shp": "ESRI Shapefile", ".fgb": "FlatGeobuf"}
-TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
-EXCEL_ROWS = 2**20 - 1
+from orbweb.io.staging import Merge, Stage, staged, writing
+from orbweb.io.storable import storable
+from orbweb.io.writers import geopackage, layers, maps, shapefile, sheets
+from orbweb.spaces.round.sphere import Sphere
+from orbweb.spaces.surface.mesh import Mesh
 
 
-def as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running a cell as a formula, by the leading apostrophe that OWASP advises."""
-    risky = isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if risky and not NUMBER.fullmatch(value.strip()) else value
+def _anything(space: Space) -> str | None:
+    return None
 
 
-def storable(frame: Any) -> Any:
-    """With columns that mix types, as OSMnx's do, turned into text."""
-    mixed = lambda column: column.dtype == object and pd.api.types.infer_dtype(column).startswith(("mixed", "unknown"))
-    changes = {name: column.map(str, na_action="ignore") for name, column in frame.items() if mixed(column)}
-    frame = frame.copy(deep=False)
-    for name, column in changes.items():
-        frame[name] = column
-    return frame
+def _on_globe(space: Space) -> str | None:
+    return None if isinstance(space, Sphere) and space.dim == 2 else "it is for the sphere"
 
 
-def with_labels(frame: Any) -> Any:
-    """Move the index, which holds the input's row labels, into columns."""
-    if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None and not is_spatial(frame):
-        return frame
-    names = [str(name or "row") for name in frame.index.names]
-    columns = {name: frame.index.get_level_values(level) for level, name in enumerate(names)}
-    frame = with_columns(frame.reset_index(drop=True), columns)
-    return frame[names + [name for name in frame.columns if name not in names]]
+def _on_mesh(space: Space) -> str | None:
+    return None if isinstance(space, Mesh) else "it is for meshes"
 
 
-def write_table(chunks: Iterable[Any], path: Path, target: Path) -> None:
-    """Write frames to the scratch `path` that stands for `target`."""
-    suffix, chunks = path.suffix.lower(), (storable(chunk).rename(columns=str) for chunk in chunks)
-    first = next(chunks)
-    chunks = chain([first], chunks)
-    if suffix in (".csv", ".tsv"):
-        for number, chunk in enumerate(chunks):
-            chunk = _flat(chunk).apply(lambda column: column.map(as_text) if column.dtype.kind in "OU" else column)
-            options = dict(sep="\t" if suffix == ".tsv" else ",", index=False, header=not number, mode="a")
-            chunk.rename(columns=as_text).to_csv(path, **options)
-    elif suffix == ".parquet" and not is_spatial(first):
-        import pyarrow.parquet
-
-        schema = pyarrow.Schema.from_pandas(first, preserve_index=False)
-        with pyarrow.parquet.ParquetWriter(path, schema) as writer:
-            for chunk in chunks:
-                writer.write_table(pyarrow.Table.from_pandas(chunk, schema, preserve_index=False))
-    elif suffix == ".parquet":
-        pd.concat(chunks).to_parquet(path, index=False)
-    elif suffix == ".xlsx":
-        _write_excel(_flat(pd.concat(chunks)), path)
-    else:
-        _write_layer(pd.concat(chunks), path, target)
+def _with_geometry(space: Space) -> str | None:
+    return None if hasattr(space, "ground") or not _on_globe(space) else "it needs geometry, and this space has none"
 
 
-def _flat(frame: Any) -> Any:
-    return frame.to_wkt(rounding_precision=-1) if is_spatial(frame) else frame
+def _with_short_text(space: Space) -> str | None:
+    return _with_geometry(space) or shapefile.why_no_shapefile(getattr(space, "table", pd.DataFrame()))
 
 
-def _write_excel(frame: Any, path: Path) -> None:
-    if len(frame) > EXCEL_ROWS:
-        raise OutOfReach(f"{len(frame):,} rows do not fit in a sheet. Write CSV or Parquet")
-    literal = {"options": {"strings_to_formulas": False, "strings_to_urls": False, "remove_timezone": True}}
-    with pd.ExcelWriter(path, engine="xlsxwriter", engine_kwargs=literal) as book:
-        sheet = book.book.add_worksheet("density")
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else None)
-        frame.to_excel(book, sheet_name="density", index=False)
+def _in_wgs84(space: Space) -> str | None:
+    return layers.why_no_geojson(space.ground.crs) if hasattr(space, "ground") else _with_geometry(space)
 
 
-def _write_layer(frame: Any, path: Path, target: Path) -> None:
-    import pyogrio.errors
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """What a kind of file needs, and what belongs to it.
 
-    if not is_spatial(frame):
-        raise ValueError(f"{target} needs geometry, and this table has none. Write {', '.join(TABLES)}")
+    Attributes:
+        objection: Why a space cannot be written in it, or None if it can.
+        extra: An optional module that it needs, and the extra that installs that.
+        sidecars: What follows the stem in the names of the files that belong with one, in lower case.
+        merge: How an existing file is updated, if it is not simply replaced.
+        check_existing: Raises an OSError if that update is bound to fail.
+    """
+
+    objection: Callable[[Space], str | None] = _anything
+    extra: tuple[str, str] | None = None
+    sidecars: tuple[str, ...] = ()
+    merge: Merge | None = None
+    check_existing: Callable[[Path], None] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableFormat(Format):
+    """Holds rows.
+
+    Attributes:
+        write: Writes a table, given in one or more chunks, to a scratch path.
+        count: Reads back how many rows are whole. None if `write` uses Python's own files, which never stop
+            short without an error.
+    """
+
+    write: Callable[[Iterator[pd.DataFrame], Path], None]
+    count: Callable[[Path], int] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DensityFormat(Format):
+    """Holds one density, with no bounds.
+
+    Attributes:
+        write: Writes it at a resolution to a scratch path, through Python's own files.
+    """
+
+    write: Callable[[Density, Path, float | None], None]
+
+
+_GEOJSON = TableFormat(write=layers.write_geojson, count=layers.count_geojson, objection=_in_wgs84)
+FORMATS: dict[str, Format] = {
+    ".csv": TableFormat(write=partial(sheets.write_text, separator=",")),
+    ".tsv": TableFormat(write=partial(sheets.write_text, separator="\t")),
+    ".parquet": TableFormat(write=sheets.write_parquet, count=sheets.count_parquet),
+    ".xlsx": TableFormat(write=sheets.write_excel),
+    ".gpkg": TableFormat(
+        write=layers.write_geopackage,
+        count=layers.count_features,
+        objection=_with_geometry,
+        sidecars=(".gpkg-wal", ".gpkg-shm", ".gpkg-journal"),
+        merge=geopackage.merging,
+        check_existing=geopackage.check_updatable,
+    ),
+    ".geojson": _GEOJSON,
+    ".json": _GEOJSON,
+    ".shp": TableFormat(
+        write=shapefile.write_shapefile,
+        count=shapefile.count_shapefile,
+        objection=_with_short_text,
+        sidecars=shapefile.SIDECARS,
+    ),
+    ".fgb": TableFormat(write=layers.write_flatgeobuf, count=layers.count_features, objection=_with_geometry),
+    ".ply": DensityFormat(write=maps.write_ply, objection=_on_mesh),
+    ".fits": DensityFormat(write=maps.write_healpix, objection=_on_globe, extra=("astropy.io.fits", "healpix")),
+}
+TABLES = DRIVERS = [suffix for suffix, kind in FORMATS.items() if isinstance(kind, TableFormat)]
+# Of formats that are only read.
+INPUT_SIDECARS = {".obj": (".mtl",), ".gml": (".xsd", ".gfs")}
+
+
+def format_of(path: Path) -> Format:
+    """That of the suffix. For any other file, such as a picture or a model, one that asks for nothing."""
     suffix = path.suffix.lower()
-    if suffix == ".gpkg" and target.exists() and target.stat().st_size:
-        shutil.copyfile(target, path)  # keeps its other layers
-    frame = with_columns(frame, {"fid": 0}).drop(columns="fid")  # a feature's own id must be unique
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "'crs' was not provided")
-            frame.to_file(path, driver=DRIVERS[suffix], layer=target.stem, index=False)
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise OSError(f"{target} cannot be written: {error}") from None
+    return FORMATS.get(suffix) or Format(sidecars=INPUT_SIDECARS.get(suffix, ()))
 
 
-def write_ply(density: Density, path: Path, resolution: float | None) -> None:
-    """The mesh with `density`, `intensity` and a colour on each face and each vertex."""
-    import trimesh
-
-    from orbweb.plot.style import COLOURS, scale_for
-
-    cells, values = density.cells(resolution)
-    assert isinstance(cells, Faces)
-    grid, scale = cells.grid, scale_for(values, cells.size)
-    at_vertices = np.bincount(grid.faces.ravel(), np.repeat(values * cells.size, 3)) / (3 * grid.weights)
-    mesh = trimesh.Trimesh(
-        grid.points, grid.faces, vertex_colors=COLOURS(scale(at_vertices), bytes=True), process=False
-    )
-    for attributes, own in ((mesh.face_attributes, values), (mesh.vertex_attributes, at_vertices)):
-        attributes.update(density=own, intensity=own * density.total)
-    mesh.export(path, file_type="ply")
+def is_sidecar(file: Path, of: Path) -> bool:
+    """Whether a file belongs with another, or would if it were written. Both paths are resolved."""
+    ending = file.name.removeprefix(of.stem).lower()
+    return file.parent == of.parent and file.name.startswith(of.stem) and ending in format_of(of).sidecars
 
 
-def write_healpix(density: Density, path: Path, resolution: float | None, frame: str | None = None) -> None:
-    """Pixel averages in RING order, per steradian."""
-    fits = optional("astropy.io.fits", "healpix")
-    pixels = Pixels(density.domain, density.field, resolution)
-    values = density.averages(pixels)
-    columns = {"DENSITY": values, "INTENSITY": values * density.total}
-    table = fits.BinTableHDU.from_columns([fits.Column(name, "D", "sr-1", array=x) for name, x in columns.items()])
-    table.header.update(PIXTYPE="HEALPIX", ORDERING="RING", NSIDE=pixels.nside, INDXSCHM="IMPLICIT", OBJECT="FULLSKY")
-    table.header.update(FIRSTPIX=0, LASTPIX=len(values) - 1, **({"COORDSYS": frame} if frame else {}))
-    table.writeto(path)
+def sidecars(path: Path) -> list[Path]:
+    """The files that belong with this one and exist."""
+    path = path.resolve()
+    if not (format_of(path).sidecars and path.parent.is_dir()):
+        return []
+    return [file for file in path.parent.iterdir() if is_sidecar(file, path)]
+
+
+def write_table(chunks: Iterable[pd.DataFrame], target: Path, stage: Stage) -> None:
+    """Stage a table, given in one or more chunks, and check that all its rows can be read back."""
+    if isinstance(stage, Path):
+        with staged() as own:
+            return write_table(chunks, stage, own)
+    kind = format_of(target)
+    assert isinstance(kind, TableFormat)
+    rows = 0
+
+    def prepared() -> Iterator[pd.DataFrame]:
+        nonlocal rows
+        for chunk in chunks:
+            rows += len(chunk)
+            yield storable(chunk).rename(columns=str)
+
+    scratch = stage(target, sidecars(target), kind.merge)
+    with writing(target):
+        kind.write(prepared(), scratch)
+        if kind.count and (found := kind.count(scratch)) != rows:
+            raise OSError(f"only {found:,} of its {rows:,} rows can be read back. Is the disk full?")
+
+
+def write_density(density: Density, target: Path, stage: Stage, resolution: float | None) -> None:
+    kind = format_of(target)
+    assert isinstance(kind, DensityFormat)
+    with writing(target):
+        kind.write(density, stage(target, sidecars(target)), resolution)

@@ -1,24 +1,33 @@
 """Coordinate reference systems: from a user's coordinates to true lengths on the ground."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from orbweb.arrays import Array, extent
 from orbweb.errors import FarError, numbers, plural, reject
 from orbweb.saved import Saved
+from orbweb.spaces import crs as systems
+from orbweb.spaces import dateline
+
+if TYPE_CHECKING:
+    from pyproj import CRS, Transformer
 
 DISTORTION = 0.005  # a projection whose lengths are further off than this is not trusted
+BEYOND = 1e12  # stands for a coordinate that a CRS cannot hold, so that the point is simply too far
+OFF_PLANE = 4e7  # metres: the same on a local plane, whose rim is 13,000 km from its middle
+SURVEYED = 200  # about how many places a projection is tried at
 
 
 def coordinates(points: Any, crs: str | None) -> Array:
     """x and y from an array, shapely points or a GeoSeries, moved to `crs` if they carry another."""
     import shapely
 
+    own = None
     if hasattr(points, "geometry"):
-        series = points.geometry
-        points = (series.to_crs(crs) if crs and getattr(series, "crs", None) else series).to_numpy()
+        own = getattr(points.geometry, "crs", None)
+        points = points.geometry.to_numpy()
     elif isinstance(points, shapely.Geometry):
         points = shapely.get_parts(points)
     first: Any = points.flat[:1] if isinstance(points, np.ndarray) else points[:1] if isinstance(points, list) else ()
@@ -29,7 +38,11 @@ def coordinates(points: Any, crs: str | None) -> Array:
         if not single.all():
             reject(~single, "each event must be one point", [shape.geom_type for shape in shapes])
         points = shapely.get_coordinates(shapes)
-    return numbers(points, "points", 2)
+    xy = numbers(points, "points", 2)
+    if not (crs and own):
+        return xy
+    xy = systems.moved(xy, own, crs)
+    return np.where(np.isfinite(xy), xy, BEYOND)
 
 
 def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
@@ -56,12 +69,6 @@ def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
     return series.to_numpy(), table.copy(), series.crs.to_wkt() if getattr(series, "crs", None) else None
 
 
-def _to_degrees(crs: Any) -> Any:
-    import pyproj
-
-    return pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True).transform
-
-
 class Ground(Saved):
     """A CRS, and a local equal-area plane in metres if that CRS does not keep lengths."""
 
@@ -70,66 +77,105 @@ class Ground(Saved):
     metres: float | None  # in one unit of length
 
     def __init__(self, crs: Any, xy: Array) -> None:
-        self.crs, self.local, self.unit, self.metres = self._survey(crs, xy) if crs else (None, None, "unit", None)
-
-    @staticmethod
-    def _survey(name: Any, xy: Array) -> tuple[str, str | None, str, float]:
-        import pyproj
-
-        try:
-            crs: Any = pyproj.CRS.from_user_input(name)
-        except pyproj.exceptions.CRSError:
-            raise ValueError(f"{name!r} is not a known CRS") from None
-        unit, metres = crs.axis_info[0].unit_name, crs.axis_info[0].unit_conversion_factor
-        if crs.geodetic_crs is None:
-            return crs.to_wkt(), None, unit, metres
-        if crs.is_geographic and (np.abs(xy[:, 1]).max() > 90 or np.abs(xy[:, 0]).max() > 360):
-            raise ValueError(
-                f"the CRS ({crs.name}) says longitude and latitude, but the coordinates reach "
-                f"{np.abs(xy).max():g}. Set the right CRS, or swap x and y"
-            )
-        to_degrees = _to_degrees(crs)
-        some = xy[:: max(1, len(xy) // 200)]
-        lon, lat = to_degrees(*some.T)
-        if not np.isfinite([lon, lat]).all():
-            raise ValueError(f"the coordinates lie outside their CRS ({crs.name}). Set the right CRS")
-        if not crs.is_geographic:
-            steps = [crs.get_geod().inv(lon, lat, *to_degrees(*(some + step).T))[2] for step in np.eye(2)]
-            if np.abs(np.array(steps) / metres - 1).max() < DISTORTION:
-                return crs.to_wkt(), None, unit, metres
-        middle = np.degrees(np.angle(np.exp(1j * np.radians(lon)).mean())), np.mean(lat)
-        from pyproj.crs.coordinate_operation import LambertAzimuthalEqualAreaConversion as Azimuthal
-
-        local = pyproj.crs.ProjectedCRS(Azimuthal(*np.round(middle[::-1], 4)), geodetic_crs=crs.geodetic_crs)
-        return crs.to_wkt(), local.to_wkt(), "metre", 1.0
+        self.crs, self.local, self.unit, self.metres = _survey(crs, xy) if crs else (None, None, "unit", None)
 
     @cached_property
-    def _transformer(self) -> Any:
-        import pyproj
+    def _system(self) -> "CRS":
+        return systems.parsed(self.crs)
 
-        return pyproj.Transformer.from_crs(self.crs, self.local, always_xy=True)
+    @cached_property
+    def _projection(self) -> "Transformer":
+        return systems.transformer(systems.geographic(self._system), self.local)
+
+    @cached_property
+    def turn(self) -> float | None:
+        """The width of the whole map in the CRS, if its two edges are one meridian and that could matter."""
+        return systems.turn_of(self._system) if self.local else None
 
     def to_plane(self, xy: Array) -> Array:
         """Coordinates in which lengths are true. Those that the CRS cannot hold land very far away."""
         if self.local is None:
             return xy
-        plane = np.column_stack(self._transformer.transform(*xy.reshape(-1, 2).T))
-        return np.where(np.isfinite(plane), plane, 4e7).reshape(xy.shape)
+        plane = np.column_stack(self._projection.transform(*systems.to_degrees(xy.reshape(-1, 2), self._system).T))
+        return np.where(np.isfinite(plane), plane, OFF_PLANE).reshape(xy.shape)
 
     def from_plane(self, xy: Array) -> Array:
         if self.local is None:
             return xy
-        return np.column_stack(self._transformer.transform(*xy.reshape(-1, 2).T, direction="INVERSE")).reshape(xy.shape)
+        degrees = np.column_stack(self._projection.transform(*xy.reshape(-1, 2).T, direction="INVERSE"))
+        return systems.from_degrees(degrees, self._system).reshape(xy.shape)
 
     def lengths(self, segments: Array) -> Array:
         """The true length of segments with shape (n, 2, 2) in the CRS."""
         if self.local is None:
             return np.hypot(*(segments[:, 1] - segments[:, 0]).T)
-        import pyproj
+        return _geodesics(segments[:, 0], segments[:, 1], self._system)
 
-        crs: Any = pyproj.CRS(self.crs)
-        to_degrees = _to_degrees(crs)
-        return np.atleast_1d(crs.get_geod().inv(*to_degrees(*segments[:, 0].T), *to_degrees(*segments[:, 1].T))[2])
+    def continuous(self, segments: Array) -> Array:
+        """Segments with no jump at the date line: what lies before it is moved one turn back, off the map."""
+        if self.turn is None or np.ptp(x := segments[..., 0]) <= self.turn / 2:
+            return segments
+        ordered = np.sort(x, axis=None)
+        widest = np.diff(ordered).argmax()
+        if ordered[widest + 1] - ordered[widest] > self.turn / 2:
+            back = x > ordered[widest]
+        else:  # the lines go most of the way round, so only each segment can be kept in one piece
+            back = x - x[:, ::-1] > self.turn / 2
+        return np.stack([x - self.turn * back, segments[..., 1]], axis=-1)
+
+    def on_map(self, xy: Array) -> Array:
+        """Points of `continuous` segments, back on the map."""
+        if self.turn is None:
+            return xy
+        return np.column_stack([xy[:, 0] + self.turn * (xy[:, 0] < -self.turn / 2), xy[:, 1]])
+
+    def cut(self, lines: Array) -> Array:
+        """Shapely lines along `continuous` segments, back on the map, and in pieces if they cross its edge."""
+        import shapely
+
+        if self.turn is None or shapely.total_bounds(lines)[0] >= -self.turn / 2:
+            return lines
+        return dateline.cut(lines, -self.turn / 2, self.turn)
+
+
+def _geodesics(start: Array, end: Array, crs: "CRS") -> Array:
+    geod = crs.get_geod()
+    assert geod is not None
+    return np.atleast_1d(geod.inv(*systems.to_degrees(start, crs).T, *systems.to_degrees(end, crs).T)[2])
+
+
+def _survey(name: object, xy: Array) -> tuple[str, str | None, str, float]:
+    """The CRS, the local plane if one is needed, the unit of length, and the metres in that unit."""
+    from pyproj.crs import ProjectedCRS
+    from pyproj.crs.coordinate_operation import LambertAzimuthalEqualAreaConversion
+
+    crs = systems.parsed(name)
+    metres = crs.axis_info[0].unit_conversion_factor
+    unit = "metre" if metres == 1 else crs.axis_info[0].unit_name
+    if crs.geodetic_crs is None:
+        return crs.to_wkt(), None, unit, metres
+    if crs.is_geocentric:
+        raise ValueError(f"the CRS ({crs.name}) has three axes from the body's centre. Project the data to a map")
+    scale = systems.degrees_per_unit(crs)
+    if scale is not None and (np.abs(xy * scale).max(axis=0) > np.array([360, 90]) + 360 * dateline.AT_POLE).any():
+        raise ValueError(
+            f"the CRS ({crs.name}) says longitude and latitude, but the coordinates reach "
+            f"{np.abs(xy).max():g}. Set the right CRS, or swap x and y"
+        )
+    some = xy[:: max(1, len(xy) // SURVEYED)]
+    degrees = systems.to_degrees(some, crs)
+    if not np.isfinite(degrees).all():
+        raise ValueError(f"the coordinates lie outside their CRS ({crs.name}). Set the right CRS")
+    if crs.is_projected:
+        steps = np.array([_geodesics(some, some + step, crs) for step in np.eye(2)])
+        across_edge = np.ptp(xy[:, 0]) > (systems.turn_of(crs) or np.inf) / 2
+        if np.abs(steps / metres - 1).max() < DISTORTION and not across_edge:
+            return crs.to_wkt(), None, unit, metres
+    lon, lat = np.radians(degrees.T)
+    outward = (np.cos(lat) * np.exp(1j * lon)).mean()
+    middle = np.degrees([np.arctan2(np.sin(lat).mean(), abs(outward)), np.angle(outward)])
+    plane = LambertAzimuthalEqualAreaConversion(*np.round(middle, 4))
+    return crs.to_wkt(), ProjectedCRS(plane, geodetic_crs=systems.geographic(crs)).to_wkt(), "metre", 1.0
 
 
 def diagonal(points: Array) -> float:
