@@ -120,7 +120,7 @@ def test_hive_partitions_and_large_ids_are_kept(tmp_path):
     given = {"id": [BIG, None, 3], "lat": [1.0, 2, 3], "zip": ["007", "a/b", None], "year": [2019, 2020, 2021]}
     pyarrow.parquet.write_to_dataset(pyarrow.table(given), tmp_path / "a=b", ["year", "zip"])
     table = open_table(tmp_path / "a=b", KNOWN)
-    assert pyarrow.Table.from_pandas(pd.concat(table.chunks()), preserve_index=False).to_pydict() == given
+    assert pyarrow.Table.from_pandas(table.head, preserve_index=False).to_pydict() == given
     assert pd.concat(pickle.loads(pickle.dumps(table.shared())).chunks(["year"])).year.tolist() == given["year"]
 
 

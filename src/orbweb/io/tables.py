@@ -23,6 +23,7 @@ from orbweb.io.sheets import EXCEL, read_sheet
 from orbweb.io.staging import PathLike, existing, reading
 from orbweb.io.text import encoding_of, open_text
 
+JUDGED = 5000  # rows that are enough to tell what a column holds
 REMARK = r"#+(?:\s*$|\s+[^\W\d]+\b)"  # a # and then a word, where an id would have a number
 
 
@@ -51,7 +52,15 @@ class Table(ABC):
 
     @cached_property
     def head(self) -> Any:
-        return next(self.chunks(), pd.DataFrame()).head(5000)
+        """The first rows, from which the columns are judged. They may span many small files."""
+        parts = []
+        wanted = JUDGED
+        for chunk in self.chunks():
+            parts.append(chunk.head(wanted))
+            wanted -= len(parts[-1])
+            if not wanted:
+                break
+        return pd.concat(parts) if parts else pd.DataFrame()
 
     @property
     def columns(self) -> list[str]:
