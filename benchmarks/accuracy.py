@@ -24,7 +24,7 @@ class Judge:
     """Squared error against a truth, on a grid far finer than the estimators use."""
 
     def __init__(self, truth, scale):
-        self.truth, self.grid = truth, truth.domain.nodes(scale)
+        self.truth, self.grid = truth, truth.domain.grids.make(scale)
         self.values = truth.field(self.grid.points)
 
     def error(self, density):

@@ -158,7 +158,7 @@ def ringing():
 
 Both filters are applied to a density with two jumps, at δ = 0.02, so this is their bias alone.""")
     truth = ow.Density.from_function(CIRCLE, lambda t: 1.0 + 2 * (np.abs(t - 1) < 0.7))
-    grid, (figure, (left, right)), rows = CIRCLE.nodes(4e-4), panels(2), []
+    grid, (figure, (left, right)), rows = CIRCLE.grids.make(4e-4), panels(2), []
     x, exact = grid.points[:, 0], truth.field(grid.points)
     for name, shape in (("series", ow.filters.SHARP), ("Φ", ow.filters.PHI)):
         values = smoothed(truth, shape, 0.02, grid)

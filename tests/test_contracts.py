@@ -11,6 +11,8 @@ from zoo import CASES, FINITE
 import orbweb as ow
 from orbweb.core.fields import Summary
 from orbweb.filters import heat
+from orbweb.grids.budget import affordable
+from orbweb.theory.geometry import enclosed
 
 METHODS = {
     "heat": lambda b: ow.Heat(b),
@@ -35,8 +37,9 @@ def fitted(case, name):
 def fine_grid(case, density):
     space = density.domain
     if not np.isfinite(space.volume):
-        space = space._with(room=space.room + 2 * np.ptp(space.window, axis=0)).enclosed()
-    return space.nodes(space.affordable(case.bandwidth / 9, 2e5 / space.effort))
+        chart = space.chart
+        space = enclosed(space._with(chart=chart._with(room=chart.room + 2 * np.ptp(chart.span, axis=0))))
+    return space.grids.make(affordable(space.grids, case.bandwidth / 9, 2e5 / space.grids.cost))
 
 
 @every_space
@@ -81,7 +84,7 @@ def test_samples_cells_and_highest_regions_agree_with_the_pdf(case, name):
 def test_cells_keep_the_mass_of_a_narrow_peak(case):
     events = case.events()[:3]
     density = ow.estimate(case.space, events, ow.Heat(case.bandwidth / (5 if case.name in ("mesh", "region") else 500)))
-    cells = density.domain.cells(density.field, None if case.space.repeats_are_counts else 2 * case.bandwidth)
+    cells = density.domain.cells(density.field, None if case.space.coordinates is None else 2 * case.bandwidth)
     assert cells.mass(density.field).sum() == pytest.approx(1, abs=0.02)
 
 

@@ -8,6 +8,7 @@ from zoo import FINITE
 import orbweb as ow
 from orbweb.core.fields import Gridded, Summary
 from orbweb.filters import heat
+from orbweb.grids.budget import affordable
 from orbweb.grids.sparse import MergedGrid
 from orbweb.spaces.round.rotations import LAUE
 
@@ -23,7 +24,7 @@ def test_a_folded_grid_and_transform_give_the_mean_over_all_copies(laue):
     copies = type(events).concatenate([events * turn for turn in space.rotations])
     exact = len(space.rotations) * ow.estimate(plain, copies, ow.Heat(0.4)).pdf(places)
     source, points = Summary(space.check(events), np.full(3, 1 / 3)), space.check(places)
-    grid = space.nodes(0.25)
+    grid = space.grids.make(0.25)
     assert grid.weights.sum() == pytest.approx(space.volume)
     assert Gridded.smoothing(grid, source, heat(0.4))(points) == pytest.approx(exact, abs=0.005 * exact.max())
     transformed = space.smooth(source, heat(0.4))._expansion.at(points, None)[:, 0]
@@ -33,7 +34,7 @@ def test_a_folded_grid_and_transform_give_the_mean_over_all_copies(laue):
 @pytest.mark.parametrize("case", FINITE, ids=repr)
 def test_a_pyramid_keeps_mass_and_nearly_keeps_wide_kernels(case):
     space = case.space
-    grid = space.nodes(space.affordable(case.bandwidth / 8, 40_000))
+    grid = space.grids.make(affordable(space.grids, case.bandwidth / 8, 40_000))
     masses, g = grid.spread(space.check(case.events()), np.full((150, 1), 1 / 150)), heat(6 * grid.scale)
     exact, rough = grid.apply(g, masses), grid.pyramid.operator(g, 1, 1e-4)(masses)
     assert grid.integral(rough) == pytest.approx(1, abs=2e-3)

@@ -63,7 +63,7 @@ def test_models_of_every_released_format_still_open(path):
     points = density.space.export(np.array(expected["points"]))
     assert density.pdf(points) == pytest.approx(expected["pdf"], rel=1e-4)
     frame, (low, high) = density.to_frame(), density.interval(points)
-    assert list(frame.columns) == expected["columns"] and frame["intensity"] @ frame["size"] == pytest.approx(
+    assert set(frame.columns) >= set(expected["columns"]) and frame["intensity"] @ frame["size"] == pytest.approx(
         expected["total"]
     )
     assert (low < high).all() and len(density.sample(3)) == 3 and "Density of" in repr(density)

@@ -7,6 +7,7 @@ from zoo import CASES, FINITE
 import orbweb as ow
 from orbweb import theory
 from orbweb.examples import town
+from orbweb.theory.geometry import enclosed
 
 CIRCLE = ow.Circle()
 known = ow.Density.from_function
@@ -78,7 +79,7 @@ def test_the_theory_runs_on_every_space(case):
     coefficients = theory.needlets(f)
     assert theory.distance(coefficients.inverse(), f, 1) < 0.02
     assert sum(level @ level for level in coefficients.levels) == pytest.approx(
-        f.pdf(f.sample(4000)).mean() * f.domain.enclosed().volume, rel=0.08
+        f.pdf(f.sample(4000)).mean() * enclosed(f.domain).volume, rel=0.08
     )
 
 

@@ -2,44 +2,57 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from os import PathLike
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from orbweb.answers.heights import heights
+from orbweb.answers.layers import Averaged, Bounds, Layer, Multiple, Pointwise, Scale
+from orbweb.answers.result import Result
 from orbweb.arrays import Array, quantiles
-from orbweb.columns import with_columns
-from orbweb.core.fields import Field, Known, Mixture
-from orbweb.core.space import Cells, Space
+from orbweb.core.cells import Cells
+from orbweb.core.fields import Field, Mixture, Summary
+from orbweb.core.space import Space, drawable
+from orbweb.core.terms import Known, draws, tabulated
 from orbweb.data.naming import Naming
 from orbweb.data.source import Source
-from orbweb.errors import OutOfReach, plural, positive, share, whole
+from orbweb.errors import plural, positive, share, whole
+from orbweb.grids import budget
+from orbweb.grids.budget import Budget
 from orbweb.methods.base import Fit, Method
-from orbweb.methods.bayes import Posterior
-from orbweb.saved import Saved
 
-MOST_DRAWS = 10**8
+FINEST_FEATURE = 1 / 8000  # of the diameter: what `from_function` resolves on a line, where nodes are cheap
 
 
-class Density(Saved):
+class Density(Result):
     """A density on a space, as `estimate` returns it. Printing one says what was fitted and chosen.
 
     Attributes:
         space: The space that was given.
         method: The method that was given. None for a known function.
-    """
 
-    naming = Naming()
+    Examples:
+        >>> import orbweb as ow
+        >>> ow.estimate(ow.Circle(24), [3, 4, 16], ow.Heat(1))
+        Density of 3 events, per hour
+          space      Circle(period=24)
+          method     Heat
+          bandwidth  1 hours
+    """
 
     def __init__(
         self, space: Space, method: Method | None, fit: Fit, source: Source | None, naming: Naming | None = None
     ) -> None:
-        self.space, self.method, self.fit, self.source = space, method, fit, source
+        self.space = space
+        self.method = method
+        self.fit = fit
+        self.source = source
         self.naming = naming or Naming()
 
     @classmethod
     def from_function(
-        cls, space: Space, f: Callable[[Any], Any], *, scale: float | None = None, window: Any = None
+        cls, space: Space, f: Callable[[Any], ArrayLike], *, scale: float | None = None, window: ArrayLike | None = None
     ) -> "Density":
         """Normalise a known function of points, so that it can be sampled and compared.
 
@@ -48,23 +61,27 @@ class Density(Saved):
             f: Takes points as `space.uniform` returns them, and gives a value, never negative, for each.
             scale: The width of its finest feature. By default it is sampled at about 300,000 nodes.
             window: On an unbounded space, `[(low, high), …]` around its mass. By default it is searched for.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.Density.from_function(ow.Box([(0, 1)]), lambda x: x).pdf([0.25, 1]).round(3)
+            array([0.5, 2. ])
         """
         if not callable(f):
             raise ValueError(f"f must be a function of points, got {type(f).__name__}")
         if scale is not None:
             positive(scale, "scale")
-        domain = space.around(lambda points: Known(space, f, 1)(points), window)
-        known = Known(
-            domain, f, scale or 2 * domain.affordable(domain.diameter / 8000, max(300_000, domain.fewest_nodes))
-        )
-        values, weights = known.tabulated(domain)
-        if not (mass := float(weights @ values[:, 0])) > 0:
+        domain = space.window.around(Known(space, f, 1), window)
+        scale = scale or 2 * budget.best_scale(domain.grids, FINEST_FEATURE * domain.diameter, Budget.INTEGRATED)
+        known = Known(domain, f, scale)
+        values, weights = tabulated(domain, known)
+        mass = float(weights @ values[:, 0])
+        if not mass > 0:
             raise ValueError("f is zero wherever it was evaluated. If it is very narrow, give its scale")
-        return cls(space, None, Fit(None, Mixture([(1 / mass, known)]), known.scale, domain=domain), None)
+        return cls(space, None, Fit(None, Mixture([(1 / mass, known)]), scale, domain=domain), None)
 
     @property
     def domain(self) -> Space:
-        """The space, adapted to the data."""
         return self.fit.domain or (self.source.space if self.source else self.space)
 
     @property
@@ -72,9 +89,28 @@ class Density(Saved):
         return self.fit.field
 
     @property
-    def bandwidth(self) -> Any:
+    def events(self) -> Summary | None:
+        kept = self.source.kept if self.source else None
+        return kept and Summary(kept.points, kept.weights * self.total)
+
+    @cached_property
+    def layers(self) -> dict[str, Layer]:
+        density = Averaged(self.field, self.bounds)
+        weighted = self.source is not None and self.source.total != self.source.count
+        return {
+            "density": density,
+            "intensity": Multiple("weight" if weighted else "events", density, self.total),
+            "bandwidth": Pointwise(f"bandwidth ({plural(self.space.unit)})", Scale.LENGTH, self.fit.bandwidths),
+        }
+
+    @property
+    def listed(self) -> list[str]:
+        return [name for name in self.layers if name != "bandwidth" or self.fit.local is not None]
+
+    @property
+    def bandwidth(self) -> float | Array | None:
         """The bandwidth, or the typical one if there are several. One for each axis where they were scaled."""
-        return None if self.method is None else self.domain.lengths(self.fit.scale)
+        return None if self.method is None else self.domain.window.lengths(self.fit.scale)
 
     @property
     def total(self) -> float:
@@ -87,54 +123,88 @@ class Density(Saved):
         return dict(self.fit.shares or {type(self.method).__name__: 1.0})
 
     def pdf(self, points: Any) -> Array:
-        """The density at each point, per unit of the space's measure."""
-        return self.field(self.space.check(self.naming.arranged(points)))
+        """The density at each point, per unit of the space's measure.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Euclidean(), [0], ow.Heat(1)).pdf([0, 1]).round(3)
+            array([0.399, 0.242])
+        """
+        return self.field(self.checked(points))
 
     def logpdf(self, points: Any) -> Array:
-        """The logarithm of `pdf`: −∞ where that is zero or negative."""
+        """The logarithm of `pdf`: −∞ where that is zero or negative.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Euclidean(), [0], ow.Heat(1)).logpdf([0, 1]).round(3)
+            array([-0.919, -1.419])
+        """
         with np.errstate(divide="ignore"):
             return np.log(np.maximum(self.pdf(points), 0))
 
     def intensity(self, points: Any) -> Array:
-        """Events per unit of measure: `pdf` times the total weight."""
+        """Events per unit of measure: `pdf` times the total weight.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Circle(24), [1, 7, 13], ow.Heat(100)).intensity([12]).round(3)
+            array([0.125])
+        """
         return self.total * self.pdf(points)
 
     def local_bandwidth(self, points: Any) -> Array:
-        """The bandwidth at each point. Only under `Lepski` does it vary."""
-        return self.fit.bandwidths(self.space.check(self.naming.arranged(points)))
+        """The bandwidth at each point. Only an adaptive method's varies.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Circle(24), [3, 4, 16], ow.Heat(2)).local_bandwidth([0, 12])
+            array([2., 2.])
+        """
+        return self.fit.bandwidths(self.checked(points))
 
     def sample(self, n: int, seed: int = 0) -> Any:
-        """`n` independent points, in the form that the space takes. A signed estimate gives its positive part."""
-        if whole(n, "n") > MOST_DRAWS:
-            raise OutOfReach(f"{n:,} points are too many for one call. Draw {MOST_DRAWS:,} or fewer at a time")
-        return self.space.export(self.field.sample(self.domain, n, seed))
+        """`n` independent points, in the form that the space takes. A signed estimate gives its positive part.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Sphere(), [(0, 0, 1)], ow.Heat(0.1)).sample(5).shape
+            (5, 3)
+        """
+        return self.space.export(draws(self.domain, self.field, drawable(n), seed))
 
     @cached_property
     def _heights(self) -> tuple[Array, Array]:
-        """Values of the density, with the mass that each stands for."""
-        finest = self.field.finest
-        nodes = min(max(1e6, self.domain.fewest_nodes), self.domain.most_nodes)
-        if np.isfinite(self.space.volume) and self.domain.node_count(finest) <= nodes:
-            grid = self.domain.nodes(min(finest, self.domain.affordable(finest / 16, 1e5)))
-            values = self.field(grid.points)
-            return values, np.maximum(values, 0) * grid.weights
-        values = self.field(self.field.sample(self.domain, 60_000 if self.space.dim <= 2 else 20_000))
-        return values, np.ones(len(values))
+        return heights(self.domain, self.field)
 
-    def hdr(self, level: float) -> float:
-        """The value of `pdf` above which that share of the mass lies."""
-        share(level, "level")
-        return float(quantiles(*self._heights, 1 - level))
+    def hdr(self, level: float | ArrayLike) -> Any:
+        """The value of `pdf` above which that share of the mass lies. Several levels give an array.
 
-    def interval(self, points: Any, level: float = 0.95) -> tuple[Array, Array]:
-        """Pointwise bounds on `pdf`: credible for `Bayes`, and otherwise from resampling the events or groups.
-
-        A resampled interval covers the smoothed density, and so leaves out the bias of smoothing.
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Circle(24), [12], ow.Heat(1)).hdr([0.5, 0.95]).round(2)
+            array([0.32, 0.06])
         """
-        return self.bounds(self.space.check(self.naming.arranged(points)), level)
+        levels = np.asarray(level, object)
+        for each in levels.flat:
+            share(each, "level")
+        found = quantiles(*self._heights, 1 - levels.astype(float))
+        return found if levels.ndim else float(found)
 
-    def bounds(self, points: Array, level: float) -> tuple[Array, Array]:
-        """`interval`, for points in the form that `space.check` returns."""
+    def interval(self, points: Any, level: float = 0.95) -> Bounds:
+        """Pointwise bounds on `pdf`. The manual's page on methods says what each method's bounds cover.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> clock = ow.Circle(24)
+            >>> low, high = ow.estimate(clock, clock.uniform(500), ow.Heat(2)).interval([6])
+            >>> bool(low[0] < 1 / 24 < high[0])
+            True
+        """
+        return self.bounds(self.checked(points), level)
+
+    def bounds(self, points: Array, level: float) -> Bounds:
+        """`interval`, for points in the internal form."""
         share(level, "level")
         if self.source is None or self.fit.recipe is None:
             raise ValueError("a known function has no sampling error, and so no interval")
@@ -146,62 +216,21 @@ class Density(Saved):
     @property
     def posterior(self) -> "PosteriorView":
         """The posterior of a `Bayes` fit."""
-        if not isinstance(self.fit.recipe, Posterior):
-            raise ValueError("only a fit with method=Bayes() has a posterior")
-        return PosteriorView(self.space, self.fit.recipe)
+        return PosteriorView(self)
 
     def cells(self, resolution: float | None = None) -> tuple[Cells, Array]:
         """A partition of the space, and the mean density in each cell."""
-        if resolution is not None:
-            positive(resolution, "resolution")
-        cells = self.domain.cells(self.field, resolution)
+        cells = self.partition(resolution)
         return cells, self.averages(cells)
 
     def averages(self, cells: Cells) -> Array:
-        mass = np.zeros(len(cells.size))
-        for weight, part in self.field.parts():
-            mass += weight * cells.mass(part)
-        return mass / mass.sum() / np.where(cells.size > 0, cells.size, np.inf)
-
-    def to_frame(self, resolution: float | None = None, *, interval: float | None = None) -> Any:
-        """A row for each cell, with its mean `density` and `intensity` and its `size`.
-
-        It is a GeoDataFrame in the input's CRS where there is geometry, and keeps the input's labels and
-        columns. An input column with one of our names gets the prefix `input_`.
-
-        Args:
-            resolution: About how wide the cells are.
-            interval: A level such as 0.95, to add `density_low` and `density_high`.
-        """
-        cells, density = self.cells(resolution)
-        columns = {"density": density, "intensity": self.total * density, "size": cells.size}
-        if interval is not None:
-            centres = cells.centres()
-            (low, high), middle = self.bounds(centres, interval), self.field(centres)
-            # The bounds at a cell's centre, carried over to its mean.
-            ratio = np.clip(np.divide(density, middle, out=np.ones(len(middle)), where=middle > 0), 0, 1e3)
-            columns["density_low"] = np.where(middle > 0, (low - middle) * ratio, low - middle) + density
-            columns["density_high"] = (high - middle) * ratio + density
-        if self.fit.local is not None:
-            columns["bandwidth"] = self.fit.bandwidths(cells.centres())
-        return with_columns(self.naming.labelled(cells.frame()), columns)
-
-    def plot(self, ax: Any = None, **options: Any) -> Any:
-        """Draw the density as its field expects, and return the Matplotlib axes. See `orbweb.plot.draw`."""
-        from orbweb.plot import draw
-
-        return draw(self, ax, **options)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write one self-contained file, which `orbweb.load` reads."""
-        from orbweb.io.model import save
-
-        save(self, path)
+        return self.layers["density"].means(cells)
 
     def __repr__(self) -> str:
         if self.source is None:
             return f"Density of a known function on {self.space!r}"
-        count, lengths = self.source.count, ", ".join(f"{x:.4g}" for x in np.atleast_1d(self.bandwidth))
+        count = self.source.count
+        lengths = ", ".join(f"{x:.4g}" for x in np.atleast_1d(self.domain.window.lengths(self.fit.scale)))
         weight = f" with total weight {self.total:,.6g}" if self.total != count else ""
         lines = [
             f"Density of {count:,} {plural('event', count)}{weight}, per {self.space.measure}",
@@ -221,15 +250,22 @@ class PosteriorView:
         probability: The posterior probability of each.
     """
 
-    def __init__(self, space: Space, posterior: Posterior) -> None:
-        self._space, self._posterior = space, posterior
-        self.time, self.probability = posterior.time, posterior.probability
+    def __init__(self, density: Density) -> None:
+        if density.fit.times is None:
+            raise ValueError("only a fit with method=Bayes() has a posterior")
+        self._density = density
+        self.time, self.probability = density.fit.times
 
     def draws(self, points: Any, n: int = 100, seed: int = 0) -> Array:
-        """`n` densities from the posterior, at the points: shape `(n, len(points))`."""
-        grid, points = self._posterior.grid, self._space.check(points)
-        if whole(n, "n", 1) * len(grid.weights) > 2e8:
-            raise OutOfReach(
-                f"{n:,} draws are too many for one call. Ask for {int(2e8 / len(grid.weights)):,} or fewer"
-            )
-        return np.exp(grid.gather(self._posterior.log_draws(n, seed), points)).T * grid.covers(points)
+        """`n` densities from the posterior, at the points: shape `(n, len(points))`.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> clock = ow.Circle(24)
+            >>> ow.estimate(clock, clock.uniform(50), ow.Bayes()).posterior.draws([0, 6, 12], n=20).shape
+            (20, 3)
+        """
+        density = self._density
+        assert density.fit.recipe is not None
+        places = density.checked(points)
+        return density.fit.recipe.draws(places, density.field(places), whole(n, "n", 1), seed)

@@ -1,19 +1,23 @@
 """The entry point."""
 
+from functools import cached_property
 from typing import Any
 
+from orbweb.arrays import Array
+from orbweb.core.fields import Field
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.lazy import Tasks, is_lazy
 from orbweb.data.naming import Naming
 from orbweb.data.partitions import Partitions
 from orbweb.data.prepared import Prepared
-from orbweb.data.source import source_for
+from orbweb.data.sample import Replicates, Sample
+from orbweb.data.source import Source, source_for
 from orbweb.density import Density
 from orbweb.errors import whole
 from orbweb.filters import heat
 from orbweb.methods.auto import Auto
-from orbweb.methods.base import Fit, Method, floored
+from orbweb.methods.base import Fit, Method, Recipe, floored
 from orbweb.methods.kernel import Kernel
 
 
@@ -55,16 +59,41 @@ def estimate(
     elif not isinstance(points, Partitions | Events):
         points = Events.checked(space, points, weights, counts, groups)
     source = source_for(space, points, method.needs, whole(seed, "seed"))
+    return Density(space, method, fitted(source, method), source, naming)
+
+
+def fitted(source: Source, method: Method) -> Fit:
     if not method.needs.tuning or source.tuning[0].units > 1:
-        return Density(space, method, method.fit(source), source, naming)
+        return method.fit(source)
     sample = source.tuning[0]
     if len(sample.points) > 1:
         raise ValueError("all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)")
     kernel = Kernel(heat(max(sample.space.scales()[1] / 4, sample.finest)))
     note = "all events are at one place, so nothing could be tuned and this is a wide heat kernel"
-    return Density(
-        space, method, Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note]), source, naming
-    )
+    return Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note])
+
+
+class Refitted(Recipe):
+    """The recipe of a model that was loaded. It is tuned again, from the model's events, when it is first needed."""
+
+    def __init__(self, source: Source, method: Method) -> None:
+        self.source = source
+        self.method = method
+
+    @cached_property
+    def _recipe(self) -> Recipe:
+        recipe = fitted(self.source, self.method).recipe
+        assert recipe is not None
+        return recipe
+
+    def fit(self, sample: Sample, data: Replicates) -> Field:
+        return self._recipe.fit(sample, data)
+
+    def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
+        return self._recipe.interval(sample, points, estimate, level)
+
+    def draws(self, points: Array, estimate: Array, count: int, seed: int) -> Array:
+        return self._recipe.draws(points, estimate, count, seed)
 
 
 def _name(value: Any) -> str:

@@ -1,22 +1,11 @@
-"""The base of everything that a saved model holds."""
+"""The base of immutable objects."""
 
 from functools import cached_property
-from typing import Any, ClassVar, Self
-
-import numpy as np
+from typing import Any, Self
 
 
 class Saved:
-    """An immutable object whose state is its attributes, less those that are cached properties.
-
-    Class and attribute names are part of the saved format (docs/format.md): renaming one needs a migration.
-    """
-
-    classes: ClassVar[dict[str, type["Saved"]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        if cls.__module__.startswith("orbweb."):
-            Saved.classes[cls.__name__] = cls
+    """Its attributes are set once. Cached properties are left out of copies and pickles, and are made again."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dict__:
@@ -24,8 +13,10 @@ class Saved:
         self.__dict__[name] = value
 
     def __getstate__(self) -> dict[str, Any]:
-        cached = lambda name: isinstance(getattr(type(self), name, None), cached_property)
-        return {name: value for name, value in self.__dict__.items() if not cached(name)}
+        kind = type(self)
+        return {
+            k: value for k, value in self.__dict__.items() if not isinstance(getattr(kind, k, None), cached_property)
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -35,16 +26,3 @@ class Saved:
         copy = object.__new__(type(self))
         copy.__setstate__(self.__getstate__() | changes)
         return copy
-
-
-def alike(a: Any, b: Any) -> bool:
-    """Whether two states are equal, down through arrays, matrices and tables."""
-    if type(a) is not type(b):
-        return bool(np.isscalar(a) and np.isscalar(b) and a == b)
-    if isinstance(a, Saved):
-        return alike(a.__getstate__(), b.__getstate__())
-    if isinstance(a, dict):
-        return a.keys() == b.keys() and all(alike(a[name], b[name]) for name in a)
-    if hasattr(a, "shape"):
-        return a.shape == b.shape and (hasattr(a, "columns") or not (a != b).sum())  # a table only labels the cells
-    return bool(a == b)

@@ -70,7 +70,7 @@ class DensityEstimator(DensityMixin, BaseEstimator):
         """The log density. Where that is −∞, a billionth of the reference density keeps it finite."""
         check_is_fitted(self)
         density = self.density_
-        points = density.space.check(self._points(X, reset=False))
+        points = density.checked(self._points(X, reset=False))
         return np.log(np.maximum(density.field(points), FLOOR * density.domain.reference(points)))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:

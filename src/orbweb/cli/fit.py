@@ -91,7 +91,9 @@ def _method(options: Options, space: Space) -> Method:
         if (text := getattr(options, setting)) is not None:
             if setting not in [field.name for field in fields(kind)]:
                 raise ValueError(f"--method {name} takes no --{setting}")
-            each_axis = setting == "bandwidth" and text.count(",") + 1 == np.size(getattr(space, "stretch", ()))
+            each_axis = setting == "bandwidth" and text.count(",") + 1 == np.size(
+                getattr(getattr(space, "chart", None), "stretch", ())
+            )
             parts = text.split(",") if each_axis else [text]
             lengths = [length(part, space, f"--{setting}") for part in parts]
             settings[setting] = lengths if len(lengths) > 1 else lengths[0]

@@ -1,91 +1,57 @@
 """Grids: a space discretised, so that a method can alternate filters with pointwise steps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from orbweb.arrays import Array, Sparse, blocks
+from orbweb.core.records import Entries, Record
 from orbweb.filters import TOLERANCE, Filter
-from orbweb.grids.pyramid import Pyramid
 from orbweb.saved import Saved
 
+Operator: TypeAlias = Callable[[Array], Array]  # from columns of values at the nodes to others
+STENCIL_BLOCK = 5e5  # entries of a stencil that are made at once, which is about what the cache holds
+MOST_REMEMBERED = 5e6  # entries of a stencil that is kept, which take 60 MB
+FEWEST_TO_COARSEN = 700  # nodes; a filter on fewer costs less than moving to a coarser grid
 
-class Grid(Saved, ABC):
-    """Nodes with quadrature weights. Values on it have one row for each node and any number of columns."""
 
-    points: Array
-    weights: Array
+class Layout(Saved, ABC):
+    """Where some nodes lie, and how to interpolate between them. Values have one row for each node."""
+
     scale: float  # the finest heat kernel that it resolves well; the nodes are half of this apart
     width = 1  # nodes that one point interpolates from
-    copies = 1  # times that the nodes cover the space, if it is a quotient
-    linear = False  # whether interpolation keeps signs and mass exactly
-    headroom = 0.85  # how much wider than a coarsened grid's scale a kernel must be to look right on it
-
-    @abstractmethod
-    def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
-        """Prepare to apply g(√L), to about `uses` columns in all."""
 
     @abstractmethod
     def stencil(self, points: Array) -> Sparse:
         """The matrix that interpolates from the nodes to the points."""
 
-    @property
     @abstractmethod
-    def spectrum(self) -> tuple[Array, Array]:
-        """Frequencies, and the number of eigenfunctions at each."""
-
-    def coarsened(self, scale: float) -> "tuple[Grid, list[Sparse]] | None":
-        """A much smaller grid for that scale, if there is one, and matrices whose product interpolates from it."""
-        return None
-
-    def focused(
-        self, density: Callable[["Grid"], Array], scales: tuple[float, float], nodes: float, dim: float
-    ) -> "Grid | None":
-        """A grid of about that many nodes at most, spent where the density is high.
-
-        `density` gives values on any grid. The scale at its peaks lies within `scales`, or the result is None.
-        """
-        return self if len(self.weights) <= 1.5 * nodes else None
-
-    @cached_property
-    def pyramid(self) -> Pyramid:
-        return Pyramid(self)
-
-    @property
-    def gap(self) -> float:
-        """A bound on the distance from any point to the nearest node."""
-        return self.scale / 4
-
-    def apply(self, g: Filter, values: Array, tolerance: float = TOLERANCE) -> Array:
-        return self.operator(g, values.shape[1], tolerance)(values)
+    def record(self, values: Array) -> Entries:
+        """This layout and one column of values on it, as `Grids.restore` reads them."""
 
     def covers(self, points: Array) -> Array:
-        """Which points the grid reaches. It misses only those outside the window of an unbounded space."""
+        """Which points the nodes reach. They miss only those outside the window of an unbounded space."""
         return np.ones(len(points), bool)
 
     @cached_property
-    def _recent(self) -> list[tuple[Array, list[tuple[slice, Sparse]]]]:
-        return []
+    def _recent(self) -> deque[tuple[Array, list[tuple[slice, Sparse]]]]:
+        """The last points and their stencils, since tuning goes back and forth between two sets of them."""
+        return deque(maxlen=2)
 
-    def _stencils(self, points: Array) -> "list[tuple[slice, Sparse]] | map[tuple[slice, Sparse]]":
-        """Stencils by blocks of points. The last two are kept, since tuning returns to the same points."""
-        for known, stencils in self._recent:
-            if known is points:
+    def _stencils(self, points: Array) -> Iterable[tuple[slice, Sparse]]:
+        for known, stencils in tuple(self._recent):
+            if np.array_equal(known[:1], points[:1]) and np.array_equal(known, points):
                 return stencils
-        made = map(lambda rows: (rows, self.stencil(points[rows])), blocks(len(points), 5e5 / self.width))
-        if len(points) * self.width > 8e6 or points.flags.writeable:
+        made = ((rows, self.stencil(points[rows])) for rows in blocks(len(points), STENCIL_BLOCK / self.width))
+        if len(points) * self.width > MOST_REMEMBERED:
             return made
-        self._recent[:] = [*self._recent[-1:], (points, list(made))]
-        return self._recent[-1][1]
-
-    def spread(self, points: Array, weights: Array) -> Array:
-        """Point masses as values at the nodes. The adjoint of `gather`."""
-        masses = np.zeros((len(self.weights), weights.shape[1]))
-        for rows, stencil in self._stencils(points):
-            masses += stencil.T @ weights[rows]
-        return masses / self.weights[:, None]
+        stencils = list(made)
+        self._recent.append((points.copy(), stencils))
+        return stencils
 
     def gather(self, values: Array, points: Array, column: Array | None = None) -> Array:
         """Interpolate every column, or for each point only its own."""
@@ -96,5 +62,108 @@ class Grid(Saved, ABC):
             result[rows] = block if column is None else block[np.arange(len(block)), column[rows]]
         return result
 
+
+class Grid(Layout):
+    """Nodes with quadrature weights, on which filters can be applied."""
+
+    points: Array
+    weights: Array
+    copies = 1  # times that the nodes cover the space, if it is a quotient
+    linear = False  # whether interpolation keeps signs and mass exactly
+    headroom = 0.85  # how much wider than a coarsened grid's scale a kernel must be to look right on it
+
+    @abstractmethod
+    def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Operator:
+        """Prepare to apply g(√L), to about `uses` columns in all."""
+
+    @property
+    @abstractmethod
+    def spectrum(self) -> tuple[Array, Array]:
+        """Frequencies, and the number of eigenfunctions at each."""
+
+    def coarsened(self, scale: float) -> "tuple[Grid, list[Sparse]] | None":
+        """A much smaller grid for that scale, if there is one, and matrices whose product interpolates from it."""
+        return None
+
+    @cached_property
+    def pyramid(self) -> "Pyramid":
+        return Pyramid(self)
+
+    def apply(self, g: Filter, values: Array, tolerance: float = TOLERANCE) -> Array:
+        return self.operator(g, values.shape[1], tolerance)(values)
+
+    def spread(self, points: Array, weights: Array) -> Array:
+        """Point masses as values at the nodes. The adjoint of `gather`."""
+        masses = np.zeros((len(self.weights), weights.shape[1]))
+        for rows, stencil in self._stencils(points):
+            masses += stencil.T @ weights[rows]
+        return masses / self.weights[:, None]
+
     def integral(self, values: Array) -> Array:
         return self.weights @ values
+
+
+class Pyramid:
+    """A grid and ever coarser ones, so that a wide filter that need not be exact costs little.
+
+    Level 0 is the grid itself. The others are made when they are first needed.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self.grids = [grid]
+        self._tried = grid.scale
+        self._lifts: list[list[Sparse]] = []
+
+    def level_for(self, scale: float) -> int:
+        """The coarsest level that can hold a heat kernel of that scale."""
+        scale /= self.grids[0].headroom
+        while 2 * self._tried <= scale and len(self.grids[-1].weights) >= FEWEST_TO_COARSEN:
+            self._tried *= 2
+            if found := self.grids[-1].coarsened(self._tried):
+                self.grids.append(found[0])
+                self._lifts.append(found[1])
+        return len([grid for grid in self.grids[1:] if grid.scale <= scale])
+
+    def move(self, values: Array, start: int, end: int) -> Array:
+        """Interpolate values to a finer level or, as the adjoint of that, average them to a coarser one."""
+        if start < end:
+            values = values * self.grids[start].weights[:, None]
+            for lift in sum(self._lifts[start:end], []):
+                values = lift.T @ values
+            return values / self.grids[end].weights[:, None]
+        for lift in reversed(sum(self._lifts[end:start], [])):
+            values = lift @ values
+        return values
+
+    def operator(self, g: Filter, uses: int, tolerance: float) -> Operator:
+        """About what the grid's own operator gives."""
+        level = self.level_for(g.scale)
+        apply = self.grids[level].operator(g, uses, tolerance)
+        return lambda values: self.move(apply(self.move(values, 0, level)), level, 0)
+
+
+class Grids(ABC):
+    """The grids that one space can make. `orbweb.grids.budget` decides which of them a job gets."""
+
+    name: str  # of the space, for messages
+    widest: float  # the scale past which its grids get no coarser
+    most = 4_000_000  # nodes; a few dozen columns on more would not fit in a laptop's memory
+    cost = 1.0  # of a filter at each node, beside that of an FFT
+
+    @abstractmethod
+    def count(self, scale: float) -> float:
+        """About how many nodes `make(scale)` would have. Infinite if there is no such grid."""
+
+    @abstractmethod
+    def make(self, scale: float) -> Grid:
+        """An even grid that resolves a heat kernel of that scale."""
+
+    @abstractmethod
+    def restore(self, record: Record) -> tuple[Layout, Array]:
+        """The layout and the values that `Layout.record` wrote."""
+
+    @property
+    def fewest(self) -> float:
+        """The nodes of the coarsest grid, which has to follow every vertex that was given. 0 if there is none."""
+        count = self.count(np.inf)
+        return count if count < np.inf else 0

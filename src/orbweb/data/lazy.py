@@ -69,7 +69,7 @@ def _load(space: Space, index: int, points: Any, *columns: Any) -> Events:
     names = [column for column in columns if isinstance(column, str)]
     columns = tuple(points[column] if isinstance(column, str) else column for column in columns)
     points = points.drop(columns=names) if names else points
-    if space.repeats_are_counts and getattr(points, "columns", None) is not None and points.shape[1] == 1:
+    if space.coordinates is None and getattr(points, "columns", None) is not None and points.shape[1] == 1:
         points = points.iloc[:, 0]
     try:
         return Events.checked(space, points, *columns)

@@ -11,6 +11,7 @@ from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.partitions import ROWS
 from orbweb.data.repeats import BATCHES, Rule, split
+from orbweb.data.sites import sites_of
 from orbweb.errors import OutOfReach
 
 PILOT = 200_000  # rows from which the window, the lattice and the bins are judged
@@ -47,13 +48,13 @@ class Survey:
 
 
 def summarise(space: Space, finest: float, total: float, events: Events, index: int) -> Summary:
-    return space.summarise(events.summary(total), finest)
+    return sites_of(space).summarise(events.summary(total), finest)
 
 
 def add_summaries(space: Space, finest: float, a: Summary, b: Summary) -> Summary:
     total = a + b
     if len(total.points) > ROWS and len(b.points) * 8 > len(a.points) or len(total.points) > MOST_KEPT / 4:
-        total = space.summarise(total, finest)
+        total = sites_of(space).summarise(total, finest)
     if len(total.points) > MOST_KEPT:
         raise OutOfReach(
             f"at a bandwidth of {finest:g} the data do not shrink below {MOST_KEPT:,} points. "
@@ -65,8 +66,8 @@ def add_summaries(space: Space, finest: float, a: Summary, b: Summary) -> Summar
 def bin_size(space: Space, pilot: Array, rows: int, rule: Rule) -> float:
     """The finest bins of which all the data are expected to fill no more than `MOST_BINS`."""
     least, size = max(space.scales()[0], rule.finest(space) / 8), space.scales()[1] / 2
-    while size > least and not space.repeats_are_counts:
-        counts = np.bincount(gathered(space.bin(pilot, size / 2**0.5))[1])
+    while size > least and space.coordinates is not None:
+        counts = np.bincount(gathered(sites_of(space).bin(pilot, size / 2**0.5))[1])
         single, double = (counts == 1).sum(), (counts == 2).sum()
         unseen = min(single**2 / (2 * double + 1), single * (rows / len(pilot) - 1))  # Chao's estimate
         if len(counts) + unseen > MOST_BINS / (1 + 3 * (rule.steps is not None and rule.independent)):
@@ -90,10 +91,10 @@ class Bins:
             points = points[row]
             spread = rng.random((len(points), 0 if rule.steps is None else len(rule.steps)))
         else:
-            code = digest(space.key(points) if events.groups is None else events.groups[:, None], seed)
+            code = digest(sites_of(space).key(points) if events.groups is None else events.groups[:, None], seed)
             batch, axes = code % np.uint64(BATCHES), range(0 if rule.steps is None else len(rule.steps))
             spread = np.array([digest(code[:, None], axis) / 2.0**64 for axis in axes]).T
-        points = space.bin(rule.jitter(space, points, spread), size)
+        points = sites_of(space).bin(rule.jitter(space, points, spread), size)
         first, place = gathered(points)
         return cls(points[first], sparse.csr_array((mass, (place, batch.astype(int))), (len(first), BATCHES)))
 

@@ -11,6 +11,7 @@ import numpy as np
 from orbweb.arrays import Array, Random, digest, distinct, ranges
 from orbweb.core.space import Space
 from orbweb.data.events import Events
+from orbweb.data.sites import sites_of
 from orbweb.saved import Saved
 
 BATCHES = 20  # stand in for the units of data too large to keep apart
@@ -27,33 +28,33 @@ class Rule(Saved):
 
     def finest(self, space: Space) -> float:
         """At this bandwidth the lattice leaves ripples of about 0.1%."""
-        return 0.0 if self.steps is None else 0.62 * space.cell_length(self.steps)
+        return 0.0 if self.steps is None else 0.62 * sites_of(space).cell_length(self.steps)
 
     def restored(self, space: Space, points: Array) -> Array:
         """Undo a second rounding, such as to whole degrees from a coarser scale."""
-        readings = None if self.origin is None else space.readings(points)
+        readings = None if self.origin is None else sites_of(space).read(points)
         if readings is None or self.steps is None:
             return points
-        return space.from_readings(self.origin + self.steps * np.rint((readings - self.origin) / self.steps))
+        return sites_of(space).place(self.origin + self.steps * np.rint((readings - self.origin) / self.steps))
 
     def jitter(self, space: Space, points: Array, uniform: Array) -> Array:
-        readings = None if self.steps is None else space.readings(self.restored(space, points))
+        readings = None if self.steps is None else sites_of(space).read(self.restored(space, points))
         if readings is None or self.steps is None:
             return points
-        return space.from_readings(readings + self.steps * (uniform - 0.5))
+        return sites_of(space).place(readings + self.steps * (uniform - 0.5))
 
 
 def find_rule(space: Space, events: Events, complete: bool = True) -> Rule:
     """Judge from the events, which if not `complete` are a random part of the data."""
     if events.groups is not None:
         return Rule(note="each group is held out together")
-    if space.repeats_are_counts:
+    if space.coordinates is None:
         return Rule(independent=True)
-    first, site = distinct(space.key(events.points))
+    first, site = distinct(sites_of(space).key(events.points))
     counts = np.bincount(site, events.each(events.counts)).astype(np.int64)
     repeated = 1 - len(counts) / counts.sum()
     sites = f"{repeated:.0%} of the events repeat a site, and each site is held out whole" if repeated > 0.005 else ""
-    readings = space.readings(events.points[first])
+    readings = sites_of(space).read(events.points[first])
     steps = np.zeros(0) if readings is None else np.array([_step(x) for x in readings.T])
     if readings is None or not steps.any():
         return Rule(note=sites)

@@ -11,6 +11,7 @@ from orbweb.core.fields import Summary
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.repeats import Rule, find_rule, split
+from orbweb.data.sites import sites_of
 from orbweb.saved import Saved
 
 SIGNS = 12  # columns of random signs behind a variance
@@ -52,7 +53,7 @@ class Sample(Saved):
     def of(cls, space: Space, events: Events, seed: int) -> "tuple[Sample, list[str]]":
         """The sample and what to say about it. Nothing here depends on the order of the rows."""
         rng, rule = np.random.default_rng(seed), find_rule(space, events)
-        first, site = distinct(space.key(events.points))
+        first, site = distinct(sites_of(space).key(events.points))
         points, mass = events.points[first], events.mass
         exact = Replicates(rule.restored(space, points), np.bincount(site, mass))
         if events.groups is not None:
@@ -89,7 +90,7 @@ class Sample(Saved):
     @cached_property
     def _folds(self) -> Array:
         # More folds steady a small sample's choices, and cost little where grids are small.
-        small = len(self.points) <= (2000 if self.space.dim == 1 else 200) and self.space.fewest_nodes < 1000
+        small = len(self.points) <= (2000 if self.space.dim == 1 else 200) and self.space.grids.fewest < 1000
         count = min(self.units, (15 if self.space.dim == 1 else 8) if small else 5)
         return self.table @ np.eye(count)[np.arange(self.units) % count]
 

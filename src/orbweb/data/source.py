@@ -14,6 +14,7 @@ from orbweb.data.partitions import Chunks, Partitions
 from orbweb.data.reductions import MOST_KEPT, Bins, Survey, add_summaries, bin_size, summarise
 from orbweb.data.repeats import BATCHES, MOST_UNITS, find_rule
 from orbweb.data.sample import Sample
+from orbweb.data.sites import sites_of
 from orbweb.saved import Saved
 
 
@@ -22,7 +23,7 @@ class Needs:
     """What a method asks of its data."""
 
     tuning: bool = True
-    stretch: Array | bool = True  # how to scale the axes of a flat space, as for `Space.adapted`
+    stretch: Array | bool = True  # how to scale the axes of a flat space, as for `Space.domain_for`
     reach: float = 0.0  # how far its kernels reach, if that is known beforehand
 
 
@@ -52,7 +53,7 @@ class Source(Saved, ABC):
 class InMemory(Source):
     def __init__(self, space: Space, events: Events, needs: Needs, seed: int) -> None:
         self.events, self.count, self.total, self.seed = events, events.count, events.total, seed
-        self.space = space.adapted(self.summary(0), needs.stretch, needs.reach)
+        self.space = space.domain_for(self.summary(0), needs.stretch, needs.reach)
 
     @cached_property
     def _summary(self) -> Summary:
@@ -75,7 +76,7 @@ class Streamed(Source):
 
     def __init__(self, space: Space, partitions: Partitions, survey: Survey, needs: Needs, seed: int) -> None:
         self.count, self.total, self.seed = survey.count, survey.total, seed
-        self.space = space.adapted(survey.pilot.summary(survey.total), needs.stretch, needs.reach)
+        self.space = space.domain_for(survey.pilot.summary(survey.total), needs.stretch, needs.reach)
         self.found: list[tuple[Sample, list[str]]] = []
         self.__dict__["_live"] = partitions, survey
 
@@ -90,7 +91,7 @@ class Streamed(Source):
         each, add = (partial(summarise, self.space, finest, self.total), partial(add_summaries, self.space, finest))
         summary = self._live[0].reduce(each, add)
         assert summary is not None
-        return self.space.summarise(summary, finest)
+        return sites_of(self.space).summarise(summary, finest)
 
     @property
     def tuning(self) -> tuple[Sample, list[str]]:
@@ -108,7 +109,7 @@ class Streamed(Source):
         size = bin_size(space, survey.pilot.points, survey.rows, rule)
         bins = partitions.reduce(partial(Bins.of, space, rule, size, self.seed), Bins.__add__)
         assert bins is not None
-        first = distinct(space.key(bins.points))[1].argsort(kind="stable")
+        first = distinct(sites_of(space).key(bins.points))[1].argsort(kind="stable")
         table = bins.table[first][:, np.flatnonzero(bins.table.sum(axis=0))] / self.total
         # Each unit lies in one batch, so the scatter between batches measures the units' squared weights.
         scatter = (table.data @ table.data - np.square(table.sum(axis=1)).sum() / BATCHES) / (1 - 1 / BATCHES)
@@ -116,7 +117,7 @@ class Streamed(Source):
             pilot = np.bincount(np.unique(survey.pilot.groups, return_inverse=True)[1], survey.pilot.mass)
             pairs = pilot @ pilot - survey.pilot.mass @ survey.pilot.mass
             scatter = max(scatter, pairs / pilot.sum() ** 2)
-        finest = max(rule.finest(space), 0.62 * size * (not space.repeats_are_counts))
+        finest = max(rule.finest(space), 0.62 * size * (space.coordinates is not None))
         sample = Sample(
             space, bins.points[first], table, None, 1 / max(scatter, 1 / self.count), finest, rule, self.seed
         )

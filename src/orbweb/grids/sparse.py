@@ -10,7 +10,8 @@ from scipy import sparse
 from orbweb.arrays import Array, Sparse
 from orbweb.calculus.eigenpairs import DENSE
 from orbweb.calculus.laplacian import TINY, Laplacian
-from orbweb.core.grid import Grid
+from orbweb.core.grid import Grid, Grids
+from orbweb.core.records import Entries
 from orbweb.filters import TOLERANCE, Filter
 
 SMALL = 3000  # nodes; merging would gain little on a smaller grid
@@ -63,6 +64,10 @@ class SparseGrid(Grid):
     def focused(
         self, density: Callable[[Grid], Array], scales: tuple[float, float], nodes: float, dim: float
     ) -> Grid | None:
+        """A grid of about that many nodes at most, spent where the density is high.
+
+        `density` gives values on any grid. The scale at its peaks lies within `scales`, or the result is None.
+        """
         if self.bulk <= min(SMALL, nodes) or len(self.weights) <= DENSE:
             return self
         finest, coarsest = scales
@@ -113,7 +118,21 @@ class MergedGrid(SparseGrid):
         return reduce(lambda x, merge: merge.T @ x, merges, masses) / self.weights[:, None]
 
     def gather(self, values: Array, points: Array, column: Array | None = None) -> Array:
-        return self.fine.gather(reduce(lambda x, lift: lift @ x, self.lifts[::-1], values), points, column)
+        return self.fine.gather(self._lifted(values), points, column)
+
+    def record(self, values: Array) -> Entries:
+        return self.fine.record(self._lifted(values))
+
+    def _lifted(self, values: Array) -> Array:
+        for lift in reversed(self.lifts):
+            values = lift @ values
+        return values
+
+
+class SparseGrids(Grids):
+    """Grids whose nodes can be merged where events are rare."""
+
+    cost = 7.0  # a Chebyshev series or a few solves, in place of one transform
 
 
 def even_stencil(index: Array, weights: Array, size: int) -> Sparse:

@@ -11,11 +11,13 @@ from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import OutOfReach, positive
 from orbweb.filters import PHI, Filter, heat
+from orbweb.grids.budget import Resolution, focused_grid
+from orbweb.grids.sparse import SparseGrids
 from orbweb.methods.base import FLOOR, Fit, Method, Recipe
 from orbweb.methods.bayes import Posterior
 from orbweb.methods.blend import Background, Blend
 from orbweb.methods.frame import Frame
-from orbweb.methods.gridded import GridKernel, economical_grid
+from orbweb.methods.gridded import GridKernel
 from orbweb.methods.kernel import Kernel
 from orbweb.methods.lepski import Lepski, LepskiRule
 from orbweb.methods.needlet import Needlet, NeedletRule
@@ -127,14 +129,14 @@ def _shared_grid(sample: Sample, pilot: float, ladder: list[Member]) -> Grid | N
     peaks = np.exp(heights @ np.log([member.scale for member in ladder]) / heights.sum())
     wanted = max(0.5 * min(pilot, max(1.3 * peaks, pilot / 3), space.scales()[1] / 4), sample.finest)
     work = WORK * (2 if sample.effective > 1e5 else 1) * (5 / sample.training.weights.shape[1]) ** 0.5
-    nodes = min(work / space.effort, space.fewest_nodes + 4000 + 25 * sample.effective)
-    return economical_grid(sample, pilot, wanted, nodes, 2.5 * pilot)
+    nodes = min(work / space.grids.cost, space.grids.fewest + 4000 + 25 * sample.effective)
+    return focused_grid(space.grids, Resolution(wanted, 2.5 * pilot, sample.whole, pilot), nodes, space.dim)
 
 
 def _pilot_led(sample: Sample, pilot: float, alone: bool) -> list[Member]:
     space = sample.space
-    most = MOST_LED / space.dim**2 if alone else FEW * space.mergeable
-    if len(sample.points) > most or space.repeats_are_counts and space.fewest_nodes > 200_000:
+    most = MOST_LED / space.dim**2 if alone else FEW * isinstance(space.grids, SparseGrids)
+    if len(sample.points) > most or space.coordinates is None and space.grids.fewest > 200_000:
         return []
     recipes = [PilotLed(2 * pilot, factor * pilot) for factor in (0.5, 1.2)]
     return [Member("pilot-led heat", recipe, recipe.held_out(sample), recipe.scale, 0.1) for recipe in recipes]

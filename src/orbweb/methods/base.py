@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from orbweb.arrays import Array, blocks
-from orbweb.core.fields import Field, Gridded, Mixture, Reference
+from orbweb.core.fields import Field, Gridded, Mixture
 from orbweb.core.space import Space
+from orbweb.core.terms import Reference, tabulated
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Needs, Source
 from orbweb.saved import Saved
@@ -33,6 +34,10 @@ class Recipe(Saved, ABC):
     def final(self, sample: Sample) -> Field:
         return self.fit(sample, sample.whole)
 
+    def draws(self, points: Array, estimate: Array, count: int, seed: int) -> Array:
+        """Densities from the posterior around the `estimate` at the points, one in each row."""
+        raise ValueError("only a fit with method=Bayes() has a posterior")
+
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
         """A bootstrap interval, normal on the square-root scale unless the estimate is signed."""
         steady = (lambda x: x) if self.signed else (lambda x: np.sqrt(np.maximum(x, 0)))
@@ -49,7 +54,7 @@ class Recipe(Saved, ABC):
 
 def columns_at_once(sample: Sample, points: Array) -> int:
     """How many versions of the sample to fit and evaluate together, for their memory."""
-    return int(np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.fewest_nodes), 4, 40))
+    return int(np.clip(4e6 / (len(points) + len(sample.points) + 4 * sample.space.grids.fewest), 4, 40))
 
 
 def student(sample: Sample, count: int, level: float) -> float:
@@ -76,6 +81,7 @@ class Fit(Saved):
     local: Field | None = None
     shares: dict[str, float] | None = None
     domain: Space | None = None  # the space that the field lives on, if it is not the source's
+    times: tuple[Array, Array] | None = None  # a posterior's likely times T, and the probability of each
 
     def bandwidths(self, points: Array) -> Array:
         if not isinstance(self.local, Gridded):
@@ -92,6 +98,10 @@ class Method(Saved, ABC):
 
     @abstractmethod
     def fit(self, source: Source) -> Fit: ...
+
+    def recipe(self, scale: float) -> Recipe | None:
+        """The recipe of a fit whose typical bandwidth was `scale`, if that alone settles it."""
+        return None
 
 
 def floored(space: Space, estimate: Field) -> Field:
@@ -112,5 +122,5 @@ def cut_level(values: Array, weights: Array) -> tuple[Array, Array]:
 
 def normalised(space: Space, estimate: Field) -> Field:
     """A single column, rescaled to mass 1 by a quadrature finer than its own."""
-    values, weights = estimate.tabulated(space)
+    values, weights = tabulated(space, estimate)
     return Mixture([(1 / float(weights @ values[:, 0]), estimate)])

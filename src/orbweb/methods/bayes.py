@@ -1,6 +1,6 @@
 """Bayes with the heat-kernel prior of Castillo, Kerkyacharian and Picard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,7 +10,9 @@ from orbweb.arrays import Array, blocks, choose
 from orbweb.core.grid import Grid
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
+from orbweb.errors import OutOfReach
 from orbweb.filters import heat
+from orbweb.grids.budget import Budget
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.gridded import GridRecipe, working_grid
 from orbweb.methods.laplace import Model
@@ -22,6 +24,7 @@ STEP = 2**0.5  # between the prior's scales
 AMPLITUDE, AMPLITUDE_SPREAD = (1.5, 1.5)  # the median of W's standard deviation, and the spread of its logarithm
 MOST_AMPLITUDE = 50.0
 PAPER_EXPONENT = 2.0
+MOST_DRAWN = 2e8  # values at the nodes in one call of `draws`, which take 1.6 GB
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,12 @@ class Bayes(Method):
 
     def fit(self, source: Source) -> Fit:
         sample, notes = source.tuning
-        grid = working_grid(sample, None, 60_000, 0.7)
+        grid = working_grid(sample, None, Budget.ITERATED, 0.7)
         posterior = Posterior.of(sample, grid, heat_bandwidth(sample), self.prior == "paper")
         sigmas = np.array([mode.sigma for mode in posterior.modes])
-        note = f"the prior's scale σ = √(2T) is most likely {sigmas[posterior.probability.argmax()]:.3g}"
-        return posterior.result(sample, float(np.exp(posterior.probability @ np.log(sigmas))), [note, *notes])
+        note = f"the prior's scale, sqrt(2T), is most likely {sigmas[posterior.probability.argmax()]:.3g}"
+        fit = posterior.result(sample, float(np.exp(posterior.probability @ np.log(sigmas))), [note, *notes])
+        return replace(fit, times=(posterior.time, posterior.probability))
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +167,13 @@ class Posterior(GridRecipe):
             log = np.log(f) + change[: len(columns)] - np.square(change).mean(axis=0) / 2
             draws[:, columns] = (log - model.density(log)[1][:, None]).T
         return draws
+
+    def draws(self, points: Array, estimate: Array, count: int, seed: int) -> Array:
+        most = int(MOST_DRAWN / len(self.grid.weights))
+        if count > most:
+            raise OutOfReach(f"{count:,} draws are too many for one call. Ask for {most:,} or fewer")
+        relative = self.log_draws(count, seed) - np.log(self.probability @ self._densities)[:, None]
+        return np.exp(self.grid.gather(relative, points)).T * estimate
 
     @cached_property
     def _spread(self) -> Array:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from orbweb.core.fields import Field, Gridded, Mixture, Reference
+from orbweb.core.fields import Field, Gridded, Mixture
 from orbweb.core.grid import Grid
+from orbweb.core.terms import Reference
 from orbweb.data.sample import Replicates, Sample
 from orbweb.methods.base import Recipe, normalised
 from orbweb.methods.kernel import Kernel
@@ -36,7 +37,7 @@ class Blend(Recipe):
         terms = [(w, part) for w, part in parts if not isinstance(part, Gridded)]
         sums: dict[Grid, Any] = {}
         for w, part in parts:
-            if isinstance(part, Gridded):
+            if isinstance(part, Gridded) and isinstance(part.grid, Grid):
                 sums[part.grid] = sums.get(part.grid, 0) + w * np.maximum(part.values, 0)
         for grid in sorted(sums, key=lambda grid: not grid.linear):
             # A cubic grid's sums miss the clipping between its nodes, so it comes last and takes what is left.

@@ -9,10 +9,10 @@ from orbweb.core.fields import Field, Gridded, Mixture, Summary
 from orbweb.core.grid import Grid
 from orbweb.data.sample import Replicates, Sample
 from orbweb.filters import Filter, heat
+from orbweb.grids import budget
+from orbweb.grids.budget import LOOSE, Budget, Resolution
 from orbweb.methods.base import Fit, Recipe, cut_level, floored, normalised
 from orbweb.methods.tuning import heat_bandwidth
-
-LOOSE = 1e-3  # the tolerance of filters whose errors the noise dwarfs
 
 
 class GridRecipe(Recipe):
@@ -64,26 +64,14 @@ class GridKernel(GridRecipe):
         return self.grid.apply(self.g, masses, LOOSE)
 
 
-def economical_grid(sample: Sample, pilot: float, scale: float, nodes: float, coarsest: float) -> Grid | None:
-    """The finest grid from `scale` to `coarsest` with about that many nodes at most."""
-    space = sample.space
-    start = space.affordable(scale, max(nodes * (8 if space.mergeable else 1), 2 * space.fewest_nodes))
-    if start > coarsest:
-        return None
-    density = lambda grid: grid.apply(heat(1.5 * pilot), sample.whole.on(grid), LOOSE)[:, 0]
-    return space.nodes(start).focused(density, (start, coarsest), nodes, space.dim)
-
-
-def working_grid(sample: Sample, finest: float | None, nodes: float, detail: float) -> Grid:
-    """A grid for an adaptive method: at `detail` times the best heat bandwidth, within a number of nodes."""
+def working_grid(sample: Sample, finest: float | None, nodes: Budget, detail: float) -> Grid:
+    """A grid for an adaptive method: at `finest`, or else at `detail` times the best heat bandwidth."""
     space = sample.space
     if finest is not None:
-        return space.nodes(finest)
+        return budget.exact_grid(space.grids, finest)
     pilot = heat_bandwidth(sample)
     wanted = max(detail * min(pilot, space.scales()[1] / 4), sample.finest)
-    grid = economical_grid(sample, pilot, wanted, nodes / space.effort, 2 * pilot)
-    # A coarser one would be of no use, so go to the limit, or refuse.
-    return grid or space.nodes(min(space.affordable(2 * pilot, np.inf), 4 * pilot))
+    return budget.working_grid(space.grids, Resolution(wanted, 2 * pilot, sample.whole, pilot), nodes, space.dim)
 
 
 def variance(sample: Sample, grid: Grid, g: Filter, share: float) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from orbweb.arrays import Array, blocks
 from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.core.space import Space
+from orbweb.core.terms import clipped, tabulated
 from orbweb.data.sample import Replicates, Sample
 from orbweb.errors import OutOfReach
 from orbweb.filters import Filter
@@ -30,7 +31,7 @@ class Kernel(Recipe):
         if not self.project:
             return estimate
         level, mass = _projection(space, estimate)
-        return Mixture([(1 / float(mass.mean()), estimate.clipped(level, space))])
+        return Mixture([(1 / float(mass.mean()), clipped(space, estimate, level))])
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
         return self.smooth(sample.space, data)
@@ -61,6 +62,6 @@ class Kernel(Recipe):
 
 def _projection(space: Space, estimate: Field) -> tuple[Array, Array]:
     try:
-        return cut_level(*estimate.tabulated(space))
+        return cut_level(*tabulated(space, estimate))
     except OutOfReach as error:
         raise OutOfReach(f"{error}, or nonnegative=False") from None

@@ -11,8 +11,9 @@ from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import positive
 from orbweb.filters import PHI, Filter
+from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Method
-from orbweb.methods.gridded import LOOSE, GridRecipe, variance, working_grid
+from orbweb.methods.gridded import GridRecipe, variance, working_grid
 from orbweb.progress import report
 
 
@@ -41,7 +42,7 @@ class Lepski(Method):
 
     def fit(self, source: Source) -> Fit:
         sample, notes = source.tuning
-        grid = working_grid(sample, self.finest, 150_000, 0.5)
+        grid = working_grid(sample, self.finest, Budget.FILTERED, 0.5)
         rule = LepskiRule(grid, self, self.finest or max(grid.scale / 2, sample.finest))
         chosen = rule.select(sample, sample.whole.on(grid), 1)[1]
         local = Gridded(grid, np.log(chosen), signed=True)

@@ -45,15 +45,17 @@ class Linear(Method):
     def _reach(self, scale: float) -> float:
         return scale * (6 if self.shape.gaussian else 15 if self.nonnegative else 60)
 
+    def recipe(self, scale: float) -> Kernel:
+        return Kernel(Filter(self.shape, scale), project=self.nonnegative and not self.shape.gaussian)
+
     def fit(self, source: Source) -> Fit:
-        project = self.nonnegative and not self.shape.gaussian
         if scale := self.scale:
-            kernel = Kernel(Filter(self.shape, scale), project)
+            kernel = self.recipe(scale)
             return Fit(kernel, kernel.smooth(source.space, source.summary(scale)), scale)
         sample, notes = source.tuning
         scale = heat_bandwidth(sample) if self.shape.gaussian else least_squares_bandwidth(sample, self.shape)
-        kernel = Kernel(Filter(self.shape, scale), project)
-        space = sample.space.widened(self._reach(scale))
+        kernel = self.recipe(scale)
+        space = sample.space.window.widened(self._reach(scale))
         estimate = kernel.smooth(space, sample.exact)
         estimate = estimate if kernel.signed else floored(space, estimate)
         return Fit(kernel, estimate, scale, ["the bandwidth was chosen by cross-validation", *notes], domain=space)

@@ -9,9 +9,10 @@ from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import positive
 from orbweb.filters import PHI, Filter, heat
+from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.frame import Frame
-from orbweb.methods.gridded import LOOSE, GridRecipe, diagonal, variance, working_grid
+from orbweb.methods.gridded import GridRecipe, diagonal, variance, working_grid
 from orbweb.progress import report
 
 
@@ -49,7 +50,7 @@ class Needlet(Method):
 
     def fit(self, source: Source) -> Fit:
         sample, notes = source.tuning
-        grid = working_grid(sample, self.finest, 150_000, 0.5)
+        grid = working_grid(sample, self.finest, Budget.FILTERED, 0.5)
         frame = Frame(grid, self.finest or max(grid.scale / 2, sample.finest), sample.space.diameter)
         note = f"{len(frame.filters)} levels, from {frame.filters[0].scale:.3g} down to {frame.finest:.3g}"
         return NeedletRule(frame, self).result(sample, frame.finest, [note, *notes])

@@ -33,7 +33,7 @@ class SparseMixture(GridRecipe):
         report("fitting a sparse mixture of kernels")
         n = sample.effective * share
         # Irregular spaces branch, so that a wide blob spreads in at least two dimensions.
-        toll = (np.clip(sample.space.dim, 1 + sample.space.mergeable, 3) + 2) / 8 * np.log(max(n, 100))
+        toll = (np.clip(sample.space.dim, 1 + self.grid.linear, 3) + 2) / 8 * np.log(max(n, 100))
         pyramid, kernels = self.grid.pyramid, []
         for scale in self.scales:
             grid = pyramid.grids[level := pyramid.level_for(scale)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from orbweb.density import Density
+from orbweb.answers.result import Result
 from orbweb.plot import flat, lines, spheres, surfaces
 from orbweb.plot.style import Quantity
 from orbweb.spaces.discrete.base import Discrete
@@ -25,7 +25,7 @@ PAINTERS: dict[type, Callable[..., None]] = {
 }
 
 
-def draw(density: Density, ax: Any = None, *, show: str | None = None, **options: Any) -> Any:
+def draw(density: Result, ax: Any = None, *, show: str | None = None, **options: Any) -> Any:
     """Draw a density, and return the axes.
 
     Args:
@@ -39,7 +39,7 @@ def draw(density: Density, ax: Any = None, *, show: str | None = None, **options
     painter = next((PAINTERS[kind] for kind in type(density.space).__mro__ if kind in PAINTERS), None)
     if painter is None:
         raise ValueError(f"there is no picture for {density.space!r}")
-    usual = "intensity" if isinstance(density.space, Network | Region) and density.source else "density"
+    usual = "intensity" if isinstance(density.space, Network | Region) and density.events else "density"
     quantity = Quantity(density, show or usual, options.pop("vmax", None), options.pop("colorbar", True))
     if ax is None:
         import matplotlib.pyplot as plt
@@ -49,9 +49,9 @@ def draw(density: Density, ax: Any = None, *, show: str | None = None, **options
     return ax
 
 
-def figure_size(density: Density) -> tuple[float, float]:
+def figure_size(density: Result) -> tuple[float, float]:
     space = density.space
     if isinstance(space, SO3):
         return 10, 3.9
-    globe = isinstance(space, Round) and space.dim == 2 and len(space.group) == 1
-    return (9, 4.8) if globe or isinstance(space, Flat) and space.dim == 1 and not space.periodic else (8, 7)
+    globe = isinstance(space, Round) and space.dim == 2 and len(space.chart.group) == 1
+    return (9, 4.8) if globe or isinstance(space, Flat) and space.dim == 1 and not space.chart.periodic else (8, 7)

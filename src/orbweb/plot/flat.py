@@ -8,38 +8,38 @@ from orbweb.arrays import Array
 from orbweb.errors import plural
 from orbweb.plot.rose import rose
 from orbweb.plot.style import COLOURS, CURVE, FILL, INK, Quantity, mass_contours
-from orbweb.spaces.chart import ChartCells
+from orbweb.spaces.boxes import ChartCells
 
 
 def flat(quantity: Quantity, ax: Any, labels: list[str] | None = None) -> None:
     space = quantity.space
     unit = "" if space.unit == "unit" else f" ({plural(space.unit)})"
-    dihedral = space.periodic and space.dim == 2 and unit and space.unit != "hour"
+    dihedral = space.chart.periodic and space.dim == 2 and unit and space.unit != "hour"
     names = labels or [
         f"{name}{unit}"
         for name in ("φψ" if dihedral else ["x"] if space.dim == 1 else map("x{}".format, range(space.dim)))
     ]
-    low, high = space.box()
+    low, high = space.chart.box()
     if space.dim > 2:
-        return marginals(quantity, ax, quantity.draws(200_000), low, high, names, space.periodic)
+        return marginals(quantity, ax, quantity.draws(200_000), low, high, names, space.chart.periodic)
     if dihedral:  # a Ramachandran map is centred on zero
         low, high = -space.periods / 2, space.periods / 2
     edges = [np.linspace(a, b, 1441 if space.dim == 1 else 301) for a, b in zip(low, high, strict=True)]
     shift = (
-        np.rint((space.low - low) / (high - low) * (len(edges[0]) - 1)).astype(int)
+        np.rint((space.chart.low - low) / (high - low) * (len(edges[0]) - 1)).astype(int)
         if dihedral
         else np.zeros(space.dim, int)
     )
-    cells = ChartCells(space, [np.linspace(a, b, len(edges[0])) for a, b in zip(*space.box(), strict=True)])
-    mass = sum(weight * cells.mass(part) for weight, part in quantity.density.field.parts())
-    values = np.roll(quantity.of(cells, mass / cells.size).reshape(cells.shape), shift, tuple(range(space.dim)))
+    cells = ChartCells(space.chart, [np.linspace(a, b, len(edges[0])) for a, b in zip(*space.chart.box(), strict=True)])
+    cells.whole = bool(np.isfinite(space.volume))
+    values = np.roll(quantity.on(cells).reshape(cells.shape), shift, tuple(range(space.dim)))
     centres = [(e[:-1] + e[1:]) / 2 for e in edges]
-    if space.dim == 1 and space.periodic and quantity.show != "bandwidth":
+    if space.dim == 1 and space.chart.periodic and quantity.show != "bandwidth":
         return rose(quantity, ax, centres[0], values)
     if space.dim == 1:
         ax.fill_between(centres[0], values, color=FILL, alpha=0.6, linewidth=0)
         ax.plot(centres[0], values, color=CURVE)
-        rug = space.chart(quantity.some_events()[:500])[:, 0]
+        rug = space.chart.to_axes(quantity.some_events()[:500])[:, 0]
         ax.plot(rug, np.full(len(rug), 0.015), "|", color=INK, alpha=0.3, transform=ax.get_xaxis_transform())
         ax.set(xlim=(low[0], high[0]), ylabel=quantity.label, ylim=(min(0, 1.1 * values.min()), None))
         ax.spines[["top", "right"]].set_visible(False)

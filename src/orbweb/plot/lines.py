@@ -58,7 +58,7 @@ def network(quantity: Quantity, ax: Any, events: bool = False) -> None:
                 linewidth=room * (0.8 + 4.5 * level / SHADES),
             )
     if events:
-        ax.scatter(*space.xy(quantity.some_events()).T, s=4, color=INK, linewidths=0, zorder=3)
+        ax.scatter(*space.streets.xy(quantity.some_events()).T, s=4, color=INK, linewidths=0, zorder=3)
     as_map(ax, space, xy)
     quantity.bar(ax, ScalarMappable(scale, LINE_COLOURS), values)
 

@@ -21,11 +21,11 @@ def rose(quantity: Quantity, ax: Any, x: Array, values: Array) -> None:
         return (angle, radius) if ax.name == "polar" else (radius * np.cos(angle), radius * np.sin(angle))
 
     points, weights = quantity.events()
-    sites = np.unique(np.round(space.chart(points)[:, 0] / period, 9) % 1)
+    sites = np.unique(np.round(space.chart.to_axes(points)[:, 0] / period, 9) % 1)
     compass = 8 <= len(sites) <= 36 and np.ptp(np.diff(sites)) < 0.01  # then each value gets its own petal
     petals = len(sites) if compass else 24 if period == 24 else 36 // (1 + axial)
     counts = np.bincount(np.rint(points[:, 0] / period * petals).astype(int) % petals, weights, petals)
-    heights = np.tile(np.sqrt(np.maximum(counts, 0) * petals / period * quantity.factor), 1 + axial)
+    heights = np.tile(np.sqrt(counts / (counts.sum() or 1) * petals * values.mean()), 1 + axial)
     radius = np.tile(np.sqrt(np.maximum(values, 0)), 1 + axial)
     rim, around = 1.06 * max(radius.max(), heights.max()), np.linspace(0, turn, 361)
     for index, height in enumerate(heights):

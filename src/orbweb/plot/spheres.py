@@ -9,7 +9,7 @@ from orbweb.core.fields import Summary
 from orbweb.filters import heat
 from orbweb.plot.flat import marginals
 from orbweb.plot.style import COLOURS, INK, Quantity, mass_contours
-from orbweb.spaces.chart import ChartCells
+from orbweb.spaces.boxes import ChartCells
 from orbweb.spaces.round.sphere import Sphere, degrees
 
 ROOT3 = 3**0.5
@@ -79,7 +79,7 @@ def _hemisphere(lower: bool) -> tuple[ChartCells, Array, Array]:
     polar, around = np.linspace(0, np.pi / 2, 73), np.linspace(0, 2 * np.pi, 241)
     radius = 2**0.5 * np.sin((polar[::-1] if lower else polar) / 2)[:, None]
     return (
-        ChartCells(Sphere(axial=True), [polar + lower * np.pi / 2, around]),
+        ChartCells(Sphere(axial=True).chart, [polar + lower * np.pi / 2, around]),
         radius * np.cos(around),
         radius * np.sin(around),
     )
@@ -100,7 +100,8 @@ def _disc(ax: Any, x: Array, y: Array, image: Array, scale: Any, top: str, right
 def _stereonet(quantity: Quantity, ax: Any, events: bool) -> None:
     """The lower hemisphere, with x east, y north and z up."""
     cells, x, y = _hemisphere(lower=True)
-    values = quantity.of(cells, quantity.density.averages(cells) / 2)
+    cells.whole = False  # they share their measure with the upper half
+    values = quantity.on(cells)
     image = values.reshape(cells.shape)
     mesh = _disc(ax, x, y, image, quantity.scale(values, cells.size), "N", "E")
     if quantity.show != "bandwidth":
@@ -122,12 +123,13 @@ def pole_figures(quantity: Quantity, ax: Any, poles: dict[str, Any] | None = Non
     space, name = quantity.space, quantity.space.symmetry or ""
     poles = poles or POLES["cubic" if name.startswith("m-3") else "hexagonal" if name[:2] in ("-3", "6/") else "other"]
     turns, (cells, x, y) = space.export(quantity.draws(250_000)), _hemisphere(lower=False)
+    axes = Sphere(axial=True)
     blur, images = heat(max(np.radians(1.5), min(quantity.density.field.scale / 3, 0.07))), []
     for pole in poles.values():
         family = space.rotations.apply(np.array(pole) / np.linalg.norm(pole))
-        family = family[distinct(cells.space.key(family).round(6))[0]]
+        family = family[distinct(axes.coordinates.key(family).round(6))[0]]
         directions = np.vstack([turns.apply(member) for member in family])
-        field = cells.space.smooth(Summary(directions, np.full(len(directions), 1 / len(directions))), blur)
+        field = axes.smooth(Summary(directions, np.full(len(directions), 1 / len(directions))), blur)
         images.append(2 * np.pi * field(cells.centres()))
     scale = quantity.scale(np.concatenate(images), np.tile(cells.size, len(images)))
     ax.set_axis_off()

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps, colors, ticker
 
+from orbweb.answers.layers import Layer, Scale
+from orbweb.answers.result import Result
 from orbweb.arrays import Array, quantiles
-from orbweb.core.space import Cells
-from orbweb.density import Density
+from orbweb.core.cells import Cells
+from orbweb.core.terms import draws
 from orbweb.errors import plural
 
 COLOURS = colors.LinearSegmentedColormap.from_list(
@@ -34,14 +36,18 @@ def scale_for(values: Array, sizes: Array, vmax: float | None = None) -> Any:
 class Quantity:
     """What a picture shows."""
 
-    density: Density
+    density: Result
     show: str
     vmax: float | None = None
     colorbar: bool = True
 
     def __post_init__(self) -> None:
-        if self.show not in ("density", "intensity", "bandwidth"):
-            raise ValueError(f'show must be "density", "intensity" or "bandwidth", got {self.show!r}')
+        if self.show not in self.density.layers:
+            raise ValueError(f"show must be one of {', '.join(self.density.layers)}, got {self.show!r}")
+
+    @property
+    def layer(self) -> Layer:
+        return self.density.layers[self.show]
 
     @property
     def space(self) -> Any:
@@ -57,35 +63,21 @@ class Quantity:
         return length**self.space.dim, name if self.space.dim == 1 else f"square {name}"
 
     @property
-    def factor(self) -> float:
-        return self._per[0] * (self.density.total if self.show == "intensity" else 1)
-
-    @property
     def label(self) -> str:
-        if self.show == "bandwidth":
-            return f"bandwidth ({plural(self.space.unit)})"
-        source = self.density.source
-        what = (
-            "density" if self.show == "density" else "weight" if source and source.total != source.count else "events"
-        )
-        return f"{what} per {self._per[1]}"
+        return f"{self.layer.noun} per {self._per[1]}" if self.layer.per_measure else self.layer.noun
 
     def at(self, points: Array) -> Array:
-        return (
-            self.density.fit.bandwidths(points)
-            if self.show == "bandwidth"
-            else self.factor * self.density.field(points)
-        )
+        return self._per[0] * self.layer.at(points)
 
     def cells(self, resolution: float | None = None) -> tuple[Any, Array]:
-        cells, values = self.density.cells(resolution)
-        return cells, self.of(cells, values)
+        cells = self.density.partition(resolution)
+        return cells, self.on(cells)
 
-    def of(self, cells: Cells, averages: Array) -> Array:
-        return self.at(cells.centres()) if self.show == "bandwidth" else self.factor * averages
+    def on(self, cells: Cells) -> Array:
+        return self._per[0] * self.layer.means(cells)
 
     def scale(self, values: Array, sizes: Array) -> Any:
-        if self.show == "bandwidth":
+        if self.layer.scale is Scale.LENGTH:
             return colors.LogNorm(values.min() / 1.01, self.vmax or values.max() * 1.01)
         return scale_for(values, sizes, self.vmax)
 
@@ -104,13 +96,13 @@ class Quantity:
 
     def events(self) -> tuple[Array, Array]:
         """The events, or the bins that stand for them, with their weights. Empty if none were kept."""
-        summary = self.density.source.kept if self.density.source else None
+        summary = self.density.events
         if summary is None:
             return self.space.draw_reference(1, np.random.default_rng(0))[:0], np.zeros(0)
         return summary.points, summary.weights[:, 0]
 
     def draws(self, n: int) -> Array:
-        return self.density.field.sample(self.space, n)
+        return draws(self.space, self.density.field, n)
 
     def some_events(self) -> Array:
         points = self.events()[0]

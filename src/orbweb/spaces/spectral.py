@@ -9,7 +9,7 @@ import numpy as np
 
 from orbweb.arrays import Array, blocks
 from orbweb.calculus.transforms import MOST_MODES, Transform
-from orbweb.core.fields import Smoothed
+from orbweb.core.terms import Smoothed
 from orbweb.errors import OutOfReach
 
 MOST_WORK = 3e11  # in the rough nanoseconds that rank routes

@@ -10,6 +10,8 @@ from orbweb.core.space import Space
 from orbweb.errors import plural
 from orbweb.filters import heat
 from orbweb.grids.sparse import LARGE
+from orbweb.spaces.discrete.base import Discrete
+from orbweb.theory import geometry
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,12 @@ def check(space: Space, seed: int = 0) -> Report:
     """Measure whether a space meets the conditions of the theory. An unbounded space is seen through a box."""
     if not isinstance(space, Space):
         raise ValueError(f"expected a space, got {type(space).__name__}")
-    rng, work = np.random.default_rng(seed), space.enclosed()
-    large = work.fewest_nodes > 20_000
-    centres, probes = work.draw_reference(12 if large else 24, rng), work.probes(rng)
-    radii = work.radii(probes)
-    volumes = work.ball_volumes(centres, radii, probes)
-    # A node's ball reaches halfway to the next node.
-    reach = radii + radii[0] / 2 * work.stepwise
+    rng, work = np.random.default_rng(seed), geometry.enclosed(space)
+    large = work.grids.fewest > 20_000
+    centres, probes = work.draw_reference(12 if large else 24, rng), geometry.probes(work, rng)
+    radii = geometry.radii(work, probes)
+    volumes = geometry.ball_volumes(work, centres, radii, probes)
+    reach = geometry.ball_reach(work, radii)
     middle = np.median(volumes, axis=0)
     end = min(max(int((middle <= (1 / 3 if work.dim == 1 else 1 / 6) * middle[-1]).sum()), 3), len(radii))
     slope = lambda part: float(np.polyfit(np.log(reach[:end][part]), np.log(middle[:end][part]), 1)[0])
@@ -86,22 +87,22 @@ def check(space: Space, seed: int = 0) -> Report:
     growth = np.log2(np.median(ratios, axis=0))
     constants = volumes[:, :end] / work.volume / (reach[:end] / work.diameter) ** max(dimension, 1e-9)
 
-    least = radii[0] * (2 if work.repeats_are_counts else 1)
-    if not work.repeats_are_counts:  # enough probes must fall within a kernel
+    least = radii[0] * (2 if isinstance(work, Discrete) else 1)
+    if not isinstance(work, Discrete):  # enough probes must fall within a kernel
         least = max(
             least, radii[np.argmax(middle >= min(60 * probes.weights.mean(), middle[-1]))], 2 * work.scales()[0]
         )
     scales = np.geomspace(least, max(radii[end - 1] / 2, 1.5 * least), 3)
     gaussian, holder, markov = _heat(work, centres[: 2 if large else 5], scales, probes, 4 if large else 8, rng)
     doubling = bool(
-        growth.max() < max(growth[0], 1) + 1.8 and (end > 3 or growth.max() < 3.2 or not work.repeats_are_counts)
+        growth.max() < max(growth[0], 1) + 1.8 and (end > 3 or growth.max() < 3.2 or not isinstance(work, Discrete))
     )
     holds = {
         "C1": doubling,
         "C1A": doubling and bool(constants.max() < max(12, 2 * 2**dimension) * constants.min()),
         "C3": gaussian[0] < 30 and gaussian[1] > 0.04,
         "C4": holder[0] > 0.2,
-        "C5": markov < (1e-3 if work.dim <= 3 or work.repeats_are_counts else 0.1),
+        "C5": markov < (1e-3 if work.dim <= 3 or isinstance(work, Discrete) else 0.1),
     }
     return Report(
         space,
@@ -137,7 +138,9 @@ def _heat(
             if not len(picks):
                 continue
             points, kernel = probes.points[near], field.at(probes.points[near], np.full(len(near), column))
-            volumes = space.ball_volumes(np.vstack([centres[[column]], points[picks]]), np.array([root]), probes)[:, 0]
+            volumes = geometry.ball_volumes(
+                space, np.vstack([centres[[column]], points[picks]]), np.array([root]), probes
+            )[:, 0]
             for pick, volume, gaps in zip(picks, volumes[1:], space.between(points[picks], points) / root, strict=True):
                 scaling, far, close = (
                     np.sqrt(volumes[0] * volume),
@@ -150,7 +153,7 @@ def _heat(
                         [np.full(close.sum(), far), gaps[close], np.abs(kernel[close] - kernel[pick]) * scaling]
                     )
                 )
-        if root == scales[-1] or space.fewest_nodes < 20_000:
+        if root == scales[-1] or space.grids.fewest < 20_000:
             markov = max(markov, abs(_mass(space, Summary(centres[:1], np.ones(1)), root, probes) - 1))
     far, height = np.array(pairs).T
     decay = float(np.clip(-0.8 * np.polyfit(far, np.log(height), 1)[0], 0, 0.25)) if np.ptp(far) else 0.0
@@ -165,13 +168,13 @@ def _heat(
 
 def _kernels(space: Space, centres: Summary, root: float) -> Field:
     """Heat kernels at √t = `root`. On a large space, rough ones would be those of merged nodes and not its own."""
-    return space.smooth(centres, heat(2**0.5 * root), rough=space.fewest_nodes <= LARGE)
+    return space.smooth(centres, heat(2**0.5 * root), rough=space.grids.fewest <= LARGE)
 
 
 def _mass(space: Space, centre: Summary, root: float, probes: Summary) -> float:
     field = _kernels(space, centre, root)
-    if not space.repeats_are_counts and space.dim > 3:
+    if not isinstance(space, Discrete) and space.dim > 3:
         return float(field(probes.points) @ probes.weights[:, 0])
-    if isinstance(field, Gridded):
-        return float(field.grid.integral(field.values)[0])
+    if isinstance(field, Gridded) and field.exact_grid:
+        return float(field.exact_grid.integral(field.values)[0])
     return float(space.cells(field, max(root / 2, space.diameter / 24)).mass(field).sum())

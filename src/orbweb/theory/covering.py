@@ -4,6 +4,9 @@ import numpy as np
 
 from orbweb.core.space import Space
 from orbweb.errors import OutOfReach, positive
+from orbweb.grids import budget
+from orbweb.grids.budget import Budget
+from orbweb.theory.geometry import gap, tiles
 
 MOST_WORK = 3e8  # distances that a greedy net may measure
 
@@ -16,12 +19,12 @@ def covering_number(space: Space, radius: float) -> int:
     positive(radius, "radius")
     if not np.isfinite(space.volume):
         raise ValueError(f"{space!r} is unbounded, so no finite set of balls covers it. Use a Box")
-    best = space.tiles(radius)
-    scale = space.affordable(radius / 8, max(60_000, space.fewest_nodes))
-    if scale < np.inf and (grid := space.nodes(scale)).gap < 0.6 * radius:
+    best = tiles(space, radius)
+    scale = budget.best_scale(space.grids, radius / 8, Budget.ITERATED)
+    if scale < np.inf and gap(grid := budget.exact_grid(space.grids, scale)) < 0.6 * radius:
         # Every point is within `gap` of a node, so it is enough to bring each node that much closer.
-        reach, nearest = (radius - grid.gap) * (1 + 1e-12), np.full(len(grid.weights), np.inf)
-        for count in range(1, int(min(best, MOST_WORK / space.effort / len(nearest))) + 1):
+        reach, nearest = (radius - gap(grid)) * (1 + 1e-12), np.full(len(grid.weights), np.inf)
+        for count in range(1, int(min(best, MOST_WORK / space.grids.cost / len(nearest))) + 1):
             nearest = np.minimum(nearest, space.between(grid.points[[nearest.argmax()]], grid.points)[0])
             if nearest.max() <= reach:
                 return count

@@ -9,8 +9,9 @@ from orbweb.arrays import Array
 from orbweb.core.fields import Gridded
 from orbweb.core.grid import Grid
 from orbweb.density import Density
-
-NODES = 600_000
+from orbweb.grids import budget
+from orbweb.grids.budget import Budget
+from orbweb.theory.geometry import enclosed, same
 
 
 def exponent(value: Any, name: str) -> None:
@@ -22,19 +23,20 @@ def densities(*values: Any) -> None:
     for value in values:
         if not isinstance(value, Density):
             raise ValueError(f"expected a Density, got {type(value).__name__}. Density.from_function makes one")
-        if not value.space.same_as(values[0].space):
+        if not same(value.space, values[0].space):
             raise ValueError(f"the densities are on different spaces: {values[0].space!r} and {value.space!r}")
 
 
-def grid_for(*fs: Density, nodes: float = NODES, detail: float = 2) -> Grid:
+def grid_for(*fs: Density, nodes: float = Budget.MEASURED, detail: float = 2) -> Grid:
     """A grid that covers and resolves all the densities."""
-    scale, space = min(f.field.finest for f in fs), fs[0].domain.enclosed(*(f.domain for f in fs))
+    scale, space = min(f.field.finest for f in fs), enclosed(*(f.domain for f in fs))
     for f in fs:  # a density that lives on a fine grid is best read there
         if f.method is None and isinstance(f.field, Gridded) and f.field.scale <= 2 * scale and space is fs[0].domain:
+            assert isinstance(f.field.grid, Grid)
             return f.field.grid
-    affordable = space.affordable(scale / detail, max(nodes, space.fewest_nodes))
+    affordable = budget.best_scale(space.grids, scale / detail, nodes)
     # An estimate must be resolved, or refused. A known function's scale is only a wish.
-    return space.nodes(min([affordable] + [2 * f.field.finest for f in fs if f.method]))
+    return budget.exact_grid(space.grids, min([affordable] + [2 * f.field.finest for f in fs if f.method]))
 
 
 def at_nodes(f: Density, grid: Grid) -> Array:
@@ -44,7 +46,7 @@ def at_nodes(f: Density, grid: Grid) -> Array:
 
 
 def volume(f: Density) -> float:
-    return f.domain.enclosed().volume
+    return enclosed(f.domain).volume
 
 
 def norm(values: Array, weights: Array, p: float, total: float) -> float:

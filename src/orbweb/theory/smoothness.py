@@ -11,8 +11,11 @@ from orbweb.core.space import Space
 from orbweb.density import Density
 from orbweb.errors import positive
 from orbweb.filters import PHI, Band, Filter, heat
+from orbweb.grids import budget
+from orbweb.grids.budget import Budget
 from orbweb.methods.base import Fit
 from orbweb.methods.frame import Frame
+from orbweb.theory.geometry import enclosed
 from orbweb.theory.norms import at_nodes, densities, exponent, grid_for, norm, volume
 
 PRECISE = 1e-7
@@ -28,8 +31,8 @@ def lipschitz_norm(f: Density, s: float) -> float:
     positive(s, "s")
     if s > 1:
         raise ValueError(f"s must be at most 1, got {s!r}. Above that, use besov_norm")
-    space = f.domain.enclosed()
-    grid = grid_for(f, nodes=200_000 / space.effort)
+    space = enclosed(f.domain)
+    grid = grid_for(f, nodes=Budget.FILTERED / space.grids.cost)
     values = at_nodes(f, grid)
     # Start from the extremes, and from where f departs most from its local mean at several scales.
     scales = grid.scale * 4.0 ** np.arange(4)
@@ -52,7 +55,10 @@ def _bands(f: Density, p: float) -> Array:
     """‖Ψ_j(√L)f‖_p for j = 0, 1, …, as far as the grid resolves."""
     densities(f)
     exponent(p, "p")
-    grid, diameter = grid_for(f, nodes=3e6 / f.space.effort**1.5, detail=5), f.domain.enclosed().diameter
+    grid, diameter = (
+        grid_for(f, nodes=Budget.TRANSFORMED / f.space.grids.cost**1.5, detail=5),
+        enclosed(f.domain).diameter,
+    )
     values, below, sizes = at_nodes(f, grid)[:, None], 0.0, []
     for level in range(max(1, int(np.log2(diameter / (0.5 * grid.scale))) + 1)):
         smooth = grid.apply(Filter(PHI, diameter / 2**level), values, PRECISE)[:, 0]
@@ -123,13 +129,19 @@ def needlets(f: Density) -> Needlets:
     """The coefficients of f in the frame that `Needlet` uses."""
     densities(f)
     grid = grid_for(f)
-    frame, values = Frame(grid, grid.scale / 8, f.domain.enclosed().diameter), at_nodes(f, grid)[:, None]
+    frame, values = Frame(grid, grid.scale / 8, enclosed(f.domain).diameter), at_nodes(f, grid)[:, None]
     root = np.sqrt(grid.weights * volume(f))
     return Needlets([root * frame.band(j, values)[:, 0] for j in range(len(frame.filters))], frame, f)
 
 
 def besov_density(
-    space: Space, s: float, r: float = np.inf, *, sparsity: float = 0, seed: int = 0, nodes: int = 300_000
+    space: Space,
+    s: float,
+    r: float = np.inf,
+    *,
+    sparsity: float = 0,
+    seed: int = 0,
+    nodes: int = Budget.INTEGRATED.value,
 ) -> Density:
     """A random density whose bands in L^r decay like 2^(−js), down to the grid of about `nodes` nodes.
 
@@ -143,7 +155,7 @@ def besov_density(
     if not np.isfinite(space.volume):
         raise ValueError(f"{space!r} has infinite volume. Use a Box")
     rng = np.random.default_rng(seed)
-    grid = space.nodes(space.affordable(space.diameter / 16_000, max(nodes, space.fewest_nodes)))
+    grid = budget.exact_grid(space.grids, budget.best_scale(space.grids, space.diameter / 16_000, nodes))
     centre = space.draw_reference(1, rng)
     nearest = np.argsort(space.between(centre, grid.points)[0]) if sparsity else np.arange(len(grid.weights))
     share = np.empty(len(nearest))

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbweb.density import Density
 from orbweb.spaces.round.healpix import Pixels
-from orbweb.spaces.surface.base import Faces
+from orbweb.spaces.surface.cells import Faces
 
 PLY_TYPES = {"<f8": "double", "|u1": "uchar"}
 

@@ -1,19 +1,25 @@
 """A finite set of nodes with masses and conductances."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from orbweb.arrays import Array, Random, Sparse, blocks, choose, half_octaves
+from orbweb.arrays import Array, Random, Sparse, blocks, choose
 from orbweb.calculus.eigenpairs import DENSE
+from orbweb.core.cells import Cells
 from orbweb.core.fields import Field, Gridded, Summary
-from orbweb.core.space import Cells, Space
+from orbweb.core.grid import Layout
+from orbweb.core.records import Entries, Record
+from orbweb.core.space import Space
 from orbweb.errors import indices, plural, reject
 from orbweb.filters import Filter
-from orbweb.grids.sparse import SparseGrid, even_stencil
+from orbweb.grids.sparse import SparseGrid, SparseGrids, even_stencil
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 def square_matrix(matrix: Any, name: str) -> Sparse:
@@ -48,10 +54,9 @@ def off_diagonal(matrix: Sparse) -> Sparse:
 
 
 class NodeGrid(SparseGrid):
-    gap = 0.0
-
     def __init__(self, links: Sparse, weights: Array) -> None:
-        self.links, self.weights = links, weights
+        self.links = links
+        self.weights = weights
         degree = np.asarray(abs(links).sum(axis=1)).ravel()
         # At this bandwidth a typical node keeps nine tenths of its own mass.
         self.scale = 0.45 * float(np.sqrt(np.median(weights[degree > 0] / degree[degree > 0]))) if links.nnz else 1.0
@@ -63,21 +68,59 @@ class NodeGrid(SparseGrid):
     def stencil(self, points: Array) -> Sparse:
         return even_stencil(points, np.ones(len(points)), len(self.weights))
 
+    def record(self, values: Array) -> Entries:
+        return {"layout": "nodes", "values": values}
+
+
+class NodeGrids(SparseGrids):
+    """There is only the one."""
+
+    def __init__(self, grid: NodeGrid, name: str) -> None:
+        self.grid = grid
+        self.name = name
+        self.widest = grid.scale
+        self.most = len(grid.weights)
+        self.cost = 1.0 if self.most <= DENSE else SparseGrids.cost
+
+    def count(self, scale: float) -> float:
+        return self.most
+
+    def make(self, scale: float) -> NodeGrid:
+        return self.grid
+
+    def restore(self, record: Record) -> tuple[Layout, Array]:
+        record.choice("layout", {"nodes": None})
+        return self.grid, record.array("values", (self.most,))
+
 
 class Discrete(Space):
-    repeats_are_counts = stepwise = mergeable = True
+    """Conductances `links`, a symmetric sparse matrix, join nodes that have a `mass` each."""
+
+    coordinates = None
     positions: Array | None = None  # where to draw the nodes
 
     def __init__(self, links: Sparse, mass: Array) -> None:
-        self.grid, self.volume = NodeGrid(links, mass), float(mass.sum())
+        self.grid = NodeGrid(links, mass)
+        self.volume = float(mass.sum())
+
+    def record(self) -> Entries:
+        return {"links": self.grid.links, "mass": self.grid.weights}
+
+    def restored_points(self, record: Record, key: str) -> Array:
+        super().restored_points(record, key)
+        return record.indices(key, (None, 1), self.size)
+
+    @classmethod
+    def _restored(cls, record: Record) -> Self:
+        mass = record.array("mass", (None,))
+        record.require(len(mass) and mass.min() > 0, "mass", "positive")
+        space = object.__new__(cls)
+        Discrete.__init__(space, square_matrix(record.matrix("links", mass.shape * 2), "'links'"), mass)
+        return space
 
     @property
     def size(self) -> int:
         return len(self.grid.weights)
-
-    @property
-    def effort(self) -> float:  # type: ignore[override]
-        return 1.0 if self.size <= DENSE else 7.0
 
     def check(self, points: Any) -> Array:
         return indices(points, "points", self.size)
@@ -86,7 +129,7 @@ class Discrete(Space):
         return points[:, 0]
 
     @cached_property
-    def _lengths(self) -> Sparse:
+    def edge_lengths(self) -> Sparse:
         links, mass = self.grid.links.tocoo(), self.grid.weights
         length = np.sqrt((mass[links.row] + mass[links.col]) / 2 / np.abs(links.data))
         return sparse.csr_array((length, (links.row, links.col)), links.shape)
@@ -94,7 +137,7 @@ class Discrete(Space):
     def between(self, a: Array, b: Array) -> Array:
         sources, place = np.unique(a, return_inverse=True)
         parts = [
-            csgraph.dijkstra(self._lengths, indices=sources[r])[:, b[:, 0]]
+            csgraph.dijkstra(self.edge_lengths, indices=sources[r])[:, b[:, 0]]
             for r in blocks(len(sources), 1e7 / self.size)
         ]
         return np.vstack(parts)[place.ravel()]
@@ -109,7 +152,7 @@ class Discrete(Space):
     def diameter(self) -> float:
         far = self._main[0]
         for _ in range(2):
-            reach = csgraph.dijkstra(self._lengths, indices=far)[self._main]
+            reach = csgraph.dijkstra(self.edge_lengths, indices=far)[self._main]
             far = self._main[reach.argmax()]
         return float(reach.max()) or 1.0
 
@@ -119,28 +162,19 @@ class Discrete(Space):
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
         return Gridded.smoothing(self.grid.rough(g.scale) if rough else self.grid, summary, g)
 
-    def summarise(self, summary: Summary, finest: float) -> Summary:
-        return summary.merged()
+    @cached_property
+    def grids(self) -> NodeGrids:
+        return NodeGrids(self.grid, repr(self))
 
-    def bin(self, points: Array, size: float) -> Array:
-        return points
-
-    def node_count(self, scale: float) -> float:
-        return self.size
-
-    @property
-    def most_nodes(self) -> int:
-        return self.size
-
-    def _nodes(self, scale: float) -> NodeGrid:
-        return self.grid
+    def quadrature(self, field: Field) -> tuple[Array, Array]:
+        return self.grid.points, self.grid.weights
 
     def cells(self, field: Field, resolution: float | None) -> Cells:
         if resolution is not None:
             raise ValueError(f"the cells of {self!r} are its nodes, so it takes no resolution")
         return NodeCells(self)
 
-    def frame(self) -> Any:
+    def frame(self) -> "DataFrame":
         import pandas as pd
 
         return pd.DataFrame(index=pd.RangeIndex(self.size, name="node"))
@@ -151,18 +185,6 @@ class Discrete(Space):
     def draw_reference(self, n: int, rng: Random) -> Array:
         return choose(self.grid.weights, n, rng)[:, None]
 
-    def tiles(self, radius: float) -> float:
-        return self.size
-
-    def probes(self, rng: Random) -> Summary:
-        return Summary(self.grid.points, self.grid.weights)
-
-    def radii(self, probes: Summary) -> Array:
-        """Whole numbers of a typical edge."""
-        edge = float(np.median(self._lengths.data)) if self._lengths.nnz else 1.0
-        steps = np.unique(np.floor(half_octaves(1, 2 * self.diameter / edge) + 1e-9))
-        return edge * np.union1d(steps, np.concatenate([2 * steps[steps < 6], [3, 4]]))
-
     def notes(self) -> list[str]:
         count = self.grid.laplacian.component.max() + 1
         return [f"{count:,} {plural('component', count)}"]
@@ -170,7 +192,8 @@ class Discrete(Space):
 
 class NodeCells(Cells):
     def __init__(self, space: Discrete) -> None:
-        self.space, self.size = space, space.grid.weights
+        self.space = space
+        self.size = space.grid.weights
 
     def mass(self, field: Field) -> Array:
         return field(self.centres()) * self.size
@@ -178,5 +201,8 @@ class NodeCells(Cells):
     def centres(self) -> Array:
         return self.space.grid.points
 
-    def frame(self) -> Any:
+    def count(self, points: Array, weights: Array) -> Array:
+        return np.bincount(points[:, 0], weights, len(self.size))
+
+    def frame(self) -> "DataFrame":
         return self.space.frame()

@@ -4,10 +4,14 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, blocks, distinct
 from orbweb.calculus.radial import sphere_area
+from orbweb.core.cells import Cells
+from orbweb.core.fields import Field
+from orbweb.core.records import Entries, Record
 from orbweb.errors import indices, numbers, reject, whole
 from orbweb.spaces.discrete.base import Discrete, NodeCells
 from orbweb.spaces.ground import refuse_far
@@ -20,11 +24,14 @@ class PointCloud(Discrete):
 
     Points are row numbers, or coordinates, which move to the nearest sample. The dimension (unless given),
     the measure and the Laplacian are estimated from each sample's neighbours.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> ow.PointCloud(ow.Sphere().uniform(500))
+        PointCloud(500 samples, dim=2)
     """
 
-    stepwise = False
-
-    def __init__(self, xyz: Any, dim: int | None = None) -> None:
+    def __init__(self, xyz: ArrayLike, dim: int | None = None) -> None:
         xyz = numbers(xyz, "xyz")
         if xyz.ndim not in (1, 2):
             raise ValueError(f"xyz must have shape (n, d), got {xyz.shape}")
@@ -37,14 +44,21 @@ class PointCloud(Discrete):
         self._assemble(gap, near, dim)
 
     @classmethod
-    def from_distances(cls, matrix: Any, dim: int | None = None) -> Self:
-        """From the distances between all samples. Only the short ones are used."""
+    def from_distances(cls, matrix: ArrayLike, dim: int | None = None) -> Self:
+        """From the distances between all samples. Only the short ones are used.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> angles = ow.Circle().uniform(200)
+            >>> ow.PointCloud.from_distances(ow.Circle().distance(angles, angles))
+            PointCloud(200 samples, dim=1)
+        """
         matrix = numbers(matrix, "the distances")
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"the distances must be a square matrix, got shape {matrix.shape}")
         _enough(len(matrix))
         slack = 1e-6 * matrix.max()
-        reject((matrix < 0).any(axis=1), "distances must not be negative")
+        reject(matrix.min(axis=1) < 0, "distances must not be negative")
         reject(matrix.diagonal() > slack, "each sample's distance to itself must be 0", matrix.diagonal())
         parts = list(blocks(len(matrix), 1e7 / len(matrix)))
         skew = np.concatenate([np.abs(matrix[rows] - matrix.T[rows]).max(axis=1) for rows in parts])
@@ -61,6 +75,19 @@ class PointCloud(Discrete):
             found.append((np.take_along_axis(block, near, 1), near))
         cloud._assemble(np.vstack([gap for gap, _ in found]), np.vstack([near for _, near in found]), dim)
         return cloud
+
+    def record(self) -> Entries:
+        return super().record() | {"dim": self.dim, "node": self.node, "gaps": self.gaps, "positions": self.positions}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        cloud = cls._restored(record)
+        return cloud._with(
+            dim=record.whole("dim", 1),
+            node=record.indices("node", (None,), cloud.size),
+            gaps=record.matrix("gaps", (cloud.size, cloud.size)),
+            positions=record.optional(record.array, "positions", (cloud.size, None)),
+        )
 
     def _assemble(self, gap: Array, near: Array, dim: int | None) -> None:
         """Build a kernel whose radius follows the sampling, and masses under which it integrates to 1."""
@@ -99,7 +126,7 @@ class PointCloud(Discrete):
         return cKDTree(self.positions)
 
     @cached_property
-    def _lengths(self) -> Sparse:
+    def edge_lengths(self) -> Sparse:
         return self.gaps
 
     @property
@@ -122,7 +149,7 @@ class PointCloud(Discrete):
     def export(self, points: Array) -> Array:
         return self._rows[points[:, 0]]
 
-    def cells(self, field: Any, resolution: float | None) -> Any:
+    def cells(self, field: Field, resolution: float | None) -> Cells:
         super().cells(field, resolution)
         return SampleCells(self)
 
@@ -140,6 +167,10 @@ class SampleCells(NodeCells):
 
     def centres(self) -> Array:
         return self.space.node[:, None]
+
+    def count(self, points: Array, weights: Array) -> Array:
+        node = self.space.node
+        return (np.bincount(points[:, 0], weights, self.space.size) / np.bincount(node))[node]
 
     def frame(self) -> Any:
         import pandas as pd

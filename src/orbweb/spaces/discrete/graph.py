@@ -2,13 +2,19 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from orbweb.arrays import Array
+from orbweb.arrays import Array, Sparse
+from orbweb.core.records import Entries, Record
 from orbweb.errors import numbers, positive, reject
 from orbweb.spaces.discrete.base import Discrete, off_diagonal, rows_with, square_matrix
+
+if TYPE_CHECKING:
+    import networkx
+    from pandas import DataFrame
 
 
 class Graph(Discrete):
@@ -21,17 +27,23 @@ class Graph(Discrete):
         dim: The dimension. By default, the fitted growth exponent of the graph's balls.
         labels: A name for each vertex. Points are then names instead of numbers.
         positions: `(n, 2)` coordinates at which to draw the vertices.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> path = ow.Graph([[0, 1, 0], [1, 0, 1], [0, 1, 0]], labels=["a", "b", "c"])
+        >>> ow.estimate(path, ["a"], ow.Heat(1)).pdf(["a", "b", "c"]).round(2)
+        array([0.67, 0.26, 0.07])
     """
 
     unit = "edge"
 
     def __init__(
         self,
-        adjacency: Any,
+        adjacency: ArrayLike | Sparse,
         dim: float | None = None,
         *,
         labels: Sequence[Hashable] | None = None,
-        positions: Any = None,
+        positions: ArrayLike | None = None,
     ) -> None:
         links = off_diagonal(square_matrix(adjacency, "the adjacency"))
         advice = "If this is a Laplacian, use Operator; otherwise take absolute values or drop those edges"
@@ -39,7 +51,8 @@ class Graph(Discrete):
         super().__init__(links, np.ones(links.shape[0]))
         if dim is not None:
             positive(dim, "dim")
-        self.given_dim, self.labels = dim, None if labels is None else list(labels)
+        self.given_dim = dim
+        self.labels = None if labels is None else list(labels)
         if self.labels is not None and not len(self.labels) == len(self._numbers) == self.size:
             raise ValueError(f"labels must be {self.size} distinct names, one for each vertex")
         self.positions = None if positions is None else numbers(positions, "positions", 2).copy()
@@ -47,8 +60,15 @@ class Graph(Discrete):
             raise ValueError(f"positions has {len(self.positions)} rows for {self.size} vertices")
 
     @classmethod
-    def from_networkx(cls, g: Any, weight: str | None = None, *, dim: float | None = None) -> Self:
-        """Points are then node labels. `weight` names the edge attribute to use; parallel edges add up."""
+    def from_networkx(cls, g: "networkx.Graph", weight: str | None = None, *, dim: float | None = None) -> Self:
+        """Points are then node labels. `weight` names the edge attribute to use; parallel edges add up.
+
+        Examples:
+            >>> import networkx as nx
+            >>> import orbweb as ow
+            >>> ow.Graph.from_networkx(nx.karate_club_graph())
+            Graph(34 vertices, 78 edges)
+        """
         import networkx as nx
 
         if not len(g):
@@ -62,6 +82,18 @@ class Graph(Discrete):
         adjacency = nx.to_scipy_sparse_array(g, weight=weight, dtype=float)
         return cls(adjacency, dim, labels=list(g), positions=places if drawn else None)
 
+    def record(self) -> Entries:
+        return {"links": self.grid.links, "dim": self.given_dim, "labels": self.labels, "positions": self.positions}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls(
+            record.matrix("links", (None, None)),
+            record.optional(record.positive, "dim"),
+            labels=record.optional(record.value, "labels", list),
+            positions=record.optional(record.array, "positions", (None, 2)),
+        )
+
     @property
     def measure(self) -> str:
         return "vertex"
@@ -74,7 +106,7 @@ class Graph(Discrete):
         if len(self._main) < 3:
             return 1.0
         reach = np.sort(self.between(centres[:, None], self._main[:, None]), axis=1)
-        edge = float(np.median(self._lengths.data))
+        edge = float(np.median(self.edge_lengths.data))
         # Fit on balls well short of the whole graph. Half an edge is added, as each vertex holds that much.
         largest = max(np.median(reach[:, len(self._main) // 8]), 2 * edge)
         radii = edge * np.unique(np.rint(np.geomspace(max(1, largest / edge / 6), largest / edge, 12)))
@@ -106,7 +138,7 @@ class Graph(Discrete):
     def export(self, points: Array) -> Array:
         return points[:, 0] if self.labels is None else self._names[points[:, 0]]
 
-    def frame(self) -> Any:
+    def frame(self) -> "DataFrame":
         import pandas as pd
 
         return pd.DataFrame(index=pd.Index(self.export(self.grid.points), name="vertex", tupleize_cols=False))

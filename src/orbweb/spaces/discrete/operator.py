@@ -1,11 +1,14 @@
 """The `Operator` space."""
 
-from typing import Any
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from orbweb.arrays import Sparse
 from orbweb.calculus.laplacian import WIDEST_FRONT
+from orbweb.core.records import Entries, Record
 from orbweb.errors import numbers, positive, reject
 from orbweb.spaces.discrete.base import Discrete, off_diagonal, square_matrix
 
@@ -17,9 +20,15 @@ class Operator(Discrete):
         stiffness: S, symmetric and positive semi-definite, with rows that sum to zero.
         mass: The diagonal of M, as a vector or a diagonal matrix.
         dim: The dimension of the space that it discretises.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> pair = ow.Operator([[1, -1], [-1, 1]], mass=[1, 3], dim=1)
+        >>> ow.estimate(pair, [0], ow.Heat(100)).pdf([0, 1]).round(2)
+        array([0.25, 0.25])
     """
 
-    def __init__(self, stiffness: Any, mass: Any, dim: float) -> None:
+    def __init__(self, stiffness: ArrayLike | Sparse, mass: ArrayLike | Sparse, dim: float) -> None:
         positive(dim, "dim")
         matrix = square_matrix(stiffness, "stiffness")
         if np.ndim(mass) == 2 and np.shape(mass) == matrix.shape:
@@ -39,6 +48,13 @@ class Operator(Discrete):
         super().__init__(-off_diagonal(matrix), mass)
         if (self.grid.links.data < 0).any() and not self._semi_definite():
             raise ValueError("stiffness must be positive semi-definite, but it has a negative eigenvalue")
+
+    def record(self) -> Entries:
+        return super().record() | {"dim": self.dim}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls._restored(record)._with(dim=record.positive("dim"))
 
     def _semi_definite(self) -> bool:
         laplacian = self.grid.laplacian

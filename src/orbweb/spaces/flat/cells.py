@@ -1,56 +1,57 @@
 """Cells on an unbounded space: even pixels over the window, and wider ones for whatever lies beyond."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from orbweb.arrays import Array, extent, outside
-from orbweb.core.fields import Field, Reference, Summary
-from orbweb.spaces.chart import ChartCells
-
-if TYPE_CHECKING:
-    from orbweb.spaces.flat.base import Flat
+from orbweb.core.fields import Field, Summary
+from orbweb.core.terms import Reference
+from orbweb.spaces.boxes import ChartCells, Label
+from orbweb.spaces.flat.chart import FlatChart
 
 NEGLIGIBLE = 2e-4  # mass outside the window that is not worth cells of its own
+PARTICLES = 2**15  # that measure it, so that a negligible mass is a handful of them
+GROWTH = {1: 2.0, 2: 4.0, 3: 1e3}  # from one outer cell to the next, by dimension; above, there is just one
 
 
 class OpenCells(ChartCells):
-    space: "Flat"
+    chart: FlatChart
 
-    def __init__(self, space: "Flat", edges: list[Array], field: Field) -> None:
-        self.space, self.core = space, ChartCells(space, edges)
-        self.beyond = {part: self._beyond(part) for _, part in field.parts()}
-        lost = sum(weight * abs(self.beyond[part].weights.sum()) for weight, part in field.parts())
-        far = np.vstack([beyond.points for beyond in self.beyond.values()])
-        self.offset = [0] * space.dim
+    def __init__(self, chart: FlatChart, edges: list[Array], label: Label, field: Field) -> None:
+        self.chart = chart
+        self.core = ChartCells(chart, edges)
+        self.offset = [0] * chart.dim
+        beyond = [(weight, self._beyond(part)) for weight, part in field.parts()]
+        lost = sum(weight * abs(particles.weights.sum()) for weight, particles in beyond)
+        far = np.vstack([particles.points for _, particles in beyond])
         edges = list(edges)
-        if lost > NEGLIGIBLE or any(space.misses(part) for part in self.beyond) and len(far):
+        if lost > NEGLIGIBLE or any(chart.misses(part) for _, part in field.parts()) and len(far):
+            growth = GROWTH.get(chart.dim, 1e30)
             for axis, (least, most) in enumerate(zip(*extent(far), strict=True)):
-                own, walls = edges[axis], (space.low[axis], space.high[axis])
-                growth = 2 if space.dim == 1 else 4 if space.dim == 2 else 1e3 if space.dim == 3 else 1e30
+                own = edges[axis]
                 below = own[0] - _widening(own[1] - own[0], own[0] - least, growth)[::-1]
                 above = own[-1] + _widening(own[1] - own[0], most - own[-1], growth)
-                edges[axis] = np.unique(np.clip(np.concatenate([below, own, above]), *walls))
+                edges[axis] = np.unique(np.clip(np.concatenate([below, own, above]), chart.low[axis], chart.high[axis]))
                 self.offset[axis] = int(np.searchsorted(edges[axis], own[0]))
-        super().__init__(space, edges)
+        super().__init__(chart, edges, label)
 
     def _beyond(self, field: Field) -> Summary:
         """Particles for the mass outside the window."""
         rng = np.random.default_rng(0)
         if isinstance(field, Reference):
-            drawn = Summary(self.space.draw_reference(2**15, rng), np.full(2**15, 2.0**-15))
+            drawn = Summary(self.chart.draw_reference(PARTICLES, rng), np.full(PARTICLES, 1 / PARTICLES))
         elif field.source is not None:
-            drawn = self.space.particles(field, rng, count=2**15)
+            drawn = self.chart.particles(field, rng, count=PARTICLES)
         else:
-            return Summary(np.zeros((0, self.space.dim)), np.zeros(0))
+            return Summary(np.zeros((0, self.chart.dim)), np.zeros(0))
         low, high = np.array([(edges[0], edges[-1]) for edges in self.core.edges]).T
         return drawn[outside(drawn.points, low, high)]
 
     def mass(self, field: Field) -> Array:
-        inner, beyond = self.core.mass(field), self.beyond[field]
+        inner = self.core.mass(field)
         if self.shape == self.core.shape:
             return inner
-        mass = self.count(beyond).reshape(self.shape).astype(float)
+        beyond = self._beyond(field)
+        mass = self.count(beyond.points, beyond.weights[:, 0]).reshape(self.shape).astype(float)
         core = tuple(slice(a, a + n) for a, n in zip(self.offset, self.core.shape, strict=True))
         mass[core] += inner.reshape(self.core.shape)
         return mass.ravel()

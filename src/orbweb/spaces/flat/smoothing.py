@@ -1,7 +1,6 @@
 """The routes by which a flat space smooths."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,21 +9,23 @@ from orbweb.calculus.ball import Ball
 from orbweb.calculus.pairs import PairSum, weighted
 from orbweb.calculus.radial import FlatKernel
 from orbweb.calculus.transforms import Fourier
+from orbweb.core.fields import Summary
+from orbweb.core.space import Space
 from orbweb.filters import Filter
+from orbweb.spaces.flat.chart import FlatChart
 from orbweb.spaces.spectral import MOST_WORK, Route, Spectral
-
-if TYPE_CHECKING:
-    from orbweb.spaces.flat.base import Flat
 
 MOST_IMAGES = 2e7
 
 
 class FlatSmoothed(Spectral):
-    space: "Flat"
+    def __init__(self, space: Space, chart: FlatChart, source: Summary, g: Filter) -> None:
+        super().__init__(space, source, g)
+        self.chart = chart
 
     @cached_property
     def kernel(self) -> FlatKernel:
-        return FlatKernel(self.g, self.space.dim)
+        return FlatKernel(self.g, self.chart.dim)
 
     @cached_property
     def _extent(self) -> tuple[Array, Array]:
@@ -36,26 +37,26 @@ class FlatSmoothed(Spectral):
 
         An axis is cut down to the sources and the kernel's reach, where that is shorter than the whole.
         """
-        space, reach = self.space, self.kernel.reach * self.space.stretch
+        chart, reach = self.chart, self.kernel.reach * self.chart.stretch
         least, most = self._extent
-        whole = space.high - space.low
-        near_low, near_high = least - reach < space.low, most + reach > space.high
-        if space.periodic:
+        whole = chart.high - chart.low
+        near_low, near_high = least - reach < chart.low, most + reach > chart.high
+        if chart.periodic:
             near_low = near_high = near_low | near_high
         with np.errstate(invalid="ignore"):
-            period = np.where(near_low, 2 * (most - space.low + reach), most - least + 2 * reach)
-            period = np.where(near_high, 2 * (space.high - least + reach), period)
-        period = np.where(near_low & near_high, whole * (2 - space.periodic), period)
-        origin = np.where(near_low, space.low, np.where(near_high, space.high, least))
+            period = np.where(near_low, 2 * (most - chart.low + reach), most - least + 2 * reach)
+            period = np.where(near_high, 2 * (chart.high - least + reach), period)
+        period = np.where(near_low & near_high, whole * (2 - chart.periodic), period)
+        origin = np.where(near_low, chart.low, np.where(near_high, chart.high, least))
         low, high = np.where(near_low, -np.inf, least - reach), np.where(near_high, np.inf, most + reach)
-        return low, high, origin, period, (near_low | near_high) & (not space.periodic)
+        return low, high, origin, period, (near_low | near_high) & (not chart.periodic)
 
     @cached_property
     def transform(self) -> Fourier | None:
-        if not self.g.shape.smooth and not self.space.bounded.all():
+        if not self.g.shape.smooth and not self.chart.bounded.all():
             return None
         *_, period, walls = self._frame
-        return Fourier(period / self.space.stretch, walls, self.g)
+        return Fourier(period / self.chart.stretch, walls, self.g)
 
     def _angles(self, points: Array) -> Array:
         _, _, origin, period, _ = self._frame
@@ -71,8 +72,8 @@ class FlatSmoothed(Spectral):
     def synthesise(self, coefficients: Array, points: Array) -> Array:
         assert self.transform is not None
         low, high, *_ = self._frame
-        if self.space.periodic and np.isfinite(low).any():
-            points = self.space.chart(points)
+        if self.chart.periodic and np.isfinite(low).any():
+            points = self.chart.to_axes(points)
         least, most = extent(points)
         if (least >= low).all() and (most <= high).all():
             return self.transform.synthesise(coefficients, self._angles(points))
@@ -82,15 +83,15 @@ class FlatSmoothed(Spectral):
         return values
 
     def pair_routes(self) -> list[Route]:
-        separable = self.g.shape.gaussian and np.isfinite([self.space.low, self.space.high]).any()
+        separable = self.g.shape.gaussian and np.isfinite([self.chart.low, self.chart.high]).any()
         return [Images(self), *([Separable(self)] if separable else [])]
 
     @cached_property
     def _halves(self) -> "list[FlatSmoothed]":
         least, most = self._extent
-        axis = np.argmax((most - least) / self.space.stretch)
+        axis = np.argmax((most - least) / self.chart.stretch)
         lower = self.source.points[:, axis] < (least[axis] + most[axis]) / 2
-        return [FlatSmoothed(self.space, self.source[rows], self.g) for rows in (lower, ~lower)]
+        return [FlatSmoothed(self.space, self.chart, self.source[rows], self.g) for rows in (lower, ~lower)]
 
     def _at(self, points: Array, column: Array | None) -> Array:
         cost, route = self.cheapest(points)
@@ -98,12 +99,12 @@ class FlatSmoothed(Spectral):
         linear = 1e3 * (len(points) + len(self.source.points)) + 3e8
         if (
             cost > 3 * linear
-            and self.space.dim <= 3
-            and ((most - least) / self.space.stretch).max() > 8 * self.kernel.reach
+            and self.chart.dim <= 3
+            and ((most - least) / self.chart.stretch).max() > 8 * self.kernel.reach
         ):
             # Outliers or far-apart clusters: too wide for one transform, too crowded for pairs.
             total = np.zeros((len(points), self.source.weights.shape[1]) if column is None else len(points))
-            inside = self.space.chart(points)
+            inside = self.chart.to_axes(points)
             for half in self._halves:
                 near = ~outside(inside, *half._frame[:2])
                 if near.any():
@@ -118,25 +119,25 @@ class Images:
     """A sum over the sources and their images in walls and periods."""
 
     def __init__(self, field: FlatSmoothed) -> None:
-        self.field, self.space, self.reach = field, field.space, field.kernel.reach * field.space.stretch
+        self.field, self.chart, self.reach = field, field.chart, field.kernel.reach * field.chart.stretch
         self.origin = field._extent[0]
 
     def _scaled(self, points: Array) -> Array:
-        return (points - self.origin) / (self.space.stretch * self.field.scale)
+        return (points - self.origin) / (self.chart.stretch * self.field.scale)
 
     @cached_property
     def _sums(self) -> list[Route]:
-        space = self.space
-        points, owner = space.chart(self.field.source.points), np.arange(len(self.field.source.points))
+        chart = self.chart
+        points, owner = chart.to_axes(self.field.source.points), np.arange(len(self.field.source.points))
         with np.errstate(invalid="ignore"):
             if (
-                np.prod(1 + 2 * np.where(space.bounded, self.reach / (space.high - space.low), 0)) * len(owner)
+                np.prod(1 + 2 * np.where(chart.bounded, self.reach / (chart.high - chart.low), 0)) * len(owner)
                 > MOST_IMAGES
             ):
                 return []
-        for axis, (low, high, reach) in enumerate(zip(space.low, space.high, self.reach, strict=True)):
+        for axis, (low, high, reach) in enumerate(zip(chart.low, chart.high, self.reach, strict=True)):
             x, walls = points[:, axis], [wall for wall in (low, high) if np.isfinite(wall)]
-            copies = [x] if space.periodic or not walls else [x, 2 * walls[0] - x]
+            copies = [x] if chart.periodic or not walls else [x, 2 * walls[0] - x]
             if len(walls) == 2:
                 period = (high - low) * len(copies)
                 turns = int(reach / period) + 1
@@ -147,23 +148,23 @@ class Images:
                 points[:, axis] = np.concatenate([copy[rows] for copy, rows in zip(copies, near, strict=True)])
             if len(owner) > MOST_IMAGES:
                 return []
-        points, weights = self._scaled(points), self.field.source.weights[owner] / self.field.scale**space.dim
-        sharp = not self.field.g.shape.smooth and space.dim <= 3
-        unit = FlatKernel(Filter(self.field.g.shape, 1.0), space.dim)
+        points, weights = self._scaled(points), self.field.source.weights[owner] / self.field.scale**chart.dim
+        sharp = not self.field.g.shape.smooth and chart.dim <= 3
+        unit = FlatKernel(Filter(self.field.g.shape, 1.0), chart.dim)
         return [PairSum(points, weights, unit), *([Ball(points, weights)] if sharp else [])]
 
     def cost(self, targets: Array) -> float:
         if (
-            self.space.dim > 3
+            self.chart.dim > 3
             and self.field.diffusion
-            and (self.reach > 0.2 * (self.space.high - self.space.low)).any()
+            and (self.reach > 0.2 * (self.chart.high - self.chart.low)).any()
         ):
             return np.inf  # the images would be legion, and `Separable` needs none
-        targets = self._scaled(self.space.chart(targets))
+        targets = self._scaled(self.chart.to_axes(targets))
         return min((route.cost(targets) for route in self._sums), default=np.inf)
 
     def at(self, targets: Array, column: Array | None) -> Array:
-        targets = self._scaled(self.space.chart(targets))
+        targets = self._scaled(self.chart.to_axes(targets))
         return min(self._sums, key=lambda route: route.cost(targets)).at(targets, column)
 
 
@@ -171,22 +172,22 @@ class Separable:
     """The heat kernel as a product over the axes, each with its own images. It serves any dimension."""
 
     def __init__(self, field: FlatSmoothed) -> None:
-        self.space, self.source, self.sigma = field.space, field.source, field.scale * field.space.stretch
+        self.chart, self.source, self.sigma = field.chart, field.source, field.scale * field.chart.stretch
 
     def cost(self, targets: Array) -> float:
-        return 6.0 * len(targets) * len(self.source.points) * self.space.dim * (2 - self.space.periodic)
+        return 6.0 * len(targets) * len(self.source.points) * self.chart.dim * (2 - self.chart.periodic)
 
     def _factor(self, axis: int, x: Array, y: Array) -> Array:
-        low, high, sigma = self.space.low[axis], self.space.high[axis], self.sigma[axis]
-        wall, period = low if np.isfinite(low) else high, (high - low) * (2 - self.space.periodic)
+        low, high, sigma = self.chart.low[axis], self.chart.high[axis], self.sigma[axis]
+        wall, period = low if np.isfinite(low) else high, (high - low) * (2 - self.chart.periodic)
         if sigma > period / 40:  # a short cosine series, which is a product of thin matrices
             k = 2 * np.pi / period * np.arange(int(1.4 * period / sigma) + 1)
             gain = np.exp(-0.5 * (k * sigma) ** 2) * np.where(k > 0, 2, 1) / (high - low)
-            waves = (np.cos, np.sin) if self.space.periodic else (np.cos,)
+            waves = (np.cos, np.sin) if self.chart.periodic else (np.cos,)
             left, right = (np.hstack([wave(np.outer(z - low, k)) for wave in waves]) for z in (x, y))
             return np.maximum(left * np.tile(gain, len(waves)) @ right.T, 0)
         total = np.zeros((len(x), len(y)))
-        for image in [y] if self.space.periodic or not np.isfinite(wall) else [y, 2 * wall - y]:
+        for image in [y] if self.chart.periodic or not np.isfinite(wall) else [y, 2 * wall - y]:
             gap = x[:, None] - image
             if np.isfinite(period):
                 gap -= period * np.rint(gap / period)
@@ -198,7 +199,7 @@ class Separable:
         result = np.empty((len(targets), weights.shape[1]) if column is None else len(targets))
         for rows in blocks(len(targets), max(2e6 / len(weights), 1)):
             matrix = np.ones((rows.stop - rows.start, len(weights)))
-            for axis in range(self.space.dim):
+            for axis in range(self.chart.dim):
                 matrix *= self._factor(axis, targets[rows, axis], self.source.points[:, axis])
             result[rows] = weighted(matrix, weights, None if column is None else column[rows])
         return result

@@ -1,27 +1,30 @@
 """Each input line cut into equal pieces."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from orbweb.arrays import Array, ranges
+from orbweb.core.cells import Cells, limit_cells
 from orbweb.core.fields import Field
-from orbweb.core.space import Cells, limit_cells
-from orbweb.spaces.network.smoothing import divisions, integrals
+from orbweb.spaces.network.smoothing import integrals
+from orbweb.spaces.network.streets import Streets, divisions
 from orbweb.spaces.network.topology import interpolate
 
 if TYPE_CHECKING:
-    from orbweb.spaces.network.space import Network
+    from geopandas import GeoDataFrame
 
 
 class Pieces(Cells):
     """Places mark where a piece or a segment ends. A span runs from one place to the next."""
 
-    def __init__(self, network: "Network", resolution: float) -> None:
-        self.network = network
-        kept = np.flatnonzero(network.kept)
-        length, row, segments = network.segment_length[kept], network.row[kept], network.segments[kept]
-        fresh = np.append(True, (row[1:] != row[:-1]) | (network.vertices[1:, 0] != network.vertices[:-1, 1]))
+    def __init__(self, streets: Streets, resolution: float) -> None:
+        self.streets = streets
+        kept = np.flatnonzero(streets.kept)
+        length = streets.segment_length[kept]
+        row = streets.lines.row[kept]
+        vertices = streets.lines.vertices[kept]
+        fresh = np.append(True, (row[1:] != row[:-1]) | (vertices[1:, 0] != vertices[:-1, 1]))
         run = np.cumsum(fresh) - 1  # an unbroken stretch of one input line
         total = np.bincount(run, length)
         count = divisions(total, resolution)
@@ -40,9 +43,13 @@ class Pieces(Cells):
         fraction[last - spans], fraction[last] = 0, 1
         self.start = np.delete(np.arange(len(segment)), last)
         self.piece = (((np.cumsum(count) - count)[run] + first)[segment] + rank)[self.start]
-        self.chain, self.offset = network.chain[segment], interpolate(network.offsets[segment], fraction)
-        self.segments, self.segment, self.fraction = segments, segment, fraction
-        self.size, self.row = np.repeat(total / count, count), np.repeat(row[fresh], count)
+        self.chain = streets.chain[segment]
+        self.offset = interpolate(streets.offsets[segment], fraction)
+        self.segments = streets.lines.segments[kept]
+        self.segment = segment
+        self.fraction = fraction
+        self.size = np.repeat(total / count, count)
+        self.row = np.repeat(row[fresh], count)
 
     def mass(self, field: Field) -> Array:
         return np.bincount(self.piece, integrals(field, self.chain, self.offset, self.start), len(self.size))
@@ -55,6 +62,15 @@ class Pieces(Cells):
         offset = interpolate(ends, np.clip((reached[span] - half) / np.maximum(width[span], 1e-300), 0, 1))
         return np.column_stack([self.chain[self.start[span]], offset])
 
+    def locate(self, points: Array) -> Array:
+        """The piece that holds each point."""
+        segment, fraction = self.streets.segment_at(points)
+        starts = self.segment[self.start] + self.fraction[self.start] / 2
+        return self.piece[np.searchsorted(starts, segment + fraction / 2, "right") - 1]
+
+    def count(self, points: Array, weights: Array) -> Array:
+        return np.bincount(self.locate(points), weights, len(self.size))
+
     def paths(self) -> tuple[Array, Array]:
         """The pieces' coordinates, and where each piece begins among them."""
         opens = np.flatnonzero(np.append(True, self.piece[1:] != self.piece[:-1]))
@@ -62,12 +78,14 @@ class Pieces(Cells):
         xy = interpolate(self.segments[self.segment[place]], self.fraction[place])
         return xy, np.append(opens + np.arange(len(opens)), len(place))
 
-    def frame(self) -> Any:
+    def frame(self) -> "GeoDataFrame":
         import geopandas
         import shapely
 
         xy, starts = self.paths()
         lines = shapely.from_ragged_array(shapely.GeometryType.LINESTRING, xy, (starts,))
-        table = self.network.table.take(self.row)
+        table = self.streets.lines.table.take(self.row)
         table = table.rename(columns={"geometry": "input_geometry"})
-        return geopandas.GeoDataFrame(table, geometry=geopandas.array.GeometryArray(lines, crs=self.network.ground.crs))
+        return geopandas.GeoDataFrame(
+            table, geometry=geopandas.array.GeometryArray(lines, crs=self.streets.lines.ground.crs)
+        )

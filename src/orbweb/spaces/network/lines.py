@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.records import Entries, Record
 from orbweb.errors import indices, numbers, positive, reject
 from orbweb.spaces.ground import Ground, shapes_and_table
 from orbweb.spaces.network import topology
+from orbweb.spaces.records import ground_record, restored_ground, restored_table
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,20 @@ class Lines:
     row: Array
     vertices: Array  # (n, 2)
     tolerance: float
+
+    def record(self) -> Entries:
+        geometry = {"segments": self.segments, "row": self.row, "vertices": self.vertices, "tolerance": self.tolerance}
+        return {"ground": ground_record(self.ground), "table": self.table, **geometry}
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Lines":
+        table = restored_table(record)
+        segments = record.array("segments", (None, 2, 2))
+        row = record.indices("row", (len(segments),), len(table))
+        record.require(len(row) and (np.diff(row) >= 0).all(), "row", "in rising order")
+        vertices = record.array("vertices", (len(segments), 2), "iu")
+        ground = restored_ground(record.record("ground"))
+        return cls(ground, table, segments, row, vertices, record.number("tolerance", 0))
 
 
 def from_shapes(source: Any, join_crossings: bool, tolerance: float | None) -> Lines:

@@ -1,14 +1,12 @@
 """Exact places on a network."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from orbweb.arrays import Array
-
-if TYPE_CHECKING:
-    from orbweb.spaces.network.space import Network
+from orbweb.spaces.network.streets import Streets
 
 
 class Locations(np.lib.mixins.NDArrayOperatorsMixin):
@@ -20,15 +18,16 @@ class Locations(np.lib.mixins.NDArrayOperatorsMixin):
     ndim = 2
 
     def __init__(
-        self, network: "Network", places: Array, moved: Array | None = None, dropped: Array | None = None
+        self, streets: Streets, places: Array, moved: Array | None = None, dropped: Array | None = None
     ) -> None:
-        self.network, self.places = network, places
+        self.streets = streets
+        self.places = places
         self.moved = np.zeros(len(places)) if moved is None else moved
         self.dropped = np.zeros(0, int) if dropped is None else dropped
 
     @cached_property
     def xy(self) -> Array:
-        return self.network.xy(self.places)
+        return self.streets.xy(self.places)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,7 +46,7 @@ class Locations(np.lib.mixins.NDArrayOperatorsMixin):
     def __getitem__(self, rows: Any) -> Any:
         if isinstance(rows, int | np.integer) or isinstance(rows, tuple) and rows[1:] != (...,):
             return self.xy[rows]
-        return Locations(self.network, self.places[rows], self.moved[rows])
+        return Locations(self.streets, self.places[rows], self.moved[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.xy, dtype, copy=copy)
@@ -57,4 +56,4 @@ class Locations(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         dropped = f", {len(self.dropped):,} dropped" if len(self.dropped) else ""
-        return f"<{len(self):,} locations on {self.network!r}{dropped}>"
+        return f"<{len(self):,} locations on a network{dropped}>"

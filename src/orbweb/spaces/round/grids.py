@@ -3,57 +3,35 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import fft
 
-from orbweb.arrays import Array, Sparse, blocks
+from orbweb.arrays import Array, blocks
 from orbweb.calculus.radial import sphere_degree, sphere_frequency, sphere_multiplicity
 from orbweb.calculus.rings import Rings, polar_table
 from orbweb.calculus.stencil import Axis, even_axis, interpolation
 from orbweb.calculus.threads import threads_for
 from orbweb.calculus.transforms import harmonic_degrees
 from orbweb.filters import TOLERANCE, Filter
-from orbweb.spaces.chart import ChartGrid
-
-if TYPE_CHECKING:
-    from orbweb.spaces.round.base import Round
+from orbweb.spaces.round.chart import RoundChart
+from orbweb.spaces.tensor import TensorGrid, TensorGrids
 
 
-class RoundGrid(ChartGrid):
+class RoundGrid(TensorGrid):
     """The nodes cover one `fold`th of the last angle, and values on them are symmetric under the space's group."""
 
-    space: "Round"
+    chart: RoundChart
 
     @property
-    def fold(self) -> int:
-        return len(self.space.group) // self.copies
-
-    def __init__(self, space: "Round", scale: float, shape: tuple[int, ...]) -> None:
-        self.space, self.scale, self.shape, self.copies = space, scale, shape, len(space.cosets)
+    def copies(self) -> int:  # type: ignore[override]
+        return len(self.chart.cosets)
 
     @property
     def degree(self) -> int:
         """The highest degree on the unit sphere that the nodes integrate exactly, when squared."""
-        return (max(self.shape) // 2 - 1) * (1 + self.space.projective)
-
-    @cached_property
-    def axes(self) -> list[Axis]:
-        from scipy.special import roots_gegenbauer
-
-        axes, dim = [], self.space.dim
-        for axis, (count, side) in enumerate(zip(self.shape, self.space.box()[1], strict=True)):
-            if side > 1.5 * np.pi:
-                axes.append(even_axis(0, side / (self.fold if axis == dim - 1 else 1), count, "wrap"))
-                continue
-            x, weights = roots_gegenbauer(count, 0.5 if dim == 3 else (dim - 1 - axis) / 2)
-            weights = weights * (side / np.pi) ** 2 / (self.copies if axis == 0 else 1)
-            axes.append(Axis(np.arccos(x[::-1]) * side / np.pi, weights, "open"))
-        return axes
-
-    def stencil(self, points: Array) -> Sparse:
-        return interpolation(self.axes, self.space.chart(self.space.canonical(points)))
+        return (max(self.shape) // 2 - 1) * (1 + self.chart.projective)
 
     def spread(self, points: Array, weights: Array) -> Array:
         values = super().spread(points, weights)
@@ -62,35 +40,35 @@ class RoundGrid(ChartGrid):
         # Copy the nodes that received mass, which are far fewer than the points can be.
         touched = np.flatnonzero(values.any(axis=1))
         masses, total = values[touched] * self.weights[touched, None], np.zeros_like(values)
-        for matrix in self.space.cosets if self.fold > 1 else self.space.group:  # format 1 has unfolded grids
+        for matrix in self.chart.cosets:
             for rows in blocks(len(touched), 50_000):
                 total += (
-                    interpolation(self.axes, self.space.chart(self.points[touched[rows]] @ matrix)).T @ masses[rows]
+                    interpolation(self.axes, self.chart.to_axes(self.points[touched[rows]] @ matrix)).T @ masses[rows]
                 )
         return total / (self.copies * self.weights[:, None])
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
-        space = self.space
+        chart = self.chart
         degree = np.arange(self.degree + 1)
-        if len(space.full_group) == 1:
-            count = sphere_multiplicity(degree, space.dim)
-        elif space.projective:  # the mean character of the group counts the invariant harmonics
-            half = np.arccos(np.clip(space.full_group[:, 0, 0], -1, 1))[:, None]
+        if len(chart.full_group) == 1:
+            count = sphere_multiplicity(degree, chart.dim)
+        elif chart.projective:  # the mean character of the group counts the invariant harmonics
+            half = np.arccos(np.clip(chart.full_group[:, 0, 0], -1, 1))[:, None]
             character = np.cos(half * np.arange(-self.degree, self.degree + 1))
             sums = [character[:, self.degree - k : self.degree + k + 1 : 2].sum(axis=1).mean() for k in degree]
             count = np.rint(sums) * (degree + 1)
         else:
-            count = sphere_multiplicity(degree, space.dim) * (degree % 2 == 0)
-        return sphere_frequency(degree[count > 0], space.dim) / space.radius, count[count > 0]
+            count = sphere_multiplicity(degree, chart.dim) * (degree % 2 == 0)
+        return sphere_frequency(degree[count > 0], chart.dim) / chart.radius, count[count > 0]
 
     @abstractmethod
     def _filter(self, g: Filter, masses: Array) -> Array:
         """Apply a filter of the unit sphere to masses with shape (*shape, columns)."""
 
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
-        unit = Filter(g.shape, g.scale / self.space.radius)
-        weights = self.weights[:, None] * (len(self.space.group) / self.space.radius**self.space.dim)
+        unit = Filter(g.shape, g.scale / self.chart.radius)
+        weights = self.weights[:, None] * (len(self.chart.group) / self.chart.radius**self.chart.dim)
         return lambda values: self._filter(unit, (values * weights).reshape(*self.shape, -1)).reshape(values.shape)
 
 
@@ -120,7 +98,7 @@ class HarmonicGrid(RoundGrid):
 class WignerGrid(RoundGrid):
     @cached_property
     def _rings(self) -> Rings:
-        return Rings(self.axes[0].nodes, self.space.projective, self.fold, self.degree, keep=True)
+        return Rings(self.axes[0].nodes, self.chart.projective, self.chart.fold, self.degree, keep=True)
 
     def _filter(self, g: Filter, masses: Array) -> Array:
         workers = threads_for(masses.size)
@@ -134,7 +112,7 @@ class PolarGrid(RoundGrid):
 
     @cached_property
     def _tables(self) -> list[Array]:
-        dim = self.space.dim
+        dim = self.chart.dim
         return [polar_table(self.axes[dim - level].nodes, level, self.degree) for level in range(2, dim + 1)]
 
     def _filter(self, g: Filter, masses: Array) -> Array:
@@ -143,8 +121,36 @@ class PolarGrid(RoundGrid):
         for table in self._tables:  # (…, angle, order, rest) becomes (…, degree, order and rest)
             shapes.append(block.shape)
             block = (table @ block.swapaxes(-3, -2)).swapaxes(-3, -2).reshape(*block.shape[:-3], size, -1)
-        block *= g(sphere_frequency(np.arange(size), self.space.dim))[:, None] / (self.space.volume * self.copies)
+        block *= g(sphere_frequency(np.arange(size), self.chart.dim))[:, None] / (self.chart.volume * self.copies)
         for table, shape in zip(self._tables[::-1], shapes[::-1], strict=True):
             block = block.reshape(*shape[:-3], size, size, -1).swapaxes(-3, -2)
             block = (table.swapaxes(1, 2) @ block).swapaxes(-3, -2)
         return np.fft.irfft(np.ascontiguousarray(block).view(complex), self.shape[-1], axis=-2, norm="forward")
+
+
+class RoundGrids(TensorGrids):
+    chart: RoundChart
+    cost = 1.5
+
+    def shape(self, scale: float) -> Array:
+        half_turn = 4 * fft.next_fast_len(int(np.clip(np.ceil(2 * np.pi / scale / 4), 2, 1e6)))
+        *first, last = (round(half_turn * side / np.pi) for side in self.chart.box()[1])
+        return np.array([*first, fft.next_fast_len(max(-(-last // self.chart.fold), 4))])
+
+    def make(self, scale: float) -> RoundGrid:
+        axes = [self._axis(axis, int(count)) for axis, count in enumerate(self.shape(scale))]
+        if self.chart.dim > 3:
+            return PolarGrid(self, axes, scale)
+        return HarmonicGrid(self, axes, scale) if self.chart.dim == 2 else WignerGrid(self, axes, scale)
+
+    def _axis(self, axis: int, count: int) -> Axis:
+        """Even nodes around a full turn, and Gauss's nodes along a polar angle."""
+        from scipy.special import roots_gegenbauer
+
+        chart = self.chart
+        side = chart.box()[1][axis]
+        if side > 1.5 * np.pi:
+            return even_axis(0, side / (chart.fold if axis == chart.dim - 1 else 1), count, "wrap")
+        x, weights = roots_gegenbauer(count, 0.5 if chart.dim == 3 else (chart.dim - 1 - axis) / 2)
+        weights = weights * (side / np.pi) ** 2 / (len(chart.cosets) if axis == 0 else 1)
+        return Axis(np.arccos(x[::-1]) * side / np.pi, weights, "open")

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from orbweb.arrays import Array, blocks
+from orbweb.core.cells import Cells, limit_cells
 from orbweb.core.fields import Field
-from orbweb.core.space import Cells, Space, limit_cells
+from orbweb.core.space import Space
 from orbweb.spaces.round.sphere import Sphere, degrees
 
 PIXEL = np.sqrt(np.pi / 3)  # the width of a pixel at nside 1
@@ -30,6 +31,10 @@ class Pixels(Cells):
     def centres(self) -> Array:
         return self.base.pix2vec(np.arange(len(self.size)))
 
+    def count(self, points: Array, weights: Array) -> Array:
+        copies = self.space.chart.copies(points)
+        return np.mean([np.bincount(self.base.vec2pix(copy), weights, len(self.size)) for copy in copies], axis=0)
+
     def frame(self) -> Any:
         import pandas as pd
 
@@ -42,8 +47,8 @@ class Pixels(Cells):
         while split < 8 * coarse and 4 * split**2 * len(self.size) <= EVALUATIONS:
             split *= 2
         if field.source is not None and split < coarse:
-            drawn = self.space.particles(field, np.random.default_rng(0))
-            return np.bincount(self.base.vec2pix(drawn.points), drawn.weights[:, 0], len(self.size))
+            drawn = self.space.chart.particles(field, np.random.default_rng(0))
+            return self.count(drawn.points, drawn.weights[:, 0])
         fine, nested = (Healpix_Base(self.nside * split, "NEST"), self.base.ring2nest(np.arange(len(self.size))))
         mean = np.empty(len(self.size))
         for rows in blocks(len(mean), 2e6 / split**2):

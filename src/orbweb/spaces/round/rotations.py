@@ -1,12 +1,20 @@
 """SU(2), and the rotations of a crystal with its symmetry."""
 
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orbweb.arrays import Array
+from orbweb.core.records import Entries, Record
 from orbweb.errors import numbers, reject
-from orbweb.spaces.round.base import Round
+from orbweb.spaces.round.base import SLACK, Round
+from orbweb.spaces.round.chart import RoundChart, RoundCoordinates
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from scipy.spatial.transform import Rotation
 
 # Each Laue group: its proper rotations, then the other point groups that belong to it.
 LAUE = {
@@ -25,7 +33,7 @@ LAUE = {
 ORDER = [3, 2, 0, 1]  # SciPy's (x, y, z, w) as (w, z, x, y), whose chart is Bunge's (Φ, φ₁, φ₂)
 
 
-def _proper_rotations(laue: str) -> Any:
+def _proper_rotations(laue: str) -> "Rotation":
     """With the main axis along z and a two-fold axis along x, as in orix."""
     from scipy.spatial.transform import Rotation
 
@@ -42,18 +50,39 @@ def _right_product(q: Array) -> Array:
     return np.array([[a, b, c, d], [-b, a, -d, c], [-c, d, a, -b], [-d, -c, b, a]])
 
 
+class EulerAngles(RoundCoordinates):
+    def read(self, points: Array) -> Array:
+        return np.degrees(self.chart.to_axes(points))
+
+    def place(self, readings: Array) -> Array:
+        return self.chart.to_points(np.radians(readings))
+
+
 class SU2(Round):
-    """The unitary matrices [[a, b], [−b̄, ā]]. Points are `(n, 2, 2)`, or `(n, 4)` as Re a, Im a, Re b, Im b."""
+    """The unitary matrices [[a, b], [−b̄, ā]]. Points are `(n, 2, 2)`, or `(n, 4)` as Re a, Im a, Re b, Im b.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> ow.SU2().uniform(5).shape
+        (5, 2, 2)
+    """
 
     def __init__(self) -> None:
-        super().__init__(3, np.eye(4)[None])
+        super().__init__(RoundChart(3, np.eye(4)[None]))
 
-    def check(self, points: Any) -> Array:
+    def record(self) -> Entries:
+        return {}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls()
+
+    def check(self, points: ArrayLike) -> Array:
         if np.shape(points)[-2:] == (2, 2):
             (a, b), (c, d) = np.asarray(points, complex).reshape(-1, 2, 2).transpose(1, 2, 0)
-            reject(np.abs(c + b.conj()) + np.abs(d - a.conj()) > 0.01, "matrices must be unitary with determinant 1")
+            reject(np.abs(c + b.conj()) + np.abs(d - a.conj()) > SLACK, "matrices must be unitary with determinant 1")
             points = np.column_stack([a.real, a.imag, b.real, b.imag])
-        return self.unit_vectors(points, "Give (n, 2, 2) matrices or (n, 4) unit vectors")
+        return self._unit_vectors(points, "Give (n, 2, 2) matrices or (n, 4) unit vectors")
 
     def export(self, points: Array) -> Array:
         a, b = np.ascontiguousarray(points).view(complex).T
@@ -68,6 +97,11 @@ class SO3(Round):
 
     `symmetry` names a point group, such as "m-3m" or "622". The proper rotations of its Laue group act on
     the right. Bunge's angles are `Rotation.from_euler("ZXZ", angles, degrees=True)`.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> len(ow.SO3("m-3m").rotations)
+        24
     """
 
     def __init__(self, symmetry: str | None = None) -> None:
@@ -79,14 +113,21 @@ class SO3(Round):
         self.symmetry = None if symmetry is None else matches[0]
         quaternions = _proper_rotations(matches[0]).as_quat()[:, ORDER]
         quaternions = quaternions[np.argsort(-np.abs(quaternions[:, 0]), kind="stable")]  # the identity first
-        super().__init__(3, np.array([_right_product(q) for q in quaternions]), projective=True)
+        super().__init__(RoundChart(3, np.array([_right_product(q) for q in quaternions]), projective=True))
+
+    def record(self) -> Entries:
+        return {"symmetry": self.symmetry}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls(record.optional(record.text, "symmetry"))
 
     @property
-    def rotations(self) -> Any:
+    def rotations(self) -> "Rotation":
         """The symmetry's proper rotations."""
-        return self.export(self.group[:, 0])
+        return self.export(self.chart.group[:, 0])
 
-    def check(self, points: Any) -> Array:
+    def check(self, points: "Rotation | Array") -> Array:
         from scipy.spatial.transform import Rotation
 
         if not isinstance(points, Rotation):
@@ -99,22 +140,20 @@ class SO3(Round):
                 )
             matrices = numbers(np.reshape(points, (-1, 3, 3)), "points")
             skew = np.abs(matrices @ matrices.swapaxes(1, 2) - np.eye(3)).max(axis=(1, 2))
-            reject((skew > 0.01) | (np.linalg.det(matrices) < 0), "matrices must be orthogonal with determinant 1")
+            reject((skew > SLACK) | (np.linalg.det(matrices) < 0), "matrices must be orthogonal with determinant 1")
             points = Rotation.from_matrix(matrices)
         return numbers(points.as_quat().reshape(-1, 4)[:, ORDER], "points")
 
-    def export(self, points: Array) -> Any:
+    def export(self, points: Array) -> "Rotation":
         from scipy.spatial.transform import Rotation
 
         return Rotation.from_quat(points[:, np.argsort(ORDER)])
 
-    def readings(self, points: Array) -> Array:
-        return np.degrees(self.chart(points))
+    @cached_property
+    def coordinates(self) -> RoundCoordinates:
+        return EulerAngles(self.chart)
 
-    def from_readings(self, readings: Array) -> Array:
-        return self.unchart(np.radians(readings))
-
-    def label(self, low: Array, high: Array) -> Any:
+    def _label(self, low: Array, high: Array) -> "DataFrame":
         import pandas as pd
 
         return pd.DataFrame(np.degrees(low + high)[:, [1, 0, 2]] / 2, columns=["phi1", "Phi", "phi2"])

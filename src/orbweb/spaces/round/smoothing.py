@@ -1,7 +1,6 @@
 """The routes by which a sphere or a quotient of one smooths."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,63 +9,64 @@ from orbweb.calculus.pairs import PairSum
 from orbweb.calculus.radial import SphereKernel
 from orbweb.calculus.transforms import Harmonics, Transform, Wigner
 from orbweb.core.fields import Summary
+from orbweb.core.space import Space
 from orbweb.filters import Filter
+from orbweb.spaces.round.chart import RoundChart
 from orbweb.spaces.spectral import Route, Spectral
-
-if TYPE_CHECKING:
-    from orbweb.spaces.round.base import Round
 
 
 class RoundSmoothed(Spectral):
     """A quotient's kernel is the sum of the sphere's over the group."""
 
-    space: "Round"
+    def __init__(self, space: Space, chart: RoundChart, source: Summary, g: Filter) -> None:
+        super().__init__(space, source, g)
+        self.chart = chart
 
     @property
     def images(self) -> int:  # type: ignore[override]
-        return len(self.space.cosets)
+        return len(self.chart.cosets)
 
     @cached_property
     def unit_filter(self) -> Filter:
-        return Filter(self.g.shape, self.scale / self.space.radius)
+        return Filter(self.g.shape, self.scale / self.chart.radius)
 
     @cached_property
     def transform(self) -> Transform | None:
-        if self.space.dim == 3:
-            return Wigner(self.unit_filter, self.space.projective, self.space.fold)
-        return Harmonics(self.unit_filter) if self.space.dim == 2 else None
+        if self.chart.dim == 3:
+            return Wigner(self.unit_filter, self.chart.projective, self.chart.fold)
+        return Harmonics(self.unit_filter) if self.chart.dim == 2 else None
 
     def masses(self, rows: slice, column: int) -> tuple[Array, Array]:
         points, weights = self.source.points[rows], self.source.weights[rows, column]
         if self.images > 1:
-            points, weights = np.concatenate(points @ self.space.cosets), np.tile(weights, self.images)
-        return self.space.chart(points), weights / 8 if self.space.projective else weights
+            points, weights = np.concatenate(points @ self.chart.cosets), np.tile(weights, self.images)
+        return self.chart.to_axes(points), weights / 8 if self.chart.projective else weights
 
     def synthesise(self, coefficients: Array, points: Array) -> Array:
         assert self.transform is not None
-        return self.transform.synthesise(coefficients, self.space.chart(points))
+        return self.transform.synthesise(coefficients, self.chart.to_axes(points))
 
     def pair_routes(self) -> list[Route]:
-        kernel = SphereKernel(self.unit_filter, self.space.dim)
-        copies = len(self.source.points) * (1 if kernel.reach < 0.1 else len(self.space.group))
+        kernel = SphereKernel(self.unit_filter, self.chart.dim)
+        copies = len(self.source.points) * (1 if kernel.reach < 0.1 else len(self.chart.group))
         feasible = kernel.setup < 1e9 and copies < 3e7
-        return [Copies(self.space, self.source, kernel)] if feasible else []
+        return [Copies(self.chart, self.source, kernel)] if feasible else []
 
 
 class Copies:
     """A sum over the copies of the sources that can reach the fundamental zone, where the targets are moved."""
 
-    def __init__(self, space: "Round", source: Summary, kernel: SphereKernel) -> None:
-        self.space, points, weights = space, source.points, source.weights
-        if len(space.full_group) > 1:
-            angle = np.arccos(np.clip(points @ (space.full_group @ space.pole).T, -1, 1))
+    def __init__(self, chart: RoundChart, source: Summary, kernel: SphereKernel) -> None:
+        self.chart, points, weights = chart, source.points, source.weights
+        if len(chart.full_group) > 1:
+            angle = np.arccos(np.clip(points @ (chart.full_group @ chart.pole).T, -1, 1))
             reach = 2 * np.arcsin(min(kernel.reach / 2, 1))
             row, copy = np.nonzero(angle <= angle.min(axis=1, keepdims=True) + 2 * reach + 1e-7)
-            points, weights = np.einsum("ni,nij->nj", points[row], space.full_group[copy]), weights[row]
-        self.sum = PairSum(points, weights / space.radius**space.dim, kernel)
+            points, weights = np.einsum("ni,nij->nj", points[row], chart.full_group[copy]), weights[row]
+        self.sum = PairSum(points, weights / chart.radius**chart.dim, kernel)
 
     def cost(self, targets: Array) -> float:
-        return self.sum.cost(self.space.canonical(targets))
+        return self.sum.cost(self.chart.canonical(targets))
 
     def at(self, targets: Array, column: Array | None) -> Array:
-        return self.sum.at(self.space.canonical(targets), column)
+        return self.sum.at(self.chart.canonical(targets), column)

@@ -1,18 +1,33 @@
 """Spheres: the globe, the sky, and directions or axes in any dimension."""
 
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orbweb.arrays import Array
-from orbweb.errors import numbers, reject, whole
+from orbweb.core.fields import Field
+from orbweb.core.records import Entries, Record
+from orbweb.errors import OutOfReach, numbers, reject, whole
 from orbweb.spaces.round.base import Round
+from orbweb.spaces.round.chart import RoundChart, RoundCoordinates
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 EARTH_RADIUS = 6_371_008.8  # metres, the IUGG mean
+MOST_DIMENSIONS = 400  # a little above, the area of the unit sphere is too small for a float
 
 
-def lonlat(*, lon: Any, lat: Any) -> Array:
-    """Unit vectors from longitudes and latitudes in degrees."""
+def lonlat(*, lon: ArrayLike, lat: ArrayLike) -> Array:
+    """Unit vectors from longitudes and latitudes in degrees.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> ow.lonlat(lon=[90], lat=[0]).round(3)
+        array([[0., 1., 0.]])
+    """
     lon, lat = numbers(lon, "lon", 1)[:, 0], numbers(lat, "lat", 1)[:, 0]
     if len(lon) != len(lat):
         raise ValueError(f"lon has {len(lon)} values and lat has {len(lat)}")
@@ -29,18 +44,42 @@ def degrees(points: Array) -> tuple[Array, Array]:
     return np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))
 
 
+class LonLat(RoundCoordinates):
+    def read(self, points: Array) -> Array:
+        return np.column_stack(degrees(points))
+
+    def place(self, readings: Array) -> Array:
+        return self.chart.to_points(np.radians(np.column_stack([90 - readings[:, 1], readings[:, 0]])))
+
+
 class Sphere(Round):
     """The unit sphere of dimension `dim`. Points are unit vectors with shape `(n, dim + 1)`.
 
     If `axial`, a vector and its opposite are the same point, as for fractures and fibres.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> quakes = ow.lonlat(lon=[142, 143, -72], lat=[38, 39, -35])
+        >>> density = ow.estimate(ow.Sphere(), quakes, ow.Heat(0.1))
+        >>> density.pdf(quakes).round(1)
+        array([10.5, 10.5,  5.3])
     """
 
     def __init__(self, dim: int = 2, axial: bool = False) -> None:
         if dim == 1:
             raise ValueError("a sphere needs dim of at least 2. For dimension 1, use Circle")
-        identity = np.eye(whole(dim, "dim", 2) + 1)
+        if whole(dim, "dim", 2) > MOST_DIMENSIONS:
+            raise OutOfReach(f"a sphere may have at most {MOST_DIMENSIONS} dimensions, got {dim:,}. Reduce them first")
+        identity = np.eye(dim + 1)
         self.axial = bool(axial)
-        super().__init__(dim, np.array([identity, -identity] if axial else [identity]))
+        super().__init__(RoundChart(dim, np.array([identity, -identity] if axial else [identity])))
+
+    def record(self) -> Entries:
+        return {"dim": self.dim, "axial": self.axial}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls(record.whole("dim"), record.value("axial", bool))
 
     def check(self, points: Any) -> Array:
         if hasattr(points, "geometry") and self.dim == 2:
@@ -48,23 +87,21 @@ class Sphere(Round):
 
             lon, lat = coordinates(points, "EPSG:4326").T
             return lonlat(lon=lon, lat=lat)
-        return self.unit_vectors(points, "Give unit vectors; orbweb.lonlat(lon=, lat=) makes them from degrees")
+        return self._unit_vectors(points, "Give unit vectors; orbweb.lonlat(lon=, lat=) makes them from degrees")
 
-    def readings(self, points: Array) -> Array | None:
-        return np.column_stack(degrees(points)) if self.dim == 2 else None
+    @cached_property
+    def coordinates(self) -> RoundCoordinates:
+        return LonLat(self.chart) if self.dim == 2 else RoundCoordinates(self.chart)
 
-    def from_readings(self, readings: Array) -> Array:
-        return self.unchart(np.radians(np.column_stack([90 - readings[:, 1], readings[:, 0]])))
-
-    def _edges(self, field: Any, resolution: float | None) -> list[Array]:
+    def _edges(self, field: Field, resolution: float | None) -> list[Array]:
         edges = super()._edges(field, resolution)
         if self.dim == 2:  # an even count puts an edge on the date line
             edges[1] = np.linspace(0, 2 * np.pi, len(edges[1]) // 2 * 2 + 1)
         return edges
 
-    def label(self, low: Array, high: Array) -> Any:
+    def _label(self, low: Array, high: Array) -> "DataFrame":
         if self.dim != 2:
-            return super().label(low, high)
+            return super()._label(low, high)
         import geopandas
         import shapely
 

@@ -2,18 +2,53 @@
 
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from orbweb.arrays import Array, blocks, distinct, product
+from orbweb.arrays import Array
 from orbweb.core.fields import Field
+from orbweb.core.records import Entries, Record
 from orbweb.errors import OutOfReach, plural, reject
 from orbweb.spaces.ground import Ground, coordinates, diagonal, shapes_and_table
-from orbweb.spaces.surface.base import MOST_VERTICES, Surface
-from orbweb.spaces.surface.triangulation import Triangulation
+from orbweb.spaces.records import ground_record, restored_ground, restored_table
+from orbweb.spaces.surface.base import Surface
+from orbweb.spaces.surface.levels import MOST_VERTICES, SurfaceCoordinates
+from orbweb.spaces.surface.meshing import Meshes
 
-COARSEST = 300  # about how many inner vertices level 0 has
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame, GeoSeries
+    from shapely import Geometry
+
+FAR = 1e-3  # of the diagonal: how far outside an event may lie by default, as borders are simplified
+KEY_DIGITS = 10  # of the diagonal, to which two places must agree to be the same
+USUAL_LEVELS = 3, 7  # of a table by default: from about 5,000 to 80,000 triangles
+
+
+class GroundCoordinates(SurfaceCoordinates):
+    """Readings are in the input's CRS."""
+
+    levels: Meshes
+
+    def __init__(self, levels: Meshes, ground: Ground, diameter: float) -> None:
+        super().__init__(levels)
+        self.ground = ground
+        self.diameter = diameter
+
+    def key(self, points: Array) -> Array:
+        return np.round((points - self.levels.outline.bounds[:2]) / self.diameter, KEY_DIGITS)
+
+    def read(self, points: Array) -> Array:
+        return self.ground.from_plane(points)
+
+    def place(self, readings: Array) -> Array:
+        base = self.levels[0]
+        return base.place(*base.nearest.query(self.ground.to_plane(readings))[:2])
+
+    def cell_length(self, steps: Array) -> float:
+        middle = self.levels[0].centres[:1]
+        return float(np.linalg.norm(self.ground.to_plane(self.read(middle) + np.diag(steps)) - middle, axis=1).max())
 
 
 class Region(Surface):
@@ -25,11 +60,15 @@ class Region(Surface):
         polygon: A shapely polygon or multipolygon, a GeoSeries or a GeoDataFrame.
         max_distance: How far outside an event may lie, to be moved to the border. The default is 0.1% of
             the region's diagonal.
+
+    Examples:
+        >>> import shapely
+        >>> import orbweb as ow
+        >>> ow.Region(shapely.box(0, 0, 10, 6).difference(shapely.box(4, 2, 6, 4)))
+        Region(area 56)
     """
 
-    growth = 2
-
-    def __init__(self, polygon: Any, *, max_distance: float | None = None) -> None:
+    def __init__(self, polygon: "GeoDataFrame | GeoSeries | Geometry", *, max_distance: float | None = None) -> None:
         import shapely
 
         shapes, self.table, crs = shapes_and_table(polygon)
@@ -52,70 +91,68 @@ class Region(Surface):
             whole = shapely.segmentize(whole, diagonal(xy) / 200)
         self.shapes, self.outline = shapes, shapely.transform(whole, self.ground.to_plane)
         self.volume = float(self.outline.area)
-        self.max_distance = self._limit(max_distance, 1e-3 * self.diameter)
+        self.max_distance = self._limit(max_distance, FAR * self.diameter)
 
     @classmethod
     def from_file(cls, path: str | PathLike[str], layer: str | None = None, **options: Any) -> Self:
-        """Read polygons from a GeoPackage, Shapefile, GeoJSON or GeoParquet file."""
+        """Read polygons from a GeoPackage, Shapefile, GeoJSON or GeoParquet file. `options` are those of `Region`.
+
+        Examples:
+            >>> import geopandas, shapely
+            >>> import orbweb as ow
+            >>> geopandas.GeoSeries([shapely.box(5e5, 4e6, 501e3, 4001e3)], crs=32633).to_file("park.gpkg")
+            >>> ow.Region.from_file("park.gpkg").measure
+            'square metre'
+        """
         from orbweb.io.geometry import read_shapes
 
         return cls(read_shapes(path, layer, dimension=2), **options)
+
+    def record(self) -> Entries:
+        geometry = {"shapes": list(self.shapes), "outline": self.outline, "max_distance": self.max_distance}
+        return {"ground": ground_record(self.ground), "table": self.table, **geometry}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        import shapely
+
+        table = restored_table(record)
+        shapes = np.fromiter(record.value("shapes", list), object)
+        record.require(len(shapes) == len(table) and shapely.is_valid_input(shapes).all(), "shapes", "one for each row")
+        outline = record.value("outline", shapely.Geometry)
+        record.require(0 < outline.area < np.inf, "outline", "a polygon with some area")
+        region = object.__new__(cls)._with(
+            table=table,
+            shapes=shapes,
+            outline=outline,
+            volume=float(outline.area),
+            ground=restored_ground(record.record("ground")),
+            max_distance=record.number("max_distance", 0, np.inf),
+        )
+        record.require(region.grids.vertices(0) <= 2 * MOST_VERTICES, "outline", "within the limit of vertices")
+        return region
 
     @property
     def unit(self) -> str:  # type: ignore[override]
         return self.ground.unit
 
-    @property
-    def _spacing(self) -> float:
-        return float(np.sqrt(self.volume / (0.866 * COARSEST)))
+    @cached_property
+    def grids(self) -> Meshes:
+        return Meshes(self.outline, repr(self), self.diameter / 2)
 
     @cached_property
-    def base(self) -> Triangulation:  # type: ignore[override]
-        return self._refine(0)
+    def coordinates(self) -> SurfaceCoordinates:
+        return GroundCoordinates(self.grids, self.ground, self.diameter)
 
     @cached_property
     def diameter(self) -> float:
         return diagonal(np.reshape(self.outline.bounds, (2, 2)))
 
-    def _count(self, level: int) -> float:
-        import shapely
-
-        border = shapely.get_num_coordinates(self.outline) + self.outline.length / self._spacing * 2 ** (level / 2)
-        return float(COARSEST * 2.0**level + border)
-
-    def _wanted(self, scale: float, rough: bool) -> float:
-        return scale / 1.5 if rough else min(scale / 7, self._spacing / 3)
-
-    def _refine(self, level: int) -> Triangulation:
-        import shapely
-
-        points, faces, count = [], [], 0
-        for part in shapely.get_parts(self.outline):
-            if part.area > 0:
-                own_points, own_faces = _triangulate(part, self._spacing / 2 ** (level / 2))
-                points.append(own_points)
-                faces.append(own_faces + count)
-                count += len(own_points)
-        return Triangulation(np.vstack(points), np.vstack(faces))
-
-    def check(self, points: Any) -> Array:
+    def check(self, points: "GeoDataFrame | GeoSeries | ArrayLike") -> Array:
         return self._project(self.ground.to_plane(coordinates(points, self.ground.crs)), "outside the region")
 
     def export(self, points: Array) -> Array:
         return self.ground.from_plane(points)
-
-    def key(self, points: Array) -> Array:
-        return np.round((points - self.outline.bounds[:2]) / self.diameter, 10)
-
-    def readings(self, points: Array) -> Array:
-        return self.export(points)
-
-    def from_readings(self, readings: Array) -> Array:
-        return self.base.place(*self.base.nearest.query(self.ground.to_plane(readings))[:2])
-
-    def cell_length(self, steps: Array) -> float:
-        middle = self.export(self.base.centres[:1])
-        return float(np.linalg.norm(self.ground.to_plane(middle + np.diag(steps)) - self.base.centres[0], axis=1).max())
 
     def between(self, a: Array, b: Array) -> Array:
         import shapely
@@ -125,20 +162,20 @@ class Region(Surface):
         shapely.prepare(roomy)
         for start, row in zip(a, result, strict=True):
             straight = np.linalg.norm(b - start, axis=1)
-            maybe = np.flatnonzero(row < 1.05 * straight + self._spacing)
+            maybe = np.flatnonzero(row < 1.05 * straight + self.grids.spacing)
             sight = shapely.linestrings(np.stack([np.broadcast_to(start, (len(maybe), 2)), b[maybe]], axis=1))
             seen = maybe[shapely.covers(roomy, sight)]
             row[seen] = straight[seen]
         return result
 
     def _usual_level(self, field: Field) -> int:
-        return int(np.clip(self._level_for(field.scale / 2), 3, 7))
+        return int(np.clip(self.grids.level_for(field.scale / 2), *USUAL_LEVELS))
 
-    def frame(self, level: int) -> Any:
+    def _label(self, level: int) -> "GeoDataFrame":
         import geopandas
         import shapely
 
-        grid = self.level(level)
+        grid = self.grids[level]
         corners = self.ground.from_plane(grid.points)[grid.faces]
         row = np.zeros(len(corners), int)
         if len(self.shapes) > 1:
@@ -158,29 +195,3 @@ class Region(Surface):
 
     def __repr__(self) -> str:
         return f"Region(area {self.volume:,.6g})"
-
-
-def _triangulate(polygon: Any, spacing: float) -> tuple[Array, Array]:
-    """A constrained Delaunay triangulation of the border and a lattice of equilateral triangles."""
-    import pythoncdt as cdt
-    import shapely
-
-    border, ring = shapely.get_coordinates(shapely.get_rings(shapely.segmentize(polygon, spacing)), return_index=True)
-    first, vertex = distinct(border)
-    edges = np.column_stack([vertex[:-1], vertex[1:]])[(ring[1:] == ring[:-1]) & (vertex[1:] != vertex[:-1])]
-
-    inner, (west, south, east, north) = polygon.buffer(-0.55 * spacing), polygon.bounds
-    shapely.prepare(inner)
-    columns, rows = np.arange((east - west) / spacing), np.arange((north - south) / (0.866 * spacing))
-    points = [border[first]]
-    for block in blocks(len(rows), 1e6 / len(columns)):
-        j, i = product([rows[block], columns]).T
-        lattice = np.column_stack([west + spacing * (i + j % 2 / 2), south + 0.866 * spacing * j])
-        points.append(lattice[shapely.contains_xy(inner, lattice)])
-    mesh: Any = cdt.Triangulation(cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.TRY_RESOLVE, 0.0)
-    mesh.insert_vertices(np.vstack(points))
-    mesh.insert_edges(edges.astype(np.uintc))
-    mesh.erase_outer_triangles_and_holes()
-    used, faces = np.unique(mesh.triangles_array()["vertices"], return_inverse=True)
-    vertices = mesh.vertices_array()
-    return np.column_stack([vertices["x"], vertices["y"]])[used], faces.reshape(-1, 3)

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from orbweb.arrays import Array, Random, Sparse, blocks, choose
+from orbweb.core.records import Entries
 from orbweb.grids.sparse import SparseGrid, even_stencil
 
 if TYPE_CHECKING:
@@ -21,7 +22,14 @@ class Triangulation(SparseGrid):
     width = 3
 
     def __init__(self, points: Array, faces: Array) -> None:
-        self.points, self.faces = points, faces
+        self.points = points
+        self.faces = faces
+
+    def record(self, values: Array) -> Entries:
+        return {"layout": "triangles", "points": self.points, "faces": self.faces, "values": values}
+
+    def same_as(self, other: "Triangulation") -> bool:
+        return np.array_equal(self.faces, other.faces) and np.array_equal(self.points, other.points)
 
     @cached_property
     def _squares(self) -> Array:
@@ -51,8 +59,8 @@ class Triangulation(SparseGrid):
         return 2 * self.spacing
 
     @property
-    def gap(self) -> float:
-        return float(np.sqrt(self._squares.max() / 3))
+    def longest_side(self) -> float:
+        return float(np.sqrt(self._squares.max()))
 
     @cached_property
     def weights(self) -> Array:  # type: ignore[override]

@@ -1,0 +1,36 @@
+"""The part of a space that an estimate works on."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from numpy.typing import ArrayLike
+
+from orbweb.arrays import Array
+from orbweb.core.fields import Field
+
+S = TypeVar("S")
+
+
+class Window(Generic[S]):
+    """All of a bounded space. An unbounded one has a subclass, which keeps a box around the data."""
+
+    def __init__(self, space: S) -> None:
+        self.space = space
+
+    def around(self, f: Callable[[Array], Array], bounds: ArrayLike | None) -> S:
+        """The space, with its window around the mass of a function, which may be said to lie within `bounds`."""
+        if bounds is not None:
+            raise ValueError(f"{self.space!r} is bounded, so it takes no window")
+        return self.space
+
+    def widened(self, reach: float) -> S:
+        """The space, with room in its window for kernels of that reach."""
+        return self.space
+
+    def support(self, field: Field) -> tuple[Array, Array] | None:
+        """The corners of the window, if the space's quadrature sees nothing of the field beyond it."""
+        return None
+
+    def lengths(self, scale: float) -> float | Array:
+        """A bandwidth as users see it: one length for each axis where they are scaled."""
+        return float(scale)
