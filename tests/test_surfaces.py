@@ -86,20 +86,20 @@ def test_a_scanned_mesh_works_as_it_comes(tmp_path, monkeypatch, most_flipped):
 def test_mildly_obtuse_triangles_keep_their_weights_and_their_mass():
     vertices, faces = ball(3)
     space = ow.Mesh(vertices * (1, 0.6, 1.5), faces)
-    assert -0.5 < space.base.links.data.min() < -0.05
-    for vertex in space.base.points[::20]:
-        density = ow.estimate(space, [vertex], ow.Heat(space.base.spacing))
-        assert space.base.integral(density.pdf(space.base.points)) == pytest.approx(1)
+    assert -0.5 < space.grids[0].links.data.min() < -0.05
+    for vertex in space.grids[0].points[::20]:
+        density = ow.estimate(space, [vertex], ow.Heat(space.grids[0].spacing))
+        assert space.grids[0].integral(density.pdf(space.grids[0].points)) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("size", [0.01, 0.1, 5])
 def test_bins_hold_their_points_evenly(size):
     space = ow.Mesh(*ball(1))
     points = space.uniform(20_000)
-    centres, cell = space.bin(points, size), min(size, space.base.spacing)
+    centres, cell = space.coordinates.bin(points, size), min(size, space.grids[0].spacing)
     assert np.linalg.norm(centres - points, axis=1).max() < 0.7 * cell
     assert np.abs((centres - points).mean(axis=0)).max() < 0.01 * cell
-    assert np.allclose(space.bin(centres, size), centres)
+    assert np.allclose(space.coordinates.bin(centres, size), centres)
 
 
 def test_mesh_distances_are_geodesic():

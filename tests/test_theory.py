@@ -73,7 +73,7 @@ def test_norms_of_a_cosine():
 @pytest.mark.parametrize("case", CASES, ids=repr)
 def test_the_theory_runs_on_every_space(case):
     estimate = ow.estimate(case.space, case.events(), ow.Heat(1.5 * case.bandwidth))
-    window = None if np.isfinite(case.space.volume) else np.transpose(estimate.domain.box())
+    window = None if np.isfinite(case.space.volume) else np.transpose(estimate.domain.chart.box())
     f = known(case.space, lambda x: 3 * estimate.pdf(x), scale=1.5 * case.bandwidth, window=window)
     assert theory.distance(f, estimate, 1) < 0.01
     coefficients = theory.needlets(f)

@@ -182,8 +182,8 @@ class Density(Result):
 
         Examples:
             >>> import orbweb as ow
-            >>> ow.estimate(ow.Circle(24), [12], ow.Heat(1)).hdr([0.5, 0.95]).round(2)
-            array([0.32, 0.06])
+            >>> ow.estimate(ow.Circle(24), [12], ow.Heat(1)).hdr([0.6, 0.95]).round(2)
+            array([0.28, 0.06])
         """
         levels = np.asarray(level, object)
         for each in levels.flat:
@@ -197,7 +197,7 @@ class Density(Result):
         Examples:
             >>> import orbweb as ow
             >>> clock = ow.Circle(24)
-            >>> low, high = ow.estimate(clock, clock.uniform(500), ow.Heat(2)).interval([6])
+            >>> low, high = ow.estimate(clock, range(24), ow.Heat(2)).interval([6])
             >>> bool(low[0] < 1 / 24 < high[0])
             True
         """

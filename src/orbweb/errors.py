@@ -11,11 +11,27 @@ from orbweb.arrays import Array
 
 
 class OutOfReach(ValueError):
-    """A request past a limit of size. The message names a setting that works."""
+    """A request past a limit of size. The message names a setting that works.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> ow.Sphere().uniform(10**10)
+        Traceback (most recent call last):
+        orbweb.errors.OutOfReach: 10,000,000,000 points are too many for one call. Draw 100,000,000 or fewer at a time
+    """
 
 
 class RowsError(ValueError):
-    """Some rows of the input are unusable. `rows` holds their positions, counted from 0."""
+    """Some rows of the input are unusable. `rows` holds their positions, counted from 0.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> try:
+        ...     ow.lonlat(lon=[10, 50], lat=[45, 120])
+        ... except ow.RowsError as error:
+        ...     print(error.rows)
+        [1]
+    """
 
     def __init__(self, rows: Array, cause: str, values: Any = None, advice: str = "") -> None:
         super().__init__(rows, cause, values, advice)

@@ -44,6 +44,12 @@ def estimate(
 
     Raises:
         ValueError: For bad input. A `RowsError` names the rows, and `OutOfReach` a setting that works.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> density = ow.estimate(ow.Circle(24), [22.5, 23.1, 23.4, 0.2, 1.7, 13.3])
+        >>> bool(density.pdf([23.5]) > density.pdf([8]))
+        True
     """
     if not isinstance(space, Space):
         raise ValueError(f"space must be a space such as orbweb.Sphere(), got {_name(space)}")

@@ -9,6 +9,7 @@ from orbweb.arrays import Array
 from orbweb.columns import with_columns
 from orbweb.core.cells import Cells
 from orbweb.core.fields import Field, Summary
+from orbweb.core.measure import Measure, Volume
 from orbweb.core.space import Space
 from orbweb.data.naming import Naming
 from orbweb.errors import positive, share
@@ -54,6 +55,11 @@ class Result(Saved, ABC):
     @abstractmethod
     def events(self) -> Summary | None:
         """The events, or the bins that stand for them, with their own weights. None if they were not kept."""
+
+    @property
+    def measure(self) -> Measure:
+        """What the events would be proportional to if the risk were even."""
+        return Volume(self.domain)
 
     def checked(self, points: Any) -> Array:
         """A user's points in the internal form."""

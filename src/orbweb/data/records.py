@@ -23,7 +23,8 @@ def source_record(source: Source) -> Entries:
 
 def restored_source(space: Space, record: Record) -> Source:
     """`space` is the model's domain."""
-    kind: type[Source] = record.choice("kind", {"rows": InMemory, "bins": Streamed, "totals": Streamed})
+    kinds: dict[str, type[Source]] = {"rows": InMemory, "bins": Streamed, "totals": Streamed}
+    kind = record.choice("kind", kinds)
     seed = record.whole("seed")
     source = object.__new__(kind)._with(
         space=space, count=record.whole("count", 1), total=record.positive("total"), seed=seed

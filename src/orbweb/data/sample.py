@@ -8,6 +8,7 @@ from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, distinct
 from orbweb.core.fields import Summary
+from orbweb.core.measure import Measure, Volume
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.repeats import Rule, find_rule, split
@@ -74,6 +75,11 @@ class Sample(Saved):
         given = None if rule.steps is None else exact
         sample = cls(space, points, table, given, 1 / float(sizes @ sizes), rule.finest(space), rule, seed)
         return sample, [rule.note] if rule.note else []
+
+    @property
+    def measure(self) -> Measure:
+        """What the events are relative to."""
+        return Volume(self.space)
 
     @property
     def units(self) -> int:

@@ -50,6 +50,12 @@ class Auto(Method):
 
     Args:
         finest: The smallest scale that it may use.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> night = ow.estimate(ow.Circle(24), ow.Circle(3).uniform(200), ow.Auto(finest=0.1))
+        >>> bool(night.pdf([1.5]) > 10 * night.pdf([12]))
+        True
     """
 
     finest: float | None = None

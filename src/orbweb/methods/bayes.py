@@ -37,6 +37,11 @@ class Bayes(Method):
     Args:
         prior: "scale-free" is even in log T, with a log-normal amplitude. "paper" has amplitude 1 and
             the density t^−2 exp(−t^(−d/2) log^q(1/t)), in units of the diameter and the volume.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> night = ow.estimate(ow.Circle(24), ow.Circle(3).uniform(200), ow.Bayes())
+        >>> low, high = night.interval([1.5])
     """
 
     prior: Literal["scale-free", "paper"] = "scale-free"

@@ -28,6 +28,13 @@ class Lepski(Method):
         threshold: How many local standard deviations count as agreement.
         c: Use the paper's bound √(c log n / (n δ^d)) instead, in units of the diameter and the volume.
         finest: The narrowest bandwidth to compare. By default it follows the data.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> night = ow.estimate(ow.Circle(24), ow.Circle(3).uniform(200), ow.Lepski())
+        >>> edge, empty = night.local_bandwidth([3, 13])
+        >>> bool(edge < empty)
+        True
     """
 
     nonnegative: bool = True

@@ -68,6 +68,11 @@ class Heat(Linear):
     Args:
         bandwidth: σ, a length in the space's unit, or on a flat space one for each axis. None chooses it
             by held-out likelihood.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> ow.estimate(ow.Euclidean(), [0], ow.Heat(2)).pdf([0]).round(3)
+        array([0.199])
     """
 
     bandwidth: Any = None
@@ -86,6 +91,12 @@ class LittlewoodPaley(Linear):
         bandwidth: δ. None chooses it by least-squares cross-validation.
         nonnegative: Project on the densities, as max(f̂ − c, 0) with mass 1. False is the signed estimator.
         profile: Φ, a smooth function of an array that is 1 at 0, and 0 from 1 on.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> signed = ow.estimate(ow.Euclidean(), [0], ow.LittlewoodPaley(1, nonnegative=False))
+        >>> signed.pdf([0, 6]).round(2)
+        array([ 0.24, -0.05])
     """
 
     bandwidth: Any = None
@@ -110,6 +121,12 @@ class Series(Linear):
     Args:
         bandwidth: δ. None chooses it by least-squares cross-validation.
         nonnegative: As for `LittlewoodPaley`.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> one_wave = ow.estimate(ow.Circle(), [0], ow.Series(1, nonnegative=False))
+        >>> one_wave.pdf([0]).round(3)  # (1 + 2 cos x) / 2π
+        array([0.477])
     """
 
     bandwidth: Any = None

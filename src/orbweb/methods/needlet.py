@@ -31,6 +31,12 @@ class Needlet(Method):
         A: Use the paper's rule with κ = c√(8A), where A bounds the density times the volume.
         c: The constant in that formula.
         finest: The finest level's δ. By default it follows the data.
+
+    Examples:
+        >>> import orbweb as ow
+        >>> night = ow.estimate(ow.Circle(24), ow.Circle(3).uniform(200), ow.Needlet(finest=0.1))
+        >>> night.bandwidth
+        0.1
     """
 
     nonnegative: bool = True
