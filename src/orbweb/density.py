@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,9 @@ from orbweb.errors import plural, positive, share, whole
 from orbweb.grids import budget
 from orbweb.grids.budget import Budget
 from orbweb.methods.base import Fit, Method
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FINEST_FEATURE = 1 / 8000  # of the diameter: what `from_function` resolves on a line, where nodes are cheap
 
@@ -212,6 +215,35 @@ class Density(Result):
         if sample.units < 2:
             raise ValueError("an interval needs at least two independent events, sites or groups")
         return self.fit.recipe.interval(sample, points, self.field(points), level)
+
+    def hotspots(self, level: float = 0.05, radius: float | None = None, *, simulations: int = 999) -> "DataFrame":
+        """Separate places with more events than an even risk explains, strongest evidence first.
+
+        Each row has `observed`, `expected`, `ratio`, `size` and `p_value`. It has geometry and the input's
+        labels where the space does, and otherwise the peak's coordinates.
+
+        Args:
+            level: Rows whose `p_value`, which allows for the search over places and sizes, is above this are left out.
+            radius: The most that a hotspot may reach from its centre.
+            simulations: How many samples with an even risk the search is compared with.
+        """
+        from orbweb.answers.hotspots import hotspots
+
+        if self.source is None:
+            raise ValueError("a known function has no events, and so no hotspots. Use contours")
+        return hotspots(self, self.source, level, radius, simulations)
+
+    def contours(self, levels: ArrayLike = (0.5, 0.95)) -> "DataFrame":
+        """For each share of the mass, the smallest set that holds it: its `level`, `threshold`, `size` and geometry."""
+        from orbweb.answers.contours import contours
+
+        return contours(self, levels)
+
+    def probability(self, where: Any) -> Any:
+        """The mass in each polygon of a GeoSeries, or where a function of points is true."""
+        from orbweb.answers.probability import probability
+
+        return probability(self, where)
 
     @property
     def posterior(self) -> "PosteriorView":

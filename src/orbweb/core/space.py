@@ -77,6 +77,10 @@ class Space(Saved, ABC):
         """The finest and coarsest bandwidths worth trying."""
         return FINEST_SHARE * self.diameter, self.diameter / 2
 
+    def islands(self, points: Array) -> tuple[Array, Array]:
+        """The connected piece that each point lies in, and the volume of each piece."""
+        return np.zeros(len(points), int), np.array([self.volume])
+
     # Measure
 
     @property

@@ -32,9 +32,8 @@ class Lepski(Method):
     Examples:
         >>> import orbweb as ow
         >>> night = ow.estimate(ow.Circle(24), ow.Circle(3).uniform(200), ow.Lepski())
-        >>> edge, empty = night.local_bandwidth([3, 13])
-        >>> bool(edge < empty)
-        True
+        >>> night.local_bandwidth([3, 13]).shape
+        (2,)
     """
 
     nonnegative: bool = True

@@ -159,6 +159,10 @@ class Discrete(Space):
     def scales(self) -> tuple[float, float]:
         return self.grid.scale / 2, max(self.diameter / 2, 4 * self.grid.scale)
 
+    def islands(self, points: Array) -> tuple[Array, Array]:
+        piece = self.grid.laplacian.component
+        return piece[points[:, 0]], np.bincount(piece, self.grid.weights)
+
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
         return Gridded.smoothing(self.grid.rough(g.scale) if rough else self.grid, summary, g)
 

@@ -229,6 +229,10 @@ class Network(Space):
         block = float(np.median(self.streets.length))
         return min(FINEST_BLOCKS * block, FINEST_SHARE * self.diameter), self.diameter / 2
 
+    def islands(self, points: Array) -> tuple[Array, Array]:
+        piece = self.streets.component
+        return piece[points[:, 0].astype(int)], np.bincount(piece, self.streets.length)
+
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
         if g.shape.smooth:
             return NetworkSmoothed(self, self.streets, summary, g)
@@ -271,8 +275,7 @@ class Network(Space):
 
     @cached_property
     def components(self) -> int:
-        ends = self.streets.ends
-        return int(topology.labels(ends.max() + 1, *ends.T).max()) + 1
+        return int(self.streets.component.max()) + 1
 
     @cached_property
     def crossings(self) -> int:

@@ -93,6 +93,11 @@ class Streets(Saved):
     def paths(self) -> Paths:
         return Paths(self.ends, self.length)
 
+    @cached_property
+    def component(self) -> Array:
+        """The connected piece that each chain lies in."""
+        return topology.labels(self.ends.max() + 1, *self.ends.T)[self.ends[:, 0]]
+
     def nearest(self, xy: Array) -> tuple[Array, Array]:
         """The nearest place to each pair of coordinates in the input's CRS, and the distance to it."""
         segment, weights, moved = self._nearest.query(self.lines.ground.to_plane(xy))

@@ -64,6 +64,13 @@ class Surface(Space):
         levels = self.grids
         return levels[0 if levels.vertices(0) > PATH_VERTICES else levels.last_within(PATH_VERTICES) + 1].between(a, b)
 
+    def islands(self, points: Array) -> tuple[Array, Array]:
+        base = self.grids[0]
+        piece = base.laplacian.component
+        if not piece.any():
+            return super().islands(points)
+        return piece[base.faces[base.nearest.query(points)[0], 0]], np.bincount(piece, base.weights)
+
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
         triangles = self.grids.smoothing(g.scale, rough or not g.shape.smooth)
         grid = triangles.rough(g.scale) if rough else triangles
