@@ -359,3 +359,19 @@ def test_no_stale_sidecar_stays(orbweb):
     write(points(4, crs=None), "out.SHP")
     assert {path.suffix for path in Path().glob("out.???")} == {".SHP", ".shx", ".dbf", ".cpg", ".csv"}
     assert len(files()) == 6 and gpd.read_file("out.SHP").crs is None and len(gpd.read_file("out.SHP")) == 4
+
+
+def test_a_category_of_one_event_gets_empty_bounds(orbweb):
+    Path("in.csv").write_text("lon,lat,kind\n1,2,a\n3,4,b\n5,7,b\n9,9,c\n")
+    orbweb("fit in.csv --on sphere --bandwidth 30deg --resolution 40deg --by kind --interval 0.9 -o out.csv")
+    out = pd.read_csv("out.csv")
+    assert out.density_low.isna().groupby(out.kind).mean().to_dict() == {"a": 1, "b": 0, "c": 1}
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="permissions do not stop root")
+@pytest.mark.parametrize("locked", ["results", "results/out.csv"])
+def test_what_is_read_only_is_refused_before_the_fit(orbweb, streets, no_fit, locked):
+    Path("results").mkdir()
+    Path("results/out.csv").touch()
+    Path(locked).chmod(0o500)
+    assert "out.csv cannot be written" in orbweb(f"{FIT} -o results/out.csv", 2)

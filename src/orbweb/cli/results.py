@@ -1,7 +1,7 @@
 """The files that the commands write: what is checked before the work, and the writing after it."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,7 @@ from orbweb.io.targets import check_targets, labelled_paths
 from orbweb.progress import report
 
 PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
-BOUNDS = ("density_low", "density_high")
-OUR_COLUMNS = ("density", "intensity", "size", "geometry", "bandwidth", *BOUNDS)
+CELL_COLUMNS = ("size", "observed", "geometry", "row")  # those of a table of cells, beside its layers
 Densities = dict[str | None, Density]
 
 
@@ -70,8 +69,7 @@ def write_results(densities: Densities, options: Options, resolution: float | No
             if isinstance(format_of(target), DensityFormat):
                 write_density(densities[None], target, stage, resolution)
             else:
-                frames = (_frame(density, category, options, resolution) for category, density in densities.items())
-                write_table(frames, target, stage)
+                write_table(_frames(densities, options, resolution), target, stage)
         if options.plot:
             report(f"drawing {options.plot}")
             with writing(options.plot):
@@ -102,21 +100,36 @@ def write_scored(chunks: Iterable[pd.DataFrame], options: Options) -> list[Path]
     return targets
 
 
-def _frame(density: Density, category: str | None, options: Options, resolution: float | None) -> pd.DataFrame:
-    try:
-        frame = density.to_frame(resolution, interval=options.interval)
-    except ValueError as error:
-        if category is None or isinstance(error, OutOfReach):
+def _frames(densities: Densities, options: Options, resolution: float | None) -> Iterator[pd.DataFrame]:
+    """A table for each category. One with too few events for an interval gets empty bounds, and stops no other."""
+    columns = None
+    waiting = []  # until a table with bounds has given the columns
+    failures = []
+    for category, density in densities.items():
+        try:
+            frame = _labelled(density.to_frame(resolution, interval=options.interval), density, options.by, category)
+            columns = frame.columns if columns is None else columns
+        except OutOfReach:
             raise
-        frame = making_room(density.to_frame(resolution), BOUNDS)  # too few events for bounds must not stop the others
-        for name in reversed(BOUNDS):
-            frame.insert(frame.columns.get_loc("size") + 1, name, np.nan)
+        except ValueError as error:
+            failures.append(error)
+            bounds = [f"{name}_{end}" for name in density.listed for end in ("low", "high")]
+            frame = _labelled(making_room(density.to_frame(resolution), bounds), density, options.by, category)
+        waiting.append(frame)
+        while waiting and columns is not None:
+            yield waiting.pop(0).reindex(columns=columns)
+    if waiting:
+        raise failures[0]
+
+
+def _labelled(frame: pd.DataFrame, density: Density, by: str | None, category: str | None) -> pd.DataFrame:
     if any(frame.index.names) or hasattr(density.space, "table"):  # the cells come from the rows of an input
         frame = with_labels(frame)
-    if category is None:
+    if by is None or category is None:
         return frame
-    name = str(options.by).strip().lower()
-    return with_columns(frame, {"category" if name in OUR_COLUMNS else name: category})
+    name = by.strip().lower()
+    ours = name in CELL_COLUMNS or name.removesuffix("_low").removesuffix("_high") in density.listed
+    return with_columns(frame, {"category" if ours else name: category})
 
 
 def _picture(densities: Densities, kind: str) -> bytes:

@@ -48,12 +48,17 @@ def writing(path: PathLike) -> Iterator[None]:
         raise WriteError(f"{path} cannot be written: {getattr(cause, 'strerror', None) or cause}") from cause
 
 
+def _deliver(signals: list[int]) -> None:
+    for number in signals:
+        signal.raise_signal(number)
+
+
 @contextmanager
 def _undisturbed() -> Iterator[None]:
     """Hold back Ctrl-C and the like until the block ends."""
     held: list[int] = []
     with ExitStack() as stack:
-        stack.callback(lambda: held and signal.raise_signal(held[0]))
+        stack.callback(_deliver, held)
         for stop in STOPS if threading.current_thread() is threading.main_thread() else ():
             if signal.getsignal(stop) is not None:  # a handler that Python did not install cannot be put back
                 stack.callback(signal.signal, stop, signal.signal(stop, lambda number, frame: held.append(number)))

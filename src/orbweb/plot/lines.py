@@ -59,7 +59,7 @@ def network(quantity: Quantity, ax: Any, events: bool = False) -> None:
             )
     if events:
         ax.scatter(*space.streets.xy(quantity.some_events()).T, s=4, color=INK, linewidths=0, zorder=3)
-    as_map(ax, space, xy)
+    as_map(ax, space.ground, xy)
     quantity.bar(ax, ScalarMappable(scale, LINE_COLOURS), values)
 
 

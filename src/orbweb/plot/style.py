@@ -12,6 +12,7 @@ from orbweb.arrays import Array, quantiles
 from orbweb.core.cells import Cells
 from orbweb.core.terms import draws
 from orbweb.errors import plural
+from orbweb.spaces.ground import Ground
 
 COLOURS = colors.LinearSegmentedColormap.from_list(
     "orbweb", ["#f4f1ea", *colormaps["inferno_r"](np.linspace(0.1, 0.92, 8))]
@@ -118,13 +119,13 @@ def mass_contours(ax: Any, centres: Any, values: Array, sizes: Array) -> None:
         ax.legend(lines.legend_elements()[0][::-1], ["50% of the mass", "90%"], **options)
 
 
-def as_map(ax: Any, space: Any, xy: Array) -> None:
+def as_map(ax: Any, ground: Ground, xy: Array) -> None:
     """True proportions, no frame, and a scale bar."""
     from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
     low, high = xy.min(axis=0), xy.max(axis=0)
     step = float((high - low).max()) / 1000
-    across, up = space.ground.lengths((low + high) / 2 + step * np.array([[[0, 0], [1, 0]], [[0, 0], [0, 1]]])) / step
+    across, up = ground.lengths((low + high) / 2 + step * np.array([[[0, 0], [1, 0]], [[0, 0], [0, 1]]])) / step
     margin = 0.02 * (high - low).max()
     ax.set(xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - 3 * margin, high[1] + margin), aspect=up / across)
     ax.set_axis_off()
@@ -132,8 +133,8 @@ def as_map(ax: Any, space: Any, xy: Array) -> None:
     length = max(m * 10 ** np.floor(np.log10(rough)) for m in (1, 2, 5) if m * 10 ** np.floor(np.log10(rough)) <= rough)
     text = (
         f"{length / 1000:g} km"
-        if space.unit == "metre" and length >= 1000
-        else f"{length:g} {plural(space.unit, length)}"
+        if ground.unit == "metre" and length >= 1000
+        else f"{length:g} {plural(ground.unit, length)}"
     )
     ax.add_artist(
         AnchoredSizeBar(ax.transData, length / across, text, "lower left", frameon=False, color=INK, sep=3, borderpad=0)

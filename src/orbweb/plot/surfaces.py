@@ -23,15 +23,16 @@ def region(quantity: Quantity, ax: Any, events: bool = False) -> None:
     import shapely
 
     space, (grid, values) = quantity.space, _faces(quantity)
-    xy = space.export(grid.points)
+    sheet = space.ground.sheet(grid.points)
+    xy = sheet.from_plane(grid.points)
     image = ax.tripcolor(
         *xy.T, grid.faces, facecolors=values, cmap=COLOURS, norm=quantity.scale(values, grid.areas), rasterized=True
     )
     for ring in shapely.get_rings(shapely.get_parts(space.outline)):
-        ax.plot(*space.export(shapely.get_coordinates(ring)).T, color=INK, linewidth=0.8)
+        ax.plot(*sheet.from_plane(shapely.get_coordinates(ring)).T, color=INK, linewidth=0.8)
     if events:
-        ax.scatter(*space.export(quantity.some_events()).T, s=2, color=INK, linewidths=0)
-    as_map(ax, space, xy)
+        ax.scatter(*sheet.from_plane(quantity.some_events()).T, s=2, color=INK, linewidths=0)
+    as_map(ax, sheet, xy)
     quantity.bar(ax, image, values)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.spaces.dateline import WorldMap
 
 if TYPE_CHECKING:
     from pyproj import CRS, Transformer
@@ -105,14 +106,15 @@ def moved(xy: Array, source: object, target: object) -> Array:
     return np.column_stack(transformer(source, target).transform(*xy.T))
 
 
-def turn_of(crs: CRS) -> float | None:
-    """How much x grows once round the globe, if x depends on longitude alone, as in degrees or in Mercator."""
+def world_map(crs: CRS) -> WorldMap | None:
+    """The map of the whole body, if x depends on longitude alone, as in degrees or in Mercator."""
     if (scale := degrees_per_unit(crs)) is not None:
-        return float(360 / scale[1])
-    if crs.geodetic_crs is None:
-        return None
+        return WorldMap(-180 / scale[1], 360 / scale[1], 90 / scale[1])
     longitudes = np.arange(-175.0, 180, 10)
-    low, high = (from_degrees(np.column_stack([longitudes, np.full(36, lat)]), crs)[:, 0] for lat in (0.0, 50.0))
-    if not (np.isfinite([low, high]).all() and np.allclose(low, high, rtol=1e-9)):
+    low, high, polar = (
+        from_degrees(np.column_stack(np.broadcast_arrays(longitudes, lat)), crs) for lat in (0.0, 50.0, 90.0)
+    )
+    if not (np.isfinite([low, high]).all() and np.allclose(low[:, 0], high[:, 0])):
         return None
-    return float(len(longitudes) * np.median(np.abs(np.diff(low))))
+    turn = float(len(longitudes) * np.median(np.abs(np.diff(low[:, 0]))))
+    return WorldMap(-turn / 2, turn, float(abs(polar[0, 1])))

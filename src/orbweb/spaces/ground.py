@@ -9,7 +9,7 @@ from orbweb.arrays import Array, extent
 from orbweb.errors import FarError, numbers, plural, reject
 from orbweb.saved import Saved
 from orbweb.spaces import crs as systems
-from orbweb.spaces import dateline
+from orbweb.spaces.dateline import AT_POLE, WorldMap
 
 if TYPE_CHECKING:
     from pyproj import CRS, Transformer
@@ -88,9 +88,9 @@ class Ground(Saved):
         return systems.transformer(systems.geographic(self._system), self.local)
 
     @cached_property
-    def turn(self) -> float | None:
-        """The width of the whole map in the CRS, if its two edges are one meridian and that could matter."""
-        return systems.turn_of(self._system) if self.local else None
+    def world(self) -> WorldMap | None:
+        """The whole map in the CRS, if its two edges are one meridian and that could matter."""
+        return systems.world_map(self._system) if self.local else None
 
     def to_plane(self, xy: Array) -> Array:
         """Coordinates in which lengths are true. Those that the CRS cannot hold land very far away."""
@@ -102,8 +102,14 @@ class Ground(Saved):
     def from_plane(self, xy: Array) -> Array:
         if self.local is None:
             return xy
-        degrees = np.column_stack(self._projection.transform(*xy.reshape(-1, 2).T, direction="INVERSE"))
+        x, y = xy.reshape(-1, 2).T
+        degrees = np.column_stack(self._projection.transform(x, y, direction="INVERSE"))
         return systems.from_degrees(degrees, self._system).reshape(xy.shape)
+
+    def sheet(self, points: Array) -> "Ground":
+        """The ground in whose CRS to draw these points of the plane: the plane's own, if the map would tear them."""
+        torn = self.world is not None and np.ptp(self.from_plane(points)[:, 0]) > self.world.turn / 2
+        return self._with(crs=self.local, local=None) if torn else self
 
     def lengths(self, segments: Array) -> Array:
         """The true length of segments with shape (n, 2, 2) in the CRS."""
@@ -113,29 +119,28 @@ class Ground(Saved):
 
     def continuous(self, segments: Array) -> Array:
         """Segments with no jump at the date line: what lies before it is moved one turn back, off the map."""
-        if self.turn is None or np.ptp(x := segments[..., 0]) <= self.turn / 2:
+        x = segments[..., 0]
+        if self.world is None or not x.size or np.ptp(x) <= (half := self.world.turn / 2):
             return segments
         ordered = np.sort(x, axis=None)
         widest = np.diff(ordered).argmax()
-        if ordered[widest + 1] - ordered[widest] > self.turn / 2:
-            back = x > ordered[widest]
-        else:  # the lines go most of the way round, so only each segment can be kept in one piece
-            back = x - x[:, ::-1] > self.turn / 2
-        return np.stack([x - self.turn * back, segments[..., 1]], axis=-1)
+        # Lines that go most of the way round cannot all be kept together, but each segment can.
+        back = x > ordered[widest] if ordered[widest + 1] - ordered[widest] > half else x - x[:, ::-1] > half
+        return np.stack([x - self.world.turn * back, segments[..., 1]], axis=-1)
 
     def on_map(self, xy: Array) -> Array:
         """Points of `continuous` segments, back on the map."""
-        if self.turn is None:
+        if self.world is None:
             return xy
-        return np.column_stack([xy[:, 0] + self.turn * (xy[:, 0] < -self.turn / 2), xy[:, 1]])
+        return np.column_stack([xy[:, 0] + self.world.turn * (xy[:, 0] < self.world.west), xy[:, 1]])
 
     def cut(self, lines: Array) -> Array:
         """Shapely lines along `continuous` segments, back on the map, and in pieces if they cross its edge."""
         import shapely
 
-        if self.turn is None or shapely.total_bounds(lines)[0] >= -self.turn / 2:
+        if self.world is None or shapely.total_bounds(lines)[0] >= self.world.west:
             return lines
-        return dateline.cut(lines, -self.turn / 2, self.turn)
+        return self.world.cut(lines)
 
 
 def _geodesics(start: Array, end: Array, crs: "CRS") -> Array:
@@ -157,7 +162,7 @@ def _survey(name: object, xy: Array) -> tuple[str, str | None, str, float]:
     if crs.is_geocentric:
         raise ValueError(f"the CRS ({crs.name}) has three axes from the body's centre. Project the data to a map")
     scale = systems.degrees_per_unit(crs)
-    if scale is not None and (np.abs(xy * scale).max(axis=0) > np.array([360, 90]) + 360 * dateline.AT_POLE).any():
+    if scale is not None and (np.abs(xy * scale).max(axis=0) > np.array([360, 90]) + 360 * AT_POLE).any():
         raise ValueError(
             f"the CRS ({crs.name}) says longitude and latitude, but the coordinates reach "
             f"{np.abs(xy).max():g}. Set the right CRS, or swap x and y"
@@ -168,7 +173,8 @@ def _survey(name: object, xy: Array) -> tuple[str, str | None, str, float]:
         raise ValueError(f"the coordinates lie outside their CRS ({crs.name}). Set the right CRS")
     if crs.is_projected:
         steps = np.array([_geodesics(some, some + step, crs) for step in np.eye(2)])
-        across_edge = np.ptp(xy[:, 0]) > (systems.turn_of(crs) or np.inf) / 2
+        world = systems.world_map(crs)
+        across_edge = world is not None and np.ptp(xy[:, 0]) > world.turn / 2
         if np.abs(steps / metres - 1).max() < DISTORTION and not across_edge:
             return crs.to_wkt(), None, unit, metres
     lon, lat = np.radians(degrees.T)

@@ -13,7 +13,7 @@ from orbweb.columns import making_room
 from orbweb.io.storable import converted, simple
 from orbweb.io.tables import is_spatial
 from orbweb.spaces.crs import on_earth
-from orbweb.spaces.dateline import cut
+from orbweb.spaces.dateline import WorldMap
 
 INT64_DIGITS = 19
 JSON_DIGITS = 18  # GDAL reads a longer number back as a float
@@ -89,7 +89,7 @@ def write_geojson(chunks: Iterator[pd.DataFrame], path: Path) -> None:
     if not np.isfinite(shapely.get_coordinates(shapes)).all():
         raise ValueError(f"some coordinates lie outside their CRS ({frame.crs.name}), so GeoJSON cannot hold them")
     table = pd.DataFrame(frame.drop(columns="geometry"))
-    write_layer(type(frame)(table, geometry=shapely.orient_polygons(cut(shapes))), path, "GeoJSON")
+    write_layer(type(frame)(table, geometry=shapely.orient_polygons(WorldMap().cut(shapes))), path, "GeoJSON")
 
 
 def count_geojson(path: Path) -> int:

@@ -19,7 +19,8 @@ def write_ply(density: Density, path: Path, resolution: float | None) -> None:
     """
     from orbweb.plot.style import COLOURS, scale_for
 
-    cells, values = density.cells(resolution)
+    cells = density.partition(resolution)
+    values = density.layers["density"].means(cells)
     assert isinstance(cells, Faces)
     grid = cells.grid
     masses = np.bincount(grid.faces.ravel(), np.repeat(values * cells.size, 3), len(grid.points))
@@ -52,7 +53,7 @@ def write_healpix(density: Density, path: Path, resolution: float | None) -> Non
     from astropy.io import fits
 
     pixels = Pixels(density.domain, density.field, resolution)
-    values = density.averages(pixels)
+    values = density.layers["density"].means(pixels)
     columns = {"DENSITY": values, "INTENSITY": values * density.total}
     table = fits.BinTableHDU.from_columns([fits.Column(name, "D", "sr-1", array=x) for name, x in columns.items()])
     table.header.update(PIXTYPE="HEALPIX", ORDERING="RING", NSIDE=pixels.nside, INDXSCHM="IMPLICIT", OBJECT="FULLSKY")

@@ -46,7 +46,8 @@ def _keep_digits(table: pd.DataFrame, dbf: Path) -> None:
     """Respell small and huge numbers with an exponent. A density per square metre of sea would round to 0."""
     content = bytearray(dbf.read_bytes())
     rows, start, width = struct.unpack("<4xIHH", content[:12].ljust(12, b"\xff"))
-    if rows != len(table) or len(content) < start + rows * width:
+    fields = max(len(table.columns), 1)  # GDAL adds one to a table that has none
+    if rows != len(table) or start != BLOCK * (fields + 1) + 1 or len(content) < start + rows * width:
         raise OSError(CUT_SHORT)
     records = np.frombuffer(content, "S1", rows * width, start).reshape(rows, width)
     offset = 1  # after the mark of a deleted row

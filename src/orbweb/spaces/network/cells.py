@@ -83,7 +83,7 @@ class Pieces(Cells):
         import shapely
 
         xy, starts = self.paths()
-        lines = shapely.from_ragged_array(shapely.GeometryType.LINESTRING, xy, (starts,))
+        lines = self.streets.lines.ground.cut(shapely.from_ragged_array(shapely.GeometryType.LINESTRING, xy, (starts,)))
         table = self.streets.lines.table.take(self.row)
         table = table.rename(columns={"geometry": "input_geometry"})
         return geopandas.GeoDataFrame(

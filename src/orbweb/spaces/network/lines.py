@@ -57,7 +57,8 @@ def from_shapes(source: Any, join_crossings: bool, tolerance: float | None) -> L
     ground, inner = Ground(crs, xy), part[1:] == part[:-1]
     plane, start = ground.to_plane(xy), np.flatnonzero(inner)
     ends = np.column_stack([start, start + 1])
-    segments, flat = xy[ends], plane[ends]
+    segments = ground.continuous(xy[ends])
+    flat = plane[ends]
     if tolerance is None:
         length = np.linalg.norm(flat[:, 1] - flat[:, 0], axis=1)
         typical = np.median(length[length > 0]) if length.any() else 0
@@ -81,8 +82,8 @@ def from_edges(xy: Any, edges: Any, crs: Any) -> Lines:
     edges = indices(edges, "edges", len(xy), 2)
     if not len(edges):
         raise ValueError("there are no edges")
-    segments = xy[edges]
     ground = Ground(crs, xy)
+    segments = ground.continuous(xy[edges])
     length = ground.lengths(segments)
     tolerance = 1e-9 * float(length.mean())
     vertices = topology.labels(len(xy), *edges[length <= tolerance].T)[edges]

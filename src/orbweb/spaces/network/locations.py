@@ -27,7 +27,7 @@ class Locations(np.lib.mixins.NDArrayOperatorsMixin):
 
     @cached_property
     def xy(self) -> Array:
-        return self.streets.xy(self.places)
+        return self.streets.lines.ground.on_map(self.streets.xy(self.places))
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -10,13 +10,14 @@ from orbweb.arrays import Array
 from orbweb.core.fields import Field
 from orbweb.core.records import Entries, Record
 from orbweb.errors import OutOfReach, numbers, reject, whole
+from orbweb.spaces.crs import EARTH_RADIUS, to_lonlat  # noqa: F401
+from orbweb.spaces.ground import coordinates
 from orbweb.spaces.round.base import Round
 from orbweb.spaces.round.chart import RoundChart, RoundCoordinates
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-EARTH_RADIUS = 6_371_008.8  # metres, the IUGG mean
 MOST_DIMENSIONS = 400  # a little above, the area of the unit sphere is too small for a float
 
 
@@ -83,9 +84,9 @@ class Sphere(Round):
 
     def check(self, points: Any) -> Array:
         if hasattr(points, "geometry") and self.dim == 2:
-            from orbweb.spaces.ground import coordinates
-
-            lon, lat = coordinates(points, "EPSG:4326").T
+            xy = coordinates(points, None)
+            crs = getattr(points.geometry, "crs", None)
+            lon, lat = (to_lonlat(xy, crs) if crs else xy).T
             return lonlat(lon=lon, lat=lat)
         return self._unit_vectors(points, "Give unit vectors; orbweb.lonlat(lon=, lat=) makes them from degrees")
 

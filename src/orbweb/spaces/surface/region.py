@@ -16,11 +16,13 @@ from orbweb.spaces.records import ground_record, restored_ground, restored_table
 from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.levels import MOST_VERTICES, SurfaceCoordinates
 from orbweb.spaces.surface.meshing import Meshes
+from orbweb.spaces.surface.outline import distortion, mapped, polygons, surveyed
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame, GeoSeries
     from shapely import Geometry
 
+NOTED = 0.05  # the distortion of lengths past which the summary mentions it
 FAR = 1e-3  # of the diagonal: how far outside an event may lie by default, as borders are simplified
 KEY_DIGITS = 10  # of the diagonal, to which two places must agree to be the same
 USUAL_LEVELS = 3, 7  # of a table by default: from about 5,000 to 80,000 triangles
@@ -85,11 +87,8 @@ class Region(Surface):
         xy = shapely.get_coordinates(shapes)
         if len(xy) > MOST_VERTICES:
             raise OutOfReach(f"the border has {len(xy):,} vertices, and the limit is {MOST_VERTICES:,}. Simplify it")
-        self.ground = Ground(crs, xy)
-        whole = shapely.union_all(shapes)
-        if self.ground.local:  # a side that is straight in the CRS bends on the ground
-            whole = shapely.segmentize(whole, diagonal(xy) / 200)
-        self.shapes, self.outline = shapes, shapely.transform(whole, self.ground.to_plane)
+        self.shapes = shapes
+        self.ground, self.outline = surveyed(shapes, crs)
         self.volume = float(self.outline.area)
         self.max_distance = self._limit(max_distance, FAR * self.diameter)
 
@@ -152,7 +151,7 @@ class Region(Surface):
         return self._project(self.ground.to_plane(coordinates(points, self.ground.crs)), "outside the region")
 
     def export(self, points: Array) -> Array:
-        return self.ground.from_plane(points)
+        return mapped(points, self.shapes, self.ground)
 
     def between(self, a: Array, b: Array) -> Array:
         import shapely
@@ -176,22 +175,26 @@ class Region(Surface):
         import shapely
 
         grid = self.grids[level]
-        corners = self.ground.from_plane(grid.points)[grid.faces]
-        row = np.zeros(len(corners), int)
+        cells = polygons(grid.points, grid.faces, self.shapes, self.ground)
+        row = np.zeros(len(cells), int)
         if len(self.shapes) > 1:
-            centres, tree = shapely.points(corners.mean(axis=1)), shapely.STRtree(self.shapes)
+            centres = shapely.points(mapped(grid.centres, self.shapes, self.ground))
+            tree = shapely.STRtree(self.shapes)
             face, owner = tree.query(centres, "intersects")
             row[face] = owner
             rest = np.delete(np.arange(len(row)), face)
             row[rest] = tree.nearest(centres[rest])
-        return geopandas.GeoDataFrame(self.table.take(row), geometry=shapely.polygons(corners), crs=self.ground.crs)
+        return geopandas.GeoDataFrame(self.table.take(row), geometry=cells, crs=self.ground.crs)
 
     def notes(self) -> list[str]:
         import shapely
 
         parts, empty = shapely.get_num_geometries(self.outline), int((~(shapely.area(self.shapes) > 0)).sum())
         skipped = f", {empty:,} empty {plural('row', empty)}" if empty else ""
-        return [f"{parts:,} {plural('piece', parts)}{skipped}; lengths are in {plural(self.unit)}"]
+        notes = [f"{parts:,} {plural('piece', parts)}{skipped}; lengths are in {plural(self.unit)}"]
+        if (error := distortion(self.outline, self.ground)) > NOTED:
+            notes.append(f"it is so wide that lengths at its rim are off by up to {error:.0%}")
+        return notes
 
     def __repr__(self) -> str:
         return f"Region(area {self.volume:,.6g})"

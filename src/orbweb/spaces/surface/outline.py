@@ -1,0 +1,78 @@
+"""A region between its CRS and the plane: its outline on the way there, and its triangles on the way back."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orbweb.arrays import Array
+from orbweb.spaces.crs import radius
+from orbweb.spaces.ground import Ground, diagonal
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+STEPS = 200  # along the diagonal: a side that is straight in the CRS bends on the ground
+LONGEST_STEP = 1 / 720  # of a turn. Across the date line, the diagonal in the CRS says nothing of the size
+ASTRAY = 1e-2  # of the diagonal: an inner point that lands this far from the outline shows that it turned inside out
+WIDE = 1 / 72  # of a turn: a triangle that spans more longitude than this, as near a pole, is visibly bent on the map
+BENDS = 16  # pieces in each side of such a triangle
+
+
+def surveyed(shapes: Array, crs: str | None) -> tuple[Ground, "Geometry"]:
+    """The ground, and the union of the shapes on its plane, with no seam at the date line or at a pole."""
+    import shapely
+
+    whole = shapely.union_all(shapes)
+    step = diagonal(shapely.get_coordinates(whole)) / STEPS
+    ground = Ground(crs, shapely.get_coordinates(shapely.segmentize(whole, step)))
+    if ground.local is None:
+        return ground, whole
+    if ground.world is None:
+        return ground, shapely.transform(shapely.segmentize(whole, step), ground.to_plane)
+    outline = ground.world.projected(whole, min(step, LONGEST_STEP * ground.world.turn), ground.to_plane)
+    inside = shapely.transform(shapely.point_on_surface(whole), ground.to_plane)
+    if outline.is_empty or outline.distance(inside) > ASTRAY * diagonal(np.reshape(outline.bounds, (2, 2))):
+        raise ValueError("the region reaches round the globe, so no flat map holds it. Use the sphere")
+    return ground, outline
+
+
+def distortion(outline: "Geometry", ground: Ground) -> float:
+    """The most by which a length on the plane exceeds the true one, as a share of it."""
+    import shapely
+
+    if ground.local is None:
+        return 0.0
+    sine = np.linalg.norm(shapely.get_coordinates(outline), axis=1).max() / (2 * radius(ground.crs))
+    return float(max(1 - sine**2, np.finfo(float).eps) ** -0.5 - 1)
+
+
+def mapped(points: Array, shapes: Array, ground: Ground) -> Array:
+    """Points of the plane in the CRS, with longitudes in the range that the shapes use."""
+    import shapely
+
+    xy = ground.from_plane(points)
+    if ground.world is not None:
+        west, _, east, _ = shapely.total_bounds(shapes)
+        xy[..., 0] -= ground.world.turn * np.round((xy[..., 0] - (west + east) / 2) / ground.world.turn)
+        xy[..., 0] = xy[..., 0].clip(west, east)  # the outline's chords stray a little from its meridians
+    return xy
+
+
+def polygons(points: Array, faces: Array, shapes: Array, ground: Ground) -> Array:
+    """Triangles of the plane in the CRS. One that crosses the map's edge comes in two parts."""
+    import shapely
+
+    corners = mapped(points, shapes, ground)[faces]
+    cells = shapely.polygons(corners)
+    if ground.world is None:
+        return cells
+    west, _, east, _ = shapely.total_bounds(shapes)
+    world = replace(ground.world, west=(west + east - ground.world.turn) / 2)
+    share = np.linspace(0, 1, BENDS, endpoint=False)[:, None]
+    wide = np.flatnonzero(np.ptp(corners[..., 0], axis=1) > WIDE * ground.world.turn)
+    start = points[faces[wide]][:, :, None]
+    sides = mapped(start + share * (np.roll(start, -1, axis=1) - start), shapes, ground)
+    for row, ring in zip(wide, sides.reshape(len(wide), 3 * BENDS, 2), strict=True):
+        cells[row] = world.cut_one(shapely.polygons(ring))
+    return cells
