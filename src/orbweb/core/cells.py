@@ -39,7 +39,7 @@ class Cells(ABC):
         """The integral of a whole field over each cell."""
         mass = np.zeros(len(self.size))
         for weight, part in field.parts():
-            mass += weight * self.mass(part)
+            mass += weight * part.integrals(self)
         return mass
 
 

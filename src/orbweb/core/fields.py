@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from orbweb.arrays import Array, gathered, outside
+from orbweb.arrays import Array, Random, gathered, outside
 from orbweb.core.grid import Grid, Layout
 from orbweb.filters import Filter
 from orbweb.saved import Saved
@@ -44,6 +44,22 @@ class Summary(Saved):
         return self._spread[grid]
 
 
+class Integrator(Protocol):
+    """What a field needs of cells."""
+
+    def mass(self, field: "Field") -> Array: ...
+
+    def count(self, points: Array, weights: Array) -> Array: ...
+
+    def centres(self) -> Array: ...
+
+
+class Sampler(Protocol):
+    """What a field needs of a space."""
+
+    def draw(self, field: "Field", n: int, rng: Random) -> Array: ...
+
+
 class Field(Saved, ABC):
     """Columns of functions on a space, with no detail much finer than `scale`."""
 
@@ -62,6 +78,14 @@ class Field(Saved, ABC):
     def parts(self) -> list[tuple[float, "Field"]]:
         """The field as a weighted sum of simple ones."""
         return [(1.0, self)]
+
+    def integrals(self, cells: Integrator) -> Array:
+        """Of one part, over each cell."""
+        return cells.mass(self)
+
+    def draw(self, space: Sampler, n: int, rng: Random) -> Array:
+        """Points from the positive part of one part."""
+        return space.draw(self, n, rng)
 
     @property
     def finest(self) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from orbweb.arrays import Array, Random
 from orbweb.core.cells import Cells
-from orbweb.core.fields import Field
+from orbweb.core.fields import Field, Summary
 from orbweb.core.grid import Grid
 from orbweb.core.space import Space
 from orbweb.filters import Filter
@@ -39,6 +39,14 @@ class Measure(Saved, ABC):
         """Events that were smoothed by `g`, over the weight smoothed alike."""
 
     @abstractmethod
+    def mass(self, relative: Field) -> float:
+        """The mean mass of the columns of what `relative` returned."""
+
+    @abstractmethod
+    def square(self, masses: Summary, g: Filter) -> float:
+        """The integral of the square of the `relative` estimate from one column of masses."""
+
+    @abstractmethod
     def absolute(self, relative: Field) -> Field:
         """From a density relative to this measure to one with mass 1 in the space's own."""
 
@@ -63,6 +71,13 @@ class Volume(Measure):
 
     def relative(self, smoothed: Field, g: Filter) -> Field:
         return smoothed
+
+    def mass(self, relative: Field) -> float:
+        return 1.0
+
+    def square(self, masses: Summary, g: Filter) -> float:
+        """It is g² summed over pairs."""
+        return float(masses.weights[:, 0] @ self.space.smooth(masses, g.squared(), rough=True)(masses.points))
 
     def absolute(self, relative: Field) -> Field:
         return relative
