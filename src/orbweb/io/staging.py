@@ -93,7 +93,7 @@ class Stage:
                 self._cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
             scratch = folder / target.name
             if merge and target.exists() and target.stat().st_size:
-                self._merges.append((target, self._cleanup.enter_context(merge(target, scratch))))
+                self._merges.append((Path(path), self._cleanup.enter_context(merge(target, scratch))))
             else:
                 self._replacements.append((folder, target, list(sidecars)))
         return scratch

@@ -59,8 +59,12 @@ def count_features(path: Path) -> int:
     """By reading each one."""
     import pyogrio
 
-    with _gdal():
-        return len(pyogrio.read_dataframe(path, layer=path.stem, read_geometry=False, columns=[], fid_as_index=True))
+    try:
+        with _gdal():
+            rows = pyogrio.read_dataframe(path, layer=path.stem, read_geometry=False, columns=[], fid_as_index=True)
+    except OSError as error:
+        raise OSError(CUT_SHORT) from error
+    return len(rows)
 
 
 def write_geopackage(chunks: Iterator[pd.DataFrame], path: Path) -> None:
