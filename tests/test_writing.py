@@ -159,10 +159,10 @@ from orbweb.cli.results import write_results
 def files():
     return {path: path.is_file() and path.read_bytes() for path in Path().iterdir()}
 
-def attempt(density, options, limit):
+def attempt(density, options, limit, resolution=0.9):
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
     try:
-        write_results({None: density}, options, 0.9)
+        write_results({None: density}, options, resolution)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
 
@@ -188,13 +188,22 @@ for suffix in "csv tsv parquet xlsx gpkg geojson shp fgb ply fits jpg orbweb".sp
     for path in before:
         path.unlink()
     print(suffix)
+
+options = Options(events=Path("none"), output=Path("-new.gpkg"))
+attempt(globe, options, resource.RLIM_INFINITY, 0.1)
+size = options.output.stat().st_size
+options.output.unlink()
+try:
+    attempt(globe, options, size - 20_000, 0.1)  # room for the rows, and not for their index
+except OSError:
+    print(*files() or ["index"])
 """
 
 
 @posix
 def test_a_write_that_stops_short_leaves_the_old_file(orbweb):
     done, errors = child(LIMITED).communicate()
-    assert len(done.split()) == 12, errors
+    assert done.split()[12:] == ["index"], errors
 
 
 BUSY = """

@@ -92,7 +92,7 @@ FORMATS: dict[str, Format] = {
     ".xlsx": TableFormat(write=sheets.write_excel),
     ".gpkg": TableFormat(
         write=layers.write_geopackage,
-        count=layers.count_features,
+        count=layers.count_geopackage,
         objection=_with_geometry,
         sidecars=(".gpkg-wal", ".gpkg-shm", ".gpkg-journal"),
         merge=geopackage.merging,

@@ -93,6 +93,7 @@ class Stage:
                 self._cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
             scratch = folder / target.name
             if merge and target.exists() and target.stat().st_size:
+                scratch = folder / Path(path).name  # a link's own name, since that names the layer
                 self._merges.append((Path(path), self._cleanup.enter_context(merge(target, scratch))))
             else:
                 self._replacements.append((folder, target, list(sidecars)))

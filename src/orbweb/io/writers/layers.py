@@ -50,9 +50,15 @@ def as_layer(
     return type(frame)(table, geometry=shapes)
 
 
+def _layer_name(path: Path) -> str:
+    """The file's stem, but for those few that a GeoPackage refuses."""
+    refused = path.suffix.lower() == ".gpkg" and re.match(r"gpkg|\W", path.stem)
+    return f"layer_{path.stem}" if refused else path.stem
+
+
 def write_layer(frame: pd.DataFrame, path: Path, driver: str, **options: str) -> None:
     with _gdal():
-        frame.to_file(path, driver=driver, layer=path.stem, index=False, layer_options=options)
+        frame.to_file(path, driver=driver, layer=_layer_name(path), index=False, layer_options=options)
 
 
 def count_features(path: Path) -> int:
@@ -61,7 +67,9 @@ def count_features(path: Path) -> int:
 
     try:
         with _gdal():
-            rows = pyogrio.read_dataframe(path, layer=path.stem, read_geometry=False, columns=[], fid_as_index=True)
+            rows = pyogrio.read_dataframe(
+                path, layer=_layer_name(path), read_geometry=False, columns=[], fid_as_index=True
+            )
     except OSError as error:
         raise OSError(CUT_SHORT) from error
     return len(rows)
@@ -69,6 +77,16 @@ def count_features(path: Path) -> int:
 
 def write_geopackage(chunks: Iterator[pd.DataFrame], path: Path) -> None:
     write_layer(as_layer(chunks, reserved=("fid", "geom")), path, "GPKG", OVERWRITE="YES")
+
+
+def count_geopackage(path: Path) -> int:
+    """GDAL builds the spatial index last, and does not say if that fails."""
+    import pyogrio
+
+    with _gdal():
+        if not pyogrio.read_info(path, layer=_layer_name(path))["capabilities"]["fast_spatial_filter"]:
+            raise OSError(CUT_SHORT)
+    return count_features(path)
 
 
 def write_flatgeobuf(chunks: Iterator[pd.DataFrame], path: Path) -> None:
