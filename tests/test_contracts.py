@@ -56,8 +56,10 @@ def test_an_estimate_is_a_density_that_can_be_used_and_saved(case, name, tmp_pat
     # It is higher than its own mean where fresh events fall.
     assert density.pdf(case.events(seed=1)).mean() > 1.1 * grid.integral(values) / grid.weights.sum()
 
-    frame = density.to_frame()
+    cells, frame = density.partition(), density.to_frame()
+    assert cells.integrate(density.field).sum() == pytest.approx(1, abs=0.01)  # before the table evens it out
     assert frame["density"] @ frame["size"] == pytest.approx(1)
+    assert frame["observed"].sum() == pytest.approx(150)
     assert frame["intensity"] @ frame["size"] == pytest.approx(150)
     assert type(density.method).__name__ in repr(density)
 
@@ -78,6 +80,8 @@ def test_samples_cells_and_highest_regions_agree_with_the_pdf(case, name):
     assert (heights > density.hdr(0.7)).mean() == pytest.approx(0.7, abs=0.04)
     frame = density.to_frame()
     assert frame["density"] ** 2 @ frame["size"] == pytest.approx(square, rel=0.06)
+    # The events lie in the cells that count them.
+    assert frame["observed"] @ frame["density"] / 150 == pytest.approx(density.pdf(case.events()).mean(), rel=0.06)
 
 
 @every_space
@@ -147,10 +151,16 @@ def test_intervals_have_the_width_of_the_sampling_error(case):
 @every_space
 def test_plot_and_pickle(case):
     density = fitted(case, "heat")
-    ax = density.plot()
-    ax.figure.canvas.draw()
-    assert np.asarray(ax.figure.canvas.buffer_rgba())[..., :3].std() > 5
+    other = ow.estimate(case.space, case.events()[:2], ow.Heat(case.bandwidth / 3))
+    pictures = []
+    for each in (density, other):
+        figure = each.plot(colorbar=False).figure
+        figure.canvas.draw()
+        pictures.append(np.asarray(figure.canvas.buffer_rgba())[..., :3].astype(int))
     plt.close("all")
+    coloured = [np.ptp(picture, axis=2) > 40 for picture in pictures]  # axes, text and empty streets are grey
+    assert coloured[0].mean() > 0.005
+    assert (np.abs(pictures[0] - pictures[1]).max(axis=2) > 40)[coloured[0]].mean() > 0.1
     assert np.array_equal(pickle.loads(pickle.dumps(density)).pdf(case.events()), density.pdf(case.events()))
     with pytest.raises(AttributeError, match="immutable"):
         case.space.volume = 1

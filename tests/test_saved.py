@@ -1,7 +1,11 @@
 """Saved models. Run this file to write the fixtures of a new format version; never rewrite older ones."""
 
+import io
 import json
+import tracemalloc
 import zipfile
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import networkx as nx
@@ -55,18 +59,146 @@ def models():
     return made
 
 
-@pytest.mark.parametrize(
-    "path", sorted(FIXTURES.glob("format-*/*.orbweb")), ids=lambda path: f"{path.parent.name}/{path.stem}"
-)
-def test_models_of_every_released_format_still_open(path):
+EVERY_FIXTURE = sorted(FIXTURES.glob("format-*/*.orbweb"))
+AS_RELEASED = json.loads((FIXTURES / "read-by-0.2.0.json").read_text())  # what that release made of formats 1 and 2
+
+
+def label(path):
+    return f"{path.parent.name}/{path.stem}"
+
+
+@pytest.mark.parametrize("path", EVERY_FIXTURE, ids=label)
+def test_models_of_every_released_format_still_open(path, tmp_path):
     expected, density = json.loads(path.with_suffix(".json").read_text()), ow.load(path)
     points = density.space.export(np.array(expected["points"]))
     assert density.pdf(points) == pytest.approx(expected["pdf"], rel=1e-4)
     frame, (low, high) = density.to_frame(), density.interval(points)
-    assert set(frame.columns) >= set(expected["columns"]) and frame["intensity"] @ frame["size"] == pytest.approx(
-        expected["total"]
-    )
-    assert (low < high).all() and len(density.sample(3)) == 3 and "Density of" in repr(density)
+    assert set(frame.columns) >= set(expected["columns"])
+    assert frame["intensity"] @ frame["size"] == pytest.approx(expected["total"])
+    assert (low < density.pdf(points)).all() and (density.pdf(points) < high).all()
+    assert (density.pdf(density.sample(3)) > 0).all()
+    density.save(tmp_path / "again")
+    assert ow.load(tmp_path / "again").pdf(points) == pytest.approx(expected["pdf"], rel=1e-4)
+
+    if released := AS_RELEASED.get(label(path)):
+        values = density.field(np.array(released["points"]))
+        assert values == pytest.approx(released["pdf"], abs=1e-4 * max(released["pdf"]))
+        assert repr(density) == released["summary"]
+        if type(density.method) in (ow.Heat, ow.LittlewoodPaley, ow.Series):  # whose intervals need no tuning
+            assert high - low == pytest.approx(np.subtract(released["high"], released["low"]), rel=0.25)
+
+
+def test_an_old_posterior_is_whole():
+    density = ow.load(FIXTURES / "format-1/circle-bayes.orbweb")
+    posterior, hours = density.posterior, np.arange(24)
+    assert np.exp(posterior.probability @ np.log(2 * posterior.time) / 2) == pytest.approx(density.bandwidth)
+    assert posterior.draws(hours, 400).mean(axis=0) == pytest.approx(density.pdf(hours), rel=0.1)
+
+
+def rewritten(source, target, change):
+    """A copy of a model, after `change` has edited a dict of its members, in which the header is parsed."""
+    with zipfile.ZipFile(source) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["model.json"] = json.loads(members["model.json"])
+    change(members)
+    members["model.json"] = json.dumps(members["model.json"])
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return target
+
+
+def npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
+def leaves(value, path=()):
+    """The path to every entry of a header."""
+    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for key, item in items:
+        yield (*path, key)
+        yield from leaves(item, (*path, key))
+
+
+@pytest.fixture(params=["network", "sphere", "graph", "region"])
+def model(request, tmp_path):
+    space, method = {
+        "network": lambda: (ow.Network(town(2)), ow.Lepski(finest=60)),
+        "sphere": lambda: (ow.Sphere(), ow.Needlet(finest=0.6)),
+        "graph": lambda: (ow.Graph.from_networkx(nx.path_graph(5)), ow.Heat(1)),
+        "region": lambda: (ow.Region(shapely.box(0, 0, 2, 1)), ow.Heat(1)),
+    }[request.param]()
+    density = ow.estimate(space, space.uniform(20), method)
+    density.save(tmp_path / "model")
+    return tmp_path / "model", density.sample(5)
+
+
+def test_the_format_names_no_class(model):
+    with zipfile.ZipFile(model[0]) as archive:
+        header = json.loads(archive.read("model.json"))
+    assert {"space", "events", "method", "estimate"} <= header.keys()
+    names = {path[-1] for path in leaves(header) if isinstance(path[-1], str)}
+    documented = (Path(__file__).parents[1] / "docs/format.md").read_text(encoding="utf-8")
+    assert [name for name in names - header["method"]["settings"].keys() if f"`{name}`" not in documented] == []
+
+
+def test_a_missing_or_cut_member_is_refused_on_loading(model, tmp_path):
+    with zipfile.ZipFile(model[0]) as archive:
+        arrays = {name: np.load(io.BytesIO(archive.read(name))) for name in archive.namelist() if ".npy" in name}
+    for name, array in arrays.items():
+        changes = [lambda m, name=name: m.pop(name), lambda m, name=name: m.update({name: m[name][:-4]})]
+        if array.dtype.kind == "f":
+            changes.append(lambda m, name=name, array=array: m.update({name: npy(array * np.nan)}))
+        for change in changes:
+            with pytest.raises(ValueError, match="damaged"):
+                ow.load(rewritten(model[0], tmp_path / "broken", change))
+
+
+def test_a_changed_header_gives_one_message_or_a_model_that_works(model, tmp_path):
+    with zipfile.ZipFile(model[0]) as archive:
+        paths = list(leaves(json.loads(archive.read("model.json"))))
+    rng, refused = np.random.default_rng(0), 0
+    for index in rng.permutation(len(paths))[:60]:
+        *parents, last = paths[index]
+        value = [KeyError, None, -1, "text", [], {"$array": "0.npy"}, 10**12][rng.integers(7)]
+
+        def change(members, parents=parents, last=last, value=value):
+            entry = reduce(getitem, parents, members["model.json"])
+            entry.pop(last) if value is KeyError else entry.__setitem__(last, value)
+
+        try:
+            density = ow.load(rewritten(model[0], tmp_path / "changed", change))
+        except ValueError as error:
+            refused += str(tmp_path / "changed") in str(error)
+        else:
+            assert np.isfinite(density.field(density.space.draw_reference(3, rng))).all(), paths[index]
+    assert refused > 0.5 * min(len(paths), 60)
+
+
+@pytest.mark.parametrize("source", ["format-2/circle-bayes", "today"])
+def test_a_small_file_cannot_claim_much_memory(source, tmp_path):
+    path = FIXTURES / f"{source}.orbweb"
+    if source == "today":
+        ow.estimate(ow.Circle(), [1, 2], ow.Heat(1)).save(path := tmp_path / "model")
+    claim = io.BytesIO()
+    np.lib.format.write_array_header_1_0(claim, {"descr": "<f8", "fortran_order": False, "shape": (10**11,)})
+    tracemalloc.start()
+    for content in (claim.getvalue(), npy(np.zeros((10**11, 0)))):
+        with pytest.raises(ValueError, match="claims"):
+            ow.load(rewritten(path, tmp_path / "greedy", lambda m, content=content: m.update({"0.npy": content})))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2e7
+    with (
+        zipfile.ZipFile(tmp_path / "bomb", "w", zipfile.ZIP_DEFLATED) as archive,
+        archive.open("model.json", "w") as file,
+    ):
+        for _ in range(400):
+            file.write(b" " * 2**20)
+    with pytest.raises(ValueError, match="claims"):
+        ow.load(tmp_path / "bomb")
 
 
 def test_labels_columns_and_intervals_survive(tmp_path):
