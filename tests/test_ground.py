@@ -129,12 +129,27 @@ def test_polar_caps_rings_and_sectors(bounds):
     check_cells(ow.estimate(region, [(170, np.sign(bounds[1]) * 78)], ow.Heat(200e3)), source)
 
 
+def test_the_cells_of_a_polar_coast_stay_valid_as_text(orbweb):
+    lon = np.linspace(-180, 180, 200)
+    coast = np.column_stack([lon, -70 + 4 * np.sin(np.radians(3 * lon))])
+    shapes(4326, shapely.Polygon([*coast, (180, -90), (-180, -90)])).to_file("land.gpkg")
+    Path("in.csv").write_text("lon,lat\n10,-85\n")
+    orbweb("fit in.csv --on land.gpkg --bandwidth 450km -o out.geojson")
+    cells = gpd.read_file("out.geojson").geometry.to_numpy()
+    assert shapely.is_valid(cells).all() and shapely.area(cells).sum() == pytest.approx(360 * 20, rel=1e-3)
+
+
 def test_mass_flows_over_the_pole():
     density = ow.estimate(ow.Region(shapes(4326, box(-180, 75, 180, 90))), [(175, 89)], ow.Heat(200e3))
     lon, lat = np.array([-5, -175, 0]), np.array([89, 88, 90])
     distance = WGS84.inv(lon, lat, np.full(3, 175), np.full(3, 89))[2]
     gaussian = np.exp(-0.5 * (distance / 200e3) ** 2) / (2 * np.pi * 200e3**2)
     assert density.pdf(np.column_stack([lon, lat])) == pytest.approx(gaussian, rel=0.02, abs=0)
+
+
+def test_a_hemisphere_is_flattened_around_its_pole_and_says_so():
+    note = ow.Region(shapes(4326, box(-180, 0, 180, 90))).notes()[-1]
+    assert float(note.split()[-1].rstrip("%")) == pytest.approx(100 * (np.sqrt(2) - 1), abs=1)  # Lambert's, at 90°
 
 
 @pytest.mark.parametrize("latitude", [30, 90])

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 SLACK = 6e-7  # of a turn: files end at 179.9999 as well as at 180, which leaves a gap of 0.0002°
 AT_POLE = 1e-8  # of a turn, or 40 cm: projections are no more exact than this at a pole
 ROUNDING = 1e-12  # of a turn: to stray this far past an edge is not to cross it
+SLIVER = 1e-9  # of a shape: a smaller piece comes from rounding, and may be invalid once written as text
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class WorldMap:
     @property
     def east(self) -> float:
         return self.west + self.turn
+
+    def spanned(self, west: float, east: float) -> bool:
+        """Whether these are one meridian, a turn apart."""
+        return abs(east - west - self.turn) < SLACK * self.turn
 
     def cut(self, shapes: Array) -> Array:
         """The shapes within the map. One that leaves it, or steps from one edge to the other, comes in pieces."""
@@ -65,6 +70,8 @@ class WorldMap:
                 if last > first:
                     piece = piece.intersection(shapely.box(self.west, bottom - 1, self.east, top + 1))
                 pieces += [one for one in shapely.get_parts(piece) if shapely.get_dimensions(one) == dimension]
+        sizes = shapely.area(pieces) if dimension == 2 else shapely.length(pieces)
+        pieces = [piece for piece, size in zip(pieces, sizes, strict=True) if size >= SLIVER * sizes.max()]
         if len(pieces) == 1:
             return pieces[0]
         return (shapely.multipoints, shapely.multilinestrings, shapely.union_all)[dimension](pieces)
@@ -109,7 +116,7 @@ class WorldMap:
         import shapely
 
         west, _, east, _ = shapely.bounds(area)
-        joined = abs(east - west - self.turn) < SLACK * self.turn
+        joined = self.spanned(west, east)
         if not (joined or self._at_pole(shapely.get_coordinates(area)).any()):
             return shapely.transform(shapely.segmentize(area, step), to_plane)
 

@@ -106,6 +106,10 @@ class Ground(Saved):
         degrees = np.column_stack(self._projection.transform(x, y, direction="INVERSE"))
         return systems.from_degrees(degrees, self._system).reshape(xy.shape)
 
+    def centred(self, xy: Array) -> "Ground":
+        """With its local plane around these points of the CRS."""
+        return self._with(local=_plane_around(systems.to_degrees(xy, self._system), self._system))
+
     def sheet(self, points: Array) -> "Ground":
         """The ground in whose CRS to draw these points of the plane: the plane's own, if the map would tear them."""
         torn = self.world is not None and np.ptp(self.from_plane(points)[:, 0]) > self.world.turn / 2
@@ -151,9 +155,6 @@ def _geodesics(start: Array, end: Array, crs: "CRS") -> Array:
 
 def _survey(name: object, xy: Array) -> tuple[str, str | None, str, float]:
     """The CRS, the local plane if one is needed, the unit of length, and the metres in that unit."""
-    from pyproj.crs import ProjectedCRS
-    from pyproj.crs.coordinate_operation import LambertAzimuthalEqualAreaConversion
-
     crs = systems.parsed(name)
     metres = crs.axis_info[0].unit_conversion_factor
     unit = "metre" if metres == 1 else crs.axis_info[0].unit_name
@@ -177,11 +178,18 @@ def _survey(name: object, xy: Array) -> tuple[str, str | None, str, float]:
         across_edge = world is not None and np.ptp(xy[:, 0]) > world.turn / 2
         if np.abs(steps / metres - 1).max() < DISTORTION and not across_edge:
             return crs.to_wkt(), None, unit, metres
+    return crs.to_wkt(), _plane_around(degrees, crs), "metre", 1.0
+
+
+def _plane_around(degrees: Array, crs: "CRS") -> str:
+    from pyproj.crs import ProjectedCRS
+    from pyproj.crs.coordinate_operation import LambertAzimuthalEqualAreaConversion
+
     lon, lat = np.radians(degrees.T)
     outward = (np.cos(lat) * np.exp(1j * lon)).mean()
     middle = np.degrees([np.arctan2(np.sin(lat).mean(), abs(outward)), np.angle(outward)])
     plane = LambertAzimuthalEqualAreaConversion(*np.round(middle, 4))
-    return crs.to_wkt(), ProjectedCRS(plane, geodetic_crs=systems.geographic(crs)).to_wkt(), "metre", 1.0
+    return ProjectedCRS(plane, geodetic_crs=systems.geographic(crs)).to_wkt()
 
 
 def diagonal(points: Array) -> float:

@@ -30,6 +30,12 @@ def surveyed(shapes: Array, crs: str | None) -> tuple[Ground, "Geometry"]:
         return ground, whole
     if ground.world is None:
         return ground, shapely.transform(shapely.segmentize(whole, step), ground.to_plane)
+    west, _, east, _ = whole.bounds
+    if ground.world.spanned(west, east):  # the seam is no border, and must not pull the plane's middle toward it
+        border = shapely.get_coordinates(shapely.segmentize(whole, step))
+        border = border[(west < border[:, 0]) & (border[:, 0] < east)]
+        ground = ground.centred(border) if len(border) else ground
+    assert ground.world is not None
     outline = ground.world.projected(whole, min(step, LONGEST_STEP * ground.world.turn), ground.to_plane)
     inside = shapely.transform(shapely.point_on_surface(whole), ground.to_plane)
     if outline.is_empty or outline.distance(inside) > ASTRAY * diagonal(np.reshape(outline.bounds, (2, 2))):
