@@ -1,5 +1,6 @@
 """The entry point."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,7 @@ from orbweb.errors import whole
 from orbweb.filters import heat
 from orbweb.methods.auto import Auto
 from orbweb.methods.base import Fit, Method, Recipe, floored
+from orbweb.methods.excess import WithExcess, with_excess
 from orbweb.methods.kernel import Kernel
 
 
@@ -29,6 +31,7 @@ def estimate(
     weights: Any = None,
     counts: Any = None,
     groups: Any = None,
+    order: Any = None,
     seed: int = 0,
 ) -> Density:
     """Estimate the density of events on a space.
@@ -40,6 +43,8 @@ def estimate(
         weights: Each event's importance or severity.
         counts: How many events each row stands for, as if it were repeated.
         groups: Labels of events that are not independent. A group is held out and resampled whole.
+        order: Times, dates or sequence numbers of rows that may depend on the rows before them, such as GPS
+            fixes. The length of the dependence is estimated. With `groups`, each group is one track.
         seed: Fixes the folds, so the same call gives the same result.
 
     Raises:
@@ -57,22 +62,33 @@ def estimate(
         raise ValueError(f"method must be a method such as orbweb.Heat(0.1), got {_name(method)}")
     naming = Naming.of(points)
     if isinstance(points, Prepared):
-        if not (weights is None and counts is None and groups is None):
-            raise ValueError("events from read_events carry their own weights, counts and groups. Name them there")
+        if not (weights is None and counts is None and groups is None and order is None):
+            raise ValueError("events from read_events carry their own weights, counts, groups and order")
         points, naming = points.events, points.naming
     elif is_lazy(points):
-        points = Tasks.of(space, points, weights, counts, groups)
+        points = Tasks.of(space, points, weights, counts, groups, order)
     elif not isinstance(points, Partitions | Events):
-        points = Events.checked(space, points, weights, counts, groups)
+        points = Events.checked(space, points, weights, counts, groups, order)
     source = source_for(space, points, method.needs, whole(seed, "seed"))
     return Density(space, method, fitted(source, method), source, naming)
 
 
 def fitted(source: Source, method: Method) -> Fit:
-    if not method.needs.tuning or source.tuning[0].units > 1:
-        return method.fit(source)
-    sample = source.tuning[0]
-    if len(sample.points) > 1:
+    if method.needs.tuning:
+        sample = source.tuning[0]
+        fit = method.fit(source) if sample.units > 1 else _untuned(sample)
+        if sample.excess is None:
+            return fit
+        fit = with_excess(fit, sample.excess, fit.domain or sample.space, method)
+    else:
+        fit = method.fit(source)  # of all the events; only its intervals use a sample
+    assert fit.recipe is not None
+    return replace(fit, recipe=WithExcess(fit.recipe, method, fit.scale, source))
+
+
+def _untuned(sample: Sample) -> Fit:
+    """A wide kernel, for a single independent event."""
+    if len(sample.exact.points) > 1:
         raise ValueError("all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)")
     kernel = Kernel(heat(max(sample.space.scales()[1] / 4, sample.finest)))
     note = "all events are at one place, so nothing could be tuned and this is a wide heat kernel"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbweb.arrays import Array
+from orbweb.arrays import Array, Random
 from orbweb.core.fields import Summary
 
 MOST_CONDENSED = 3  # dimensions; above, a box would need more Chebyshev nodes than it holds points
@@ -27,6 +27,18 @@ class Coordinates(ABC):
     def cell_length(self, steps: Array) -> float:
         """The width of a cell of the lattice with these steps in the readings."""
         return float(steps.max())
+
+    def landmarks(self) -> Array | None:
+        """The points to which a geocoder would move events, such as junctions, if the space has any."""
+        return None
+
+    @abstractmethod
+    def embed(self, points: Array) -> Array:
+        """Euclidean rows whose short distances are about the space's."""
+
+    @abstractmethod
+    def scatter(self, points: Array, sigma: Array, rng: Random) -> Array:
+        """Move each point at random within the space, by about its own `sigma` along each axis."""
 
     @abstractmethod
     def bin(self, points: Array, size: float) -> Array:

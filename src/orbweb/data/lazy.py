@@ -24,7 +24,7 @@ class Tasks(Partitions):
 
     @classmethod
     def of(cls, space: Space, points: Any, *columns: Any) -> "Tasks":
-        """From a Dask array or DataFrame. Weights, counts and groups are column names, or split like the points."""
+        """From a Dask array or DataFrame. The other `columns` of `Events` are names, or split like the points."""
         if hasattr(points, "chunks") and points.ndim > 1:
             points = points.rechunk(dict.fromkeys(range(1, points.ndim), -1))
         parts, names = _delayed(points), [c for c in columns if isinstance(c, str)]
@@ -37,10 +37,10 @@ class Tasks(Partitions):
                 continue
             if known_length and not hasattr(column, "divisions"):  # any array can be split to match
                 if len(column) != len(points):
-                    raise ValueError(f"got {len(column):,} weights, counts or groups for {len(points):,} points")
+                    raise ValueError(f"got {len(column):,} weights, counts, groups or times for {len(points):,} points")
                 column = optional("dask.array", "dask").asarray(column).rechunk((points.chunks[0],))
             if not is_lazy(column) or column.npartitions != len(parts):
-                raise ValueError("weights, counts and groups must be column names, or partitioned like the points")
+                raise ValueError("weights, counts, groups and order must be column names, or split like the points")
             others.append(_delayed(column))
         return cls(partial(_load, space), list(zip(parts, *others, strict=True)))
 

@@ -1,134 +1,137 @@
-"""What repeated locations mean, and so which events count as independent.
+"""What repeated locations mean. A repeat is first explained by how the data were recorded; the rest is evidence."""
 
-Plain cross-validation answers repeats with spikes. If they come from rounding, each event is spread over
-its cell. If they are one site recorded again, the site is one unit and is held out whole.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orbweb.arrays import Array, Random, digest, distinct, ranges
+from orbweb.arrays import Array, Random
 from orbweb.core.space import Space
-from orbweb.data.events import Events
-from orbweb.data.sites import sites_of
-from orbweb.saved import Saved
+from orbweb.data.excess import FEWEST, SLACK, Suspects
+from orbweb.data.geocoding import NEIGHBOURS, Geocoding
+from orbweb.data.lattice import Lattice
+from orbweb.data.sites import Places, Sites, copies_in, measured
 
-BATCHES = 20  # stand in for the units of data too large to keep apart
-MOST_UNITS = 200_000
+SMOOTH = 0.62  # the bandwidth, in cells, at which a lattice leaves ripples of about 0.1%
+SHARP = 1.7  # times that, for a method that undoes its own blur and would otherwise fit the cells' edges
+PEAK = 0.25  # the width in cells of a peak that keeps 95% of its mass within its cell, along each axis
+MENTIONED = 0.005  # the share of repeats from which the summary speaks of them
+STRAYS = 0.2  # events that chance puts within the radius of a site
 
 
 @dataclass(frozen=True, eq=False)
-class Rule(Saved):
-    independent: bool = False  # whether events at one place are separate units
-    steps: Array | None = None  # the lattice's step in each reading, or 0
-    copies: int = 1  # how many times every event was recorded
-    note: str = ""
-    origin: float | None = None  # a point of the lattice, if the values lie only near it
+class Rule:
+    """How the events were recorded.
+
+    Attributes:
+        independent: Whether all events at one place are separate units. Geocoded ones always are.
+        copies: How many times every event was recorded.
+        radius: How far apart two records of one site may be.
+    """
+
+    independent: bool = False
+    lattice: Lattice | None = None
+    geocoding: Geocoding | None = None
+    copies: int = 1
+    radius: float = 0.0
+    notes: tuple[str, ...] = ()
 
     def finest(self, space: Space) -> float:
-        """At this bandwidth the lattice leaves ripples of about 0.1%."""
-        return 0.0 if self.steps is None else 0.62 * sites_of(space).cell_length(self.steps)
+        """The bandwidth below which an estimate would show the recording."""
+        if self.geocoding is not None:
+            return self.geocoding.share * self.geocoding.spacing / 2
+        if self.lattice is None:
+            return 0.0
+        return SMOOTH * measured(space).cell_length(np.array([axis.width for axis in self.lattice.axes]))
 
-    def restored(self, space: Space, points: Array) -> Array:
-        """Undo a second rounding, such as to whole degrees from a coarser scale."""
-        readings = None if self.origin is None else sites_of(space).read(points)
-        if readings is None or self.steps is None:
-            return points
-        return sites_of(space).place(self.origin + self.steps * np.rint((readings - self.origin) / self.steps))
+    def sharpest(self, space: Space) -> float:
+        return self.finest(space) * (1 if self.lattice is None else SHARP)
 
-    def jitter(self, space: Space, points: Array, uniform: Array) -> Array:
-        readings = None if self.steps is None else sites_of(space).read(self.restored(space, points))
-        if readings is None or self.steps is None:
-            return points
-        return sites_of(space).place(readings + self.steps * (uniform - 0.5))
+    def peak_scale(self, space: Space) -> float:
+        """The width of an excess: the space's finest scale, or what rounding leaves unknown."""
+        if self.lattice is None:
+            return space.scales()[0]
+        steps = np.diag([axis.step * (axis.share == 1) for axis in self.lattice.axes])
+        return max(space.scales()[0], PEAK * min(map(measured(space).cell_length, steps)))
+
+    def geocoded(self, space: Space, points: Array) -> Array:
+        """The shared site at which each point lies, or −1."""
+        return np.full(len(points), -1) if self.geocoding is None else self.geocoding.places.find(space, points)
+
+    def spread(self, space: Space, points: Array, place: Array, rng: Random) -> Array:
+        """Points from which these may have been recorded. `place` is what `geocoded` says of them."""
+        if self.lattice is not None:
+            return measured(space).place(self.lattice.spread(_readings(space, points)))
+        if self.geocoding is not None:
+            points = points.copy()
+            points[place >= 0] = self.geocoding.spread(space, place[place >= 0], rng)
+        return points
+
+    def record(self, space: Space, points: Array, rng: Random) -> Array:
+        """Exact points, such as simulated ones, as they would have been recorded.
+
+        The data's shares of them are rounded to each step, or moved to the nearest shared site. There is still
+        one row for each point: `copies` is not applied. Points are in the form that `space.check` returns.
+        """
+        uniform = rng.random(len(points))
+        if self.lattice is not None:
+            return measured(space).place(self.lattice.record(_readings(space, points), uniform))
+        return points if self.geocoding is None else self.geocoding.record(space, points, uniform)
 
 
-def find_rule(space: Space, events: Events, complete: bool = True) -> Rule:
-    """Judge from the events, which if not `complete` are a random part of the data."""
-    if events.groups is not None:
-        return Rule(note="each group is held out together")
-    if space.coordinates is None:
+def find_rule(space: Space, sites: Sites, complete: bool = True) -> Rule:
+    """Judge from the sites of the events, which if not `complete` are a random part of the data."""
+    coordinates = space.coordinates
+    if coordinates is None:
         return Rule(independent=True)
-    first, site = distinct(sites_of(space).key(events.points))
-    counts = np.bincount(site, events.each(events.counts)).astype(np.int64)
-    repeated = 1 - len(counts) / counts.sum()
-    sites = f"{repeated:.0%} of the events repeat a site, and each site is held out whole" if repeated > 0.005 else ""
-    readings = sites_of(space).read(events.points[first])
-    steps = np.zeros(0) if readings is None else np.array([_step(x) for x in readings.T])
-    if readings is None or not steps.any():
-        return Rule(note=sites)
-    copies = int(np.gcd.reduce(counts)) if complete and len(counts) > 3 else 1
-    if counts.min() == counts.max():
-        copies = int(counts[0])
-    origin, first_reading = None, float(readings.min())
-    if len(steps) == 1 and (heaps := _heaping(np.rint((readings[:, 0] - first_reading) / steps), counts / copies)):
-        period, start, strength = heaps
-        origin, steps = first_reading + start * steps[0] if strength > 0.5 else None, period * steps
-    rounded = steps.all() and _crowded(np.rint((readings - readings[0]) / steps), counts > copies)
-    sizes = " × ".join(f"{step:.3g}" for step in steps if step)
-    note = f"values are rounded to {sizes}, and were spread over their cells for tuning"
-    return Rule(bool(rounded), steps, copies if rounded else 1, note if rounded else sites, origin)
+    copies = copies_in(sites.counts) if complete else 1
+    counts = np.ceil(sites.counts / copies)
+    notes = [f"every row is there {copies:,} times, and counts once as evidence"] * (copies > 1)
+    rule = Rule(copies=copies, radius=sites.radius)
+    readings = coordinates.read(sites.points)
+    lattice = None if readings is None else Lattice.of(readings, counts)
+    if lattice is not None and lattice.explains(_readings(space, sites.points), counts > 1):
+        notes.append(f"{lattice}, and were spread over their cells")
+        return replace(rule, independent=True, lattice=lattice, notes=tuple(notes))
+    if geocoding := Geocoding.of(space, sites, counts):
+        notes.append(f"{geocoding.share:.0%} of the events were recorded at shared sites, and stand for their cells")
+        return replace(rule, geocoding=geocoding, notes=tuple(notes))
+    if (repeated := 1 - len(counts) / counts.sum()) > MENTIONED:
+        notes.append(f"{repeated:.0%} of the events repeat a site, and each site counts once as evidence")
+    return replace(rule, lattice=lattice, notes=tuple(notes))
 
 
-def _step(x: Array) -> float:
-    """The step of the lattice that the values lie on, or 0. A few strays and a little slop are allowed."""
-    gaps = np.diff(np.sort(x))
-    gaps = gaps[gaps > 1e-9 * np.ptp(x) + 1e-14 * np.abs(x).max()]
-    if len(gaps) < 2 or len(gaps) < 12 and len(x) > len(gaps) + 1 and len(x) < 2 * len(gaps):
-        return 0.0
-    usual, small = np.quantile(gaps, [0.4, 0.05], method="lower")
-    for gap, parts in [(usual, 1), (small, 1), *((small, parts) for parts in (2, 3) if len(gaps) >= 24)]:
-        step = gaps[np.abs(gaps / gap - 1) < 0.1].mean() / parts
-        near = gaps[gaps < 6.5 * step] / step
-        fits = (np.abs(near - np.rint(near)) < 0.06) & (near > 0.5)
-        if fits.mean() >= 0.9 and fits.sum() >= min(12, len(gaps)):
-            return float(step)
-    return 0.0
+def _readings(space: Space, points: Array) -> Array:
+    readings = measured(space).read(points)
+    assert readings is not None
+    return readings
 
 
-def _crowded(cells: Array, repeated: Array) -> bool:
-    """Whether most repeated cells have occupied neighbours, as they would if rounding made the repeats."""
-    if not repeated.any():
-        return False
-    known, steps = digest(cells), np.vstack([np.eye(cells.shape[1]), -np.eye(cells.shape[1])])
-    return bool(np.any([np.isin(digest(cells[repeated] + step), known) for step in steps], axis=0).mean() > 0.5)
+def find_suspects(space: Space, rule: Rule, sites: Sites, seen: float = 1.0) -> Suspects:
+    """The sites that may have an excess in all the data, of which these are the share `seen`."""
+    counts = np.ceil(sites.counts / rule.copies)
+    rows = np.flatnonzero(counts > max(FEWEST * seen**2, 1))
+    if space.coordinates is None or not len(rows):
+        return Suspects(rows[:0], Places(sites.points[:0], 0.0), np.zeros(0))
+    if rule.lattice is not None and rule.independent:
+        expected = rule.lattice.expected(_readings(space, sites.points), counts, rows)
+    else:
+        expected = _among_sites(space, sites, counts, rows)
+    if rule.geocoding is not None:
+        place = rule.geocoded(space, sites.points)
+        totals = np.bincount(place[place >= 0], counts[place >= 0], len(rule.geocoding.places))
+        shared = place[rows] >= 0
+        expected[shared] = rule.geocoding.expected(space, totals, place[rows[shared]])
+    high = counts[rows] > SLACK * expected
+    expected = (expected[high] + STRAYS * (sites.radius > 0 and seen < 1)) / seen
+    return Suspects(rows[high], Places(sites.points[rows[high]], sites.radius), np.maximum(expected, 1))
 
 
-def _heaping(cells: Array, counts: Array) -> tuple[float, float, float] | None:
-    """Where values heap, as when a coarser scale was converted or preferred: period, start and strength."""
-    if not 40 <= cells.max() <= 1e5:
-        return None
-    histogram = np.bincount(cells.astype(int), counts)
-    size = 4 * len(histogram)
-    strength = np.abs(np.fft.rfft(histogram, size)) / histogram.sum()
-    low = size // 24  # periods of up to 24 cells
-    floor = np.minimum.accumulate(strength)[low:]
-    clear = (strength[low:] > max(0.05, 4.5 / np.sqrt(counts.sum()))) & (strength[low:] > 5 * np.median(strength[low:]))
-    clear &= (strength[low:] > 0.55 * strength[low:].max()) & (strength[low:] > 5 * floor)
-    if not clear.any():
-        return None
-    start = low + int(np.argmax(clear))
-    peak = start + int(np.argmax(strength[start : start + 8]))
-    # Heaps make a sharp line in the spectrum, where a narrow mode or a comb of a few makes a broad one.
-    beside = strength[[max(peak - peak // 8, 0), min(peak + peak // 8, len(strength) - 1)]].min()
-    if peak < 48 or strength[peak] < 4 * beside:
-        return None
-    frequencies = (peak + np.linspace(-1, 1, 101)) / size
-    waves = np.exp(2j * np.pi * np.outer(frequencies, cells)) @ counts / counts.sum()
-    best = np.abs(waves).argmax()
-    return 1 / frequencies[best], np.angle(waves[best]) / (2 * np.pi * frequencies[best]), abs(waves[best])
+def _among_sites(space: Space, sites: Sites, counts: Array, rows: Array) -> Array:
+    """The median count at the nearest other sites. A site that is seen once predicts no repeats."""
+    from scipy.spatial import KDTree
 
-
-def split(events: Events, rule: Rule, rng: Random) -> tuple[Array, Array, Array]:
-    """Rows of independent events, from rows with counts: each one's source row, weight and batch."""
-    counts, weights = events.each(events.counts) / rule.copies, events.each(events.weights) * rule.copies
-    pieces = np.ceil(counts)
-    if counts.sum() > max(MOST_UNITS, len(counts)):
-        allowed = BATCHES * np.maximum(np.floor(counts * (MOST_UNITS / BATCHES / counts.sum())), 1)
-        pieces = np.minimum(pieces, allowed)
-    row, rank = ranges(pieces.astype(int))
-    size, batch = np.ones(len(row)), rng.integers(BATCHES, size=len(row))
-    if (lumped := (pieces < counts)[row]).any():  # lumps as uneven as chance would make them
-        size[lumped], batch[lumped] = (rng.poisson((counts / pieces)[row[lumped]]) + 1e-9, rank[lumped] % BATCHES)
-    return row, size * (weights * counts / np.bincount(row, size))[row], batch
+    if len(counts) == 1:
+        return np.zeros(1)
+    xy = measured(space).embed(sites.points)
+    near = KDTree(xy, balanced_tree=False).query(xy[rows], min(NEIGHBOURS + 1, len(counts)))[1][:, 1:]
+    return np.median(np.where(counts > 1, counts, 0)[near], axis=1)

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, Sparse, distinct
+from orbweb.arrays import Array, Sparse
 from orbweb.core.fields import Summary
 from orbweb.core.measure import Measure, Volume
 from orbweb.core.space import Space
-from orbweb.data.events import Events
-from orbweb.data.repeats import Rule, find_rule, split
-from orbweb.data.sites import sites_of
+from orbweb.data.excess import Excess
 from orbweb.saved import Saved
 
 SIGNS = 12  # columns of random signs behind a variance
@@ -29,8 +27,10 @@ class Replicates(Summary):
 class Sample(Saved):
     """`table[site, unit]` is the weight of a unit at a site. Units are in random order.
 
-    `points` are spread over their cells if the data are rounded, and `exact` holds them as given.
+    `points` are spread over their cells if the data are rounded or geocoded, and `exact` holds them as given.
+    Neither holds the `excess`, which `estimate` adds to whatever a method makes of the rest.
     `effective` is the number of equally weighted independent events that would be as informative.
+    No method should go below the scale `finest`, and one that undoes its own blur not below `sharpest`.
     """
 
     def __init__(
@@ -38,43 +38,24 @@ class Sample(Saved):
         space: Space,
         points: Array,
         table: Sparse,
-        exact: Summary | None,
         effective: float,
         finest: float,
-        rule: Rule,
+        sharpest: float,
         seed: int,
+        *,
+        exact: Summary | None = None,
+        excess: Excess | None = None,
     ) -> None:
-        self.space, self.points, self.table = space, points, sparse.csr_array(table / table.sum())
-        self.given, self.effective, self.finest, self.seed = (exact, effective, max(finest, space.scales()[0]), seed)
-        # A method that undoes its own blur must keep further from a lattice, or it would fit the steps.
-        self.sharpest = 1.7 * rule.finest(space)
+        self.space = space
+        self.points = points
+        self.table = sparse.csr_array(table / table.sum())
+        self.effective = effective
+        self.finest = max(finest, space.scales()[0])
+        self.sharpest = sharpest
+        self.seed = seed
+        self.given = exact
+        self.excess = excess
         points.flags.writeable = False  # so that grids may keep their stencils
-
-    @classmethod
-    def of(cls, space: Space, events: Events, seed: int) -> "tuple[Sample, list[str]]":
-        """The sample and what to say about it. Nothing here depends on the order of the rows."""
-        rng, rule = np.random.default_rng(seed), find_rule(space, events)
-        first, site = distinct(sites_of(space).key(events.points))
-        points, mass = events.points[first], events.mass
-        exact = Replicates(rule.restored(space, points), np.bincount(site, mass))
-        if events.groups is not None:
-            unit = np.unique(events.groups, return_inverse=True)[1]
-        elif rule.independent:
-            first, kind = distinct(np.column_stack([site, events.each(events.weights)]))
-            counts = np.bincount(kind, events.each(events.counts))
-            row, mass, _ = split(Events(site[first], events.each(events.weights)[first], counts, None), rule, rng)
-            site, unit = site[first][row], np.arange(len(row))
-            if rule.steps is not None:
-                points, site = points[site], unit
-        else:
-            unit = site
-        if rule.steps is not None:
-            points = rule.jitter(space, points, rng.random((len(points), len(rule.steps))))
-        sizes = np.bincount(unit, mass / mass.sum())
-        table = sparse.csr_array((mass, (site, rng.permutation(len(sizes))[unit])))
-        given = None if rule.steps is None else exact
-        sample = cls(space, points, table, given, 1 / float(sizes @ sizes), rule.finest(space), rule, seed)
-        return sample, [rule.note] if rule.note else []
 
     @property
     def measure(self) -> Measure:

@@ -1,20 +1,145 @@
-"""Points as sites, whether a space measures them or names them."""
+"""The distinct places at which events were recorded."""
 
-from orbweb.arrays import Array
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from orbweb.arrays import Array, digest, distinct, extent, gathered
 from orbweb.core.coordinates import Coordinates
-from orbweb.core.fields import Summary
 from orbweb.core.space import Space
+from orbweb.data.events import Events
+
+MOST_DIMENSIONS = 3  # above, a place has no few near neighbours, and only equal points are one site
+PRECISION = 2e-5  # of the data's extent: what a change of CRS or of number format may move a point by
+CROWDED = 0.1  # the share of sites that doubling the radius joins, above which sites cannot be told apart
+TRIALS = 6  # radii, each a quarter of the last
+COPIED = 0.95  # the share of sites whose counts have a factor, from which rows were duplicated
+FEWEST_COPIED = 20  # sites; the counts of fewer may have a common factor by chance
+CLUMP = 6  # events; chance rarely joins so many at a radius that is not crowded
 
 
-class Nodes(Coordinates):
-    """Each node is its own bin."""
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Places in an order that does not depend on the rows'.
 
-    def bin(self, points: Array, size: float) -> Array:
-        return points
+    Attributes:
+        points: Each site's most frequent point.
+        index: The site of each row.
+        counts: The events at each site, or the groups if there are any.
+        radius: How far a row may lie from its site. 0 if only equal points were joined.
+    """
 
-    def summarise(self, summary: Summary, finest: float) -> Summary:
-        return summary.merged()
+    points: Array
+    index: Array
+    counts: Array
+    radius: float = 0.0
+
+    @classmethod
+    def of(cls, space: Space, events: Events) -> Self:
+        coordinates = space.coordinates
+        first, index = distinct(events.points if coordinates is None else coordinates.key(events.points))
+        points = events.points[first]
+        radius = 0.0
+        if coordinates is not None and space.dim <= MOST_DIMENSIONS and len(points) > 2:
+            repeats = np.bincount(index, events.each(events.counts))
+            leader, radius = _leaders(coordinates.embed(points), repeats / copies_in(repeats), space.scales()[0])
+            kept, place = np.unique(leader, return_inverse=True)
+            points = points[kept]
+            index = place[index]
+        if events.groups is None:
+            return cls(points, index, np.bincount(index, events.each(events.counts)), radius)
+        visits = gathered(np.column_stack([index.astype(np.uint64), events.groups]))[0]
+        return cls(points, index, np.bincount(index[visits]).astype(float), radius)
 
 
-def sites_of(space: Space) -> Coordinates:
-    return space.coordinates or Nodes()
+def measured(space: Space) -> Coordinates:
+    """The coordinates of a space that is known to have them."""
+    coordinates = space.coordinates
+    assert coordinates is not None
+    return coordinates
+
+
+def copies_in(counts: Array) -> int:
+    """A factor that the counts have in common. Rows that were added after the copying may lack it."""
+    if len(counts) < FEWEST_COPIED:
+        return 1
+    values, times = np.unique(counts.astype(np.int64), return_counts=True)
+    factors = {int(np.gcd.reduce(values)), *values[:3].tolist()}
+    return max(k for k in factors if np.average(values % k == 0, weights=times) >= COPIED)
+
+
+def clipped(counts: Array, slack: float = 1.0) -> Array:
+    """Counts in which the two largest cannot decide what the recording was like."""
+    return counts if len(counts) < 3 else np.minimum(counts, slack * np.partition(counts, -3)[-3])
+
+
+def group_ranks(events: Events, site: Array) -> tuple[Array, Array]:
+    """The sorted codes of the groups, and a rank for each that depends on its events and not on its label."""
+    assert events.groups is not None
+    codes, group = np.unique(events.groups, return_inverse=True)
+    marks = digest(np.column_stack([site, events.each(events.weights)]).astype(float))
+    signature = np.zeros(len(codes), np.uint64)
+    np.add.at(signature, group, marks * events.each(events.counts).astype(np.uint64))
+    return codes, np.argsort(np.argsort(signature, kind="stable"))
+
+
+def _leaders(xy: Array, counts: Array, finest: float) -> tuple[Array, float]:
+    """For each point, the one that stands for its clump; and how far a clump reaches.
+
+    Points are joined within the finest scale, or within less where the data are so dense that chance would.
+    """
+    alone = np.arange(len(xy)), 0.0
+    low, high = extent(xy)
+    radius = max(finest, PRECISION * float(np.linalg.norm(high - low)))
+    for _ in range(TRIALS):
+        clump = _clumps(xy - low, radius)
+        count = clump.max() + 1
+        if count == len(xy):
+            return alone
+        order = np.lexsort([-counts, clump])
+        leader = order[np.searchsorted(clump[order], clump)]
+        distance = np.linalg.norm(xy - xy[leader], axis=1)
+        compact = np.mean(distance > 3 * radius) < CROWDED
+        if compact and (chance := count - _clumps(xy - low, 2 * radius).max() - 1) <= max(CROWDED * count, 2):
+            if counts.sum() - count <= 3 * chance + 2:  # no more were joined than chance would join
+                small = np.bincount(clump, counts)[clump] < CLUMP
+                leader[small] = np.flatnonzero(small)
+                distance[small] = 0
+            return leader, float(distance.max())
+        radius /= 4
+    return alone
+
+
+def _clumps(xy: Array, radius: float) -> Array:
+    """Labels that join points within about `radius`. Boxes come first, so that a dense clump has few pairs."""
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    first, box = gathered(np.floor(xy / (radius / 2)))
+    pairs = KDTree(xy[first], balanced_tree=False).query_pairs(radius, output_type="ndarray")
+    links = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (len(first), len(first)))
+    return connected_components(links, directed=False)[1][box]
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Some sites, and the means to tell which events lie at them."""
+
+    points: Array
+    radius: float
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def find(self, space: Space, points: Array) -> Array:
+        """The place at which each point lies, or −1."""
+        from scipy.spatial import KDTree
+
+        if not len(self):
+            return np.full(len(points), -1)
+        embed = measured(space).embed
+        reach = 1.001 * self.radius + 1e-4 * space.scales()[0]
+        place = KDTree(embed(self.points)).query(embed(points), distance_upper_bound=reach)[1]
+        return np.where(place < len(self), place, -1)

@@ -4,17 +4,18 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-import numpy as np
-
-from orbweb.arrays import Array, distinct
+from orbweb.arrays import Array
 from orbweb.core.fields import Summary
 from orbweb.core.space import Space
+from orbweb.data.bins import binned_sample
 from orbweb.data.events import Events
 from orbweb.data.partitions import Chunks, Partitions
-from orbweb.data.reductions import MOST_KEPT, Bins, Survey, add_summaries, bin_size, summarise
-from orbweb.data.repeats import BATCHES, MOST_UNITS, find_rule
+from orbweb.data.reading import Reading
+from orbweb.data.reductions import MOST_KEPT, Survey, add_summaries, shrunk, summarise
+from orbweb.data.repeats import Rule
 from orbweb.data.sample import Sample
-from orbweb.data.sites import sites_of
+from orbweb.data.sites import clipped
+from orbweb.data.units import MOST_UNITS, sample_of
 from orbweb.saved import Saved
 
 
@@ -46,6 +47,11 @@ class Source(Saved, ABC):
 
     @property
     @abstractmethod
+    def rule(self) -> Rule:
+        """How the events were recorded."""
+
+    @property
+    @abstractmethod
     def kept(self) -> Summary | None:
         """The events or their bins, if they are at hand without reading anything again."""
 
@@ -53,7 +59,7 @@ class Source(Saved, ABC):
 class InMemory(Source):
     def __init__(self, space: Space, events: Events, needs: Needs, seed: int) -> None:
         self.events, self.count, self.total, self.seed = events, events.count, events.total, seed
-        self.space = space.domain_for(self.summary(0), needs.stretch, needs.reach)
+        self.space = _adapted(space, self.summary(0), needs)
 
     @cached_property
     def _summary(self) -> Summary:
@@ -67,8 +73,16 @@ class InMemory(Source):
         return self._summary
 
     @cached_property
+    def _reading(self) -> Reading:
+        return Reading.of(self.space, self.events)
+
+    @property
+    def rule(self) -> Rule:
+        return self._reading.rule
+
+    @cached_property
     def tuning(self) -> tuple[Sample, list[str]]:
-        return Sample.of(self.space, self.events, self.seed)
+        return sample_of(self.space, self._reading, self.seed)
 
 
 class Streamed(Source):
@@ -76,7 +90,7 @@ class Streamed(Source):
 
     def __init__(self, space: Space, partitions: Partitions, survey: Survey, needs: Needs, seed: int) -> None:
         self.count, self.total, self.seed = survey.count, survey.total, seed
-        self.space = space.domain_for(survey.pilot.summary(survey.total), needs.stretch, needs.reach)
+        self.space = _adapted(space, survey.pilot.summary(survey.total), needs)
         self.found: list[tuple[Sample, list[str]]] = []
         self.__dict__["_live"] = partitions, survey
 
@@ -91,38 +105,34 @@ class Streamed(Source):
         each, add = (partial(summarise, self.space, finest, self.total), partial(add_summaries, self.space, finest))
         summary = self._live[0].reduce(each, add)
         assert summary is not None
-        return sites_of(self.space).summarise(summary, finest)
+        return shrunk(self.space, summary, finest)
 
     @property
     def tuning(self) -> tuple[Sample, list[str]]:
         if not self.found:
-            self.found.append(self._binned(*self._live))
+            self.found.append(binned_sample(self.space, *self._live, self._reading, self.seed))
         return self.found[0]
 
     @property
     def kept(self) -> Summary | None:
         return self.found[0][0].whole if self.found else None
 
-    def _binned(self, partitions: Partitions, survey: Survey) -> tuple[Sample, list[str]]:
-        space, complete = self.space, survey.rows == len(survey.pilot)
-        rule = find_rule(space, survey.pilot, complete)
-        size = bin_size(space, survey.pilot.points, survey.rows, rule)
-        bins = partitions.reduce(partial(Bins.of, space, rule, size, self.seed), Bins.__add__)
-        assert bins is not None
-        first = distinct(sites_of(space).key(bins.points))[1].argsort(kind="stable")
-        table = bins.table[first][:, np.flatnonzero(bins.table.sum(axis=0))] / self.total
-        # Each unit lies in one batch, so the scatter between batches measures the units' squared weights.
-        scatter = (table.data @ table.data - np.square(table.sum(axis=1)).sum() / BATCHES) / (1 - 1 / BATCHES)
-        if survey.pilot.groups is not None:
-            pilot = np.bincount(np.unique(survey.pilot.groups, return_inverse=True)[1], survey.pilot.mass)
-            pairs = pilot @ pilot - survey.pilot.mass @ survey.pilot.mass
-            scatter = max(scatter, pairs / pilot.sum() ** 2)
-        finest = max(rule.finest(space), 0.62 * size * (space.coordinates is not None))
-        sample = Sample(
-            space, bins.points[first], table, None, 1 / max(scatter, 1 / self.count), finest, rule, self.seed
-        )
-        note = f"events were binned into {len(first):,} cells, so the finest scale is {sample.finest:.3g}"
-        return sample, [rule.note] * bool(rule.note) + [note]
+    @cached_property
+    def _reading(self) -> Reading:
+        survey = self._live[1]
+        return Reading.of(self.space, survey.pilot, len(survey.pilot) / survey.rows)
+
+    @property
+    def rule(self) -> Rule:
+        return self._reading.rule
+
+
+def _adapted(space: Space, summary: Summary, needs: Needs) -> Space:
+    """A site that holds most of the events must not shrink the window of a tuned method around itself."""
+    if needs.tuning:
+        sites = summary.merged()
+        summary = Summary(sites.points, clipped(sites.weights[:, 0]))
+    return space.domain_for(summary, needs.stretch, needs.reach)
 
 
 def source_for(space: Space, data: Events | Partitions, needs: Needs, seed: int) -> Source:

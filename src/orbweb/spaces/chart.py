@@ -1,12 +1,10 @@
 """Charts: one system of axes or angles that covers a flat or round space."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import numpy as np
 
 from orbweb.arrays import Array, Random
-from orbweb.core.coordinates import BoxedCoordinates
 from orbweb.core.fields import Field, Summary
 from orbweb.saved import Saved
 
@@ -64,21 +62,3 @@ class Chart(Saved, ABC):
         copies = max(1, count // len(points))
         moved = self.diffuse(np.repeat(points, copies, axis=0), widen * field.scale, rng)
         return Summary(moved, np.repeat(field.source.weights.mean(axis=1), copies) / copies)
-
-
-class ChartCoordinates(BoxedCoordinates):
-    """Its boxes are those of a chart."""
-
-    def __init__(self, chart: Chart) -> None:
-        self.chart = chart
-        self.dim = chart.dim
-
-    def boxes(self, points: Array, size: float) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
-        chart = self.chart
-        low, high = chart.box()
-        count = np.ceil((high - low) / (size * chart.pace))
-        side = np.where(count > 0, (high - low) / np.maximum(count, 1), size * chart.pace)
-        place = (chart.to_axes(chart.canonical(points)) - low) / side
-        box = np.floor(place)
-        box -= (place == count) & (count > 0)
-        return box.astype(np.int64), place - box, lambda box, local: chart.to_points(low + (box + local) * side)

@@ -13,7 +13,8 @@ from orbweb.errors import numbers, reject
 from orbweb.filters import Filter
 from orbweb.spaces.boxes import ChartCells
 from orbweb.spaces.flat.cells import OpenCells
-from orbweb.spaces.flat.chart import FlatChart, FlatCoordinates
+from orbweb.spaces.flat.chart import FlatChart
+from orbweb.spaces.flat.coordinates import FlatCoordinates
 from orbweb.spaces.flat.grid import FlatGrids
 from orbweb.spaces.flat.smoothing import FlatSmoothed
 from orbweb.spaces.flat.window import FlatWindow, fitted

@@ -5,10 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from orbweb.arrays import Array, Random, outside
-from orbweb.spaces.chart import Chart, ChartCoordinates
+from orbweb.spaces.chart import Chart
 
 LEAST_REFERENCE = 1e-290  # keeps its logarithm finite, with room to be multiplied by a small share
-KEY_DIGITS = 12  # of a period, to which two angles must agree to be the same
 
 
 class FlatChart(Chart):
@@ -90,22 +89,3 @@ class FlatChart(Chart):
             return even
         centre, scale = self._tails
         return self.folded(np.where(self.bounded, even, centre + scale * rng.standard_t(2, (n, self.dim))))
-
-
-class FlatCoordinates(ChartCoordinates):
-    chart: FlatChart
-
-    def key(self, points: Array) -> Array:
-        chart = self.chart
-        if not chart.periodic:
-            return points
-        return np.round((points - chart.low) / (chart.high - chart.low) % 1, KEY_DIGITS) % 1
-
-    def read(self, points: Array) -> Array:
-        return self.chart.to_axes(points)
-
-    def place(self, readings: Array) -> Array:
-        return self.chart.folded(readings)
-
-    def cell_length(self, steps: Array) -> float:
-        return float((steps / self.chart.stretch).max())

@@ -18,10 +18,11 @@ from orbweb.spaces.ground import Ground, coordinates, refuse_far
 from orbweb.spaces.network import lines as reading
 from orbweb.spaces.network import topology
 from orbweb.spaces.network.cells import Pieces
+from orbweb.spaces.network.coordinates import StreetCoordinates
 from orbweb.spaces.network.grid import NetworkGrids
 from orbweb.spaces.network.locations import Locations
 from orbweb.spaces.network.smoothing import NetworkSmoothed, integrals
-from orbweb.spaces.network.streets import StreetCoordinates, Streets, divisions
+from orbweb.spaces.network.streets import Streets, divisions
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame, GeoSeries

@@ -1,13 +1,11 @@
 """The geometry of a network: straight segments, merged into chains between junctions."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.core.coordinates import BoxedCoordinates
 from orbweb.core.records import Entries, Record, alike
 from orbweb.saved import Saved
 from orbweb.spaces.ground import diagonal
@@ -18,8 +16,6 @@ from orbweb.spaces.network.paths import Paths
 if TYPE_CHECKING:
     from orbweb.calculus.metric_graph import MetricGraph
     from orbweb.calculus.nearest import Nearest
-
-KEY_DIGITS = 10  # of the network's width, to which two places must agree to be the same
 
 
 class Streets(Saved):
@@ -135,26 +131,3 @@ class Streets(Saved):
 def divisions(length: Array, spacing: float) -> Array:
     """Into how many equal parts each length must be cut, for none to be longer than `spacing`."""
     return np.maximum(np.ceil(length / spacing - 1e-9), 1)
-
-
-class StreetCoordinates(BoxedCoordinates):
-    dim = 1
-
-    def __init__(self, streets: Streets) -> None:
-        self.streets = streets
-
-    def key(self, points: Array) -> Array:
-        corners = self.streets.lines.segments.reshape(-1, 2)
-        return np.round((self.streets.xy(points) - corners.min(axis=0)) / diagonal(corners), KEY_DIGITS)
-
-    def boxes(self, points: Array, size: float) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
-        count = divisions(self.streets.length, size)
-        step = self.streets.length / count
-        chain = points[:, 0].astype(np.int64)
-        place = points[:, 1] / step[chain]
-        rank = np.minimum(np.floor(place), count[chain] - 1)
-
-        def back(box: Array, local: Array) -> Array:
-            return np.column_stack([box[:, 0], (box[:, 1] + np.ravel(local)) * step[box[:, 0]]])
-
-        return np.column_stack([chain, rank.astype(np.int64)]), (place - rank)[:, None], back

@@ -11,7 +11,8 @@ from orbweb.core.fields import Field, Summary
 from orbweb.errors import numbers, reject
 from orbweb.filters import Filter
 from orbweb.spaces.manifold import Manifold
-from orbweb.spaces.round.chart import RoundChart, RoundCoordinates
+from orbweb.spaces.round.chart import RoundChart
+from orbweb.spaces.round.coordinates import RoundCoordinates
 from orbweb.spaces.round.grids import RoundGrids
 from orbweb.spaces.round.smoothing import RoundSmoothed
 

@@ -1,6 +1,5 @@
 """The geometry of a sphere of some radius, divided by a finite group of isometries."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,10 +8,7 @@ from orbweb.arrays import Array, Random, blocks
 from orbweb.calculus.radial import SphereKernel, sphere_area
 from orbweb.calculus.threads import parallel
 from orbweb.filters import heat
-from orbweb.spaces.chart import Chart, ChartCoordinates
-
-KEY_DIGITS = 11  # to which two unit vectors must agree to be the same
-WIDEST_BOX = 0.4  # radians; over more, the chart itself bends too much for a box to be flat
+from orbweb.spaces.chart import Chart
 
 
 class RoundChart(Chart):
@@ -138,18 +134,3 @@ class RoundChart(Chart):
         heading -= np.einsum("ij,ij->i", heading, points)[:, None] * points
         heading /= np.linalg.norm(heading, axis=1, keepdims=True)
         return self._shuffled(np.cos(step) * points + np.sin(step) * heading, rng)
-
-
-class RoundCoordinates(ChartCoordinates):
-    """Subclasses read angles in degrees."""
-
-    chart: RoundChart
-
-    def key(self, points: Array) -> Array:
-        return np.round(self.chart.canonical(points), KEY_DIGITS) + 0.0  # adding zero turns -0.0 into 0.0
-
-    def cell_length(self, steps: Array) -> float:
-        return float(np.radians(steps.max()))
-
-    def boxes(self, points: Array, size: float) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
-        return super().boxes(points, min(size, WIDEST_BOX))

@@ -10,7 +10,8 @@ from orbweb.arrays import Array
 from orbweb.core.records import Entries, Record
 from orbweb.errors import numbers, reject
 from orbweb.spaces.round.base import SLACK, Round
-from orbweb.spaces.round.chart import RoundChart, RoundCoordinates
+from orbweb.spaces.round.chart import RoundChart
+from orbweb.spaces.round.coordinates import RoundCoordinates
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -13,7 +13,8 @@ from orbweb.errors import OutOfReach, numbers, reject, whole
 from orbweb.spaces.crs import EARTH_RADIUS, to_lonlat  # noqa: F401
 from orbweb.spaces.ground import coordinates
 from orbweb.spaces.round.base import Round
-from orbweb.spaces.round.chart import RoundChart, RoundCoordinates
+from orbweb.spaces.round.chart import RoundChart
+from orbweb.spaces.round.coordinates import RoundCoordinates
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -14,7 +14,8 @@ from orbweb.errors import positive
 from orbweb.filters import Filter
 from orbweb.spaces.ground import refuse_far
 from orbweb.spaces.surface.cells import Faces
-from orbweb.spaces.surface.levels import Levels, SurfaceCoordinates
+from orbweb.spaces.surface.coordinates import SurfaceCoordinates
+from orbweb.spaces.surface.levels import Levels
 from orbweb.spaces.surface.triangulation import Triangulation
 
 if TYPE_CHECKING:

@@ -6,8 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.core.coordinates import Coordinates
-from orbweb.core.fields import Summary
 from orbweb.core.grid import Layout
 from orbweb.core.records import Record
 from orbweb.errors import OutOfReach, rounded_up
@@ -96,21 +94,3 @@ class Levels(SparseGrids):
         layout = Triangulation(points, faces)
         record.require(layout.areas.any(), "faces", "triangles with some area")
         return layout, record.array("values", (len(points),))
-
-
-class SurfaceCoordinates(Coordinates):
-    def __init__(self, levels: Levels) -> None:
-        self.levels = levels
-
-    def summarise(self, summary: Summary, finest: float) -> Summary:
-        grid = self.levels.smoothing(finest, rough=False)
-        masses = grid.spread(summary.points, summary.weights) * grid.weights[:, None]
-        return Summary(grid.points, masses)[masses.any(axis=1)]
-
-    def bin(self, points: Array, size: float) -> Array:
-        """The cells are the coarsest triangles, each cut into smaller ones of its own shape."""
-        base = self.levels[0]
-        face, weights, _ = base.nearest.query(points)
-        cuts = np.ceil(base.sides[face] / size)[:, None]
-        corner = np.floor(weights * cuts * (1 - 1e-12))
-        return base.place(face, (corner + (cuts - corner.sum(axis=1, keepdims=True)) / 3) / cuts)

@@ -14,7 +14,8 @@ from orbweb.errors import OutOfReach, plural, reject
 from orbweb.spaces.ground import Ground, coordinates, diagonal, shapes_and_table
 from orbweb.spaces.records import ground_record, restored_ground, restored_table
 from orbweb.spaces.surface.base import Surface
-from orbweb.spaces.surface.levels import MOST_VERTICES, SurfaceCoordinates
+from orbweb.spaces.surface.coordinates import SurfaceCoordinates
+from orbweb.spaces.surface.levels import MOST_VERTICES
 from orbweb.spaces.surface.meshing import Meshes
 from orbweb.spaces.surface.outline import distortion, mapped, polygons, surveyed
 
@@ -45,8 +46,7 @@ class GroundCoordinates(SurfaceCoordinates):
         return self.ground.from_plane(points)
 
     def place(self, readings: Array) -> Array:
-        base = self.levels[0]
-        return base.place(*base.nearest.query(self.ground.to_plane(readings))[:2])
+        return self._nearest(self.ground.to_plane(readings))
 
     def cell_length(self, steps: Array) -> float:
         middle = self.levels[0].centres[:1]

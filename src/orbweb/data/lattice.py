@@ -1,0 +1,175 @@
+"""Values that were rounded: to one step, or some to one and some to another."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from orbweb.arrays import Array, digest, quantiles
+from orbweb.data.heaps import Heaps
+from orbweb.data.sites import clipped
+
+FEWEST_HEAPS = 8  # repeated values among exact ones, from which a step can be told
+SLOP = 1e-3  # of a step: how far a rounded value may lie from it, among values that were not rounded
+STEADY = 5.0  # events added to both sides of a ratio of counts, so that small ones imply no slope
+
+
+@dataclass(frozen=True, eq=False)
+class Rounding:
+    """How one reading was rounded.
+
+    Attributes:
+        origin: A value on the lattice.
+        step: The lattice's step, or 0 if the reading is exact.
+        share: The share of the values that are on the lattice. The others are exact.
+        heaps: Coarser steps to which some of them were rounded.
+    """
+
+    origin: float = 0.0
+    step: float = 0.0
+    share: float = 0.0
+    heaps: Heaps = Heaps()  # noqa: RUF009 (immutable)
+
+    @classmethod
+    def of(cls, readings: Array, counts: Array) -> Self:
+        values, index = np.unique(readings, return_inverse=True)
+        counts = clipped(np.bincount(index, counts), 1.5)
+        repeated = counts > counts.min()
+        complete = _step(readings)
+        step = complete or (_step(values[repeated]) if repeated.sum() >= FEWEST_HEAPS else 0.0)
+        if not step:
+            return cls()
+        origin = float(values[counts.argmax()])
+        cells = (values - origin) / step
+        rounded = np.abs(cells - np.rint(cells)) <= (0.5 if complete else SLOP)
+        if not complete and rounded[repeated].mean() < 0.5:
+            return cls()
+        cells, index = np.unique(np.rint(cells[rounded]), return_inverse=True)
+        share = float(np.average(rounded, weights=counts))
+        counts = np.bincount(index, counts[rounded])
+        low, high = quantiles(cells, counts, [0.25, 0.75])
+        return cls(origin, step, share, Heaps.of(cells, counts, widest=1.5 * (high - low)))
+
+    @property
+    def width(self) -> float:
+        """The mean width of the cell to which a value was rounded."""
+        return self.share * self.step * self.heaps.mean_period
+
+    @property
+    def even(self) -> bool:
+        """Whether all the values were rounded alike."""
+        return not self.step or self.share == 1 and not self.heaps.periods
+
+    def cells(self, x: Array) -> Array:
+        return np.rint((x - self.origin) / self.step)
+
+    def holds(self, x: Array) -> Array:
+        """Which values may have been rounded."""
+        return (self.share == 1) | (np.abs(x - self.origin - self.step * self.cells(x)) <= SLOP * self.step)
+
+    def spread(self, x: Array, uniform: Array) -> Array:
+        """Values from which these may have been rounded."""
+        if not self.step:
+            return x
+        return x + self.holds(x) * self.step * self.heaps.offsets(self.cells(x), uniform)
+
+    def record(self, x: Array, uniform: Array) -> Array:
+        """Exact values, rounded as the data were."""
+        if not self.step:
+            return x
+        cells = self.heaps.record((x - self.origin) / self.step, uniform / self.share)
+        return np.where(uniform < self.share, self.origin + self.step * cells, x)
+
+    def __str__(self) -> str:
+        steps = [f"{self.step * period:.3g}" for period in (1, *self.heaps.periods)]
+        return steps[0] if len(steps) == 1 else f"{', '.join(steps[:-1])} or {steps[-1]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    axes: tuple[Rounding, ...]
+
+    @classmethod
+    def of(cls, readings: Array, counts: Array) -> Self | None:
+        axes = tuple(Rounding.of(x, counts) for x in readings.T)
+        return cls(axes) if any(axis.step for axis in axes) else None
+
+    @property
+    def even(self) -> bool:
+        return all(axis.even for axis in self.axes)
+
+    def spread(self, readings: Array) -> Array:
+        """Spread rows over their cells. Rows that follow each other fill a cell evenly, which adds least noise."""
+        uniform = (np.arange(1, len(readings) + 1)[:, None] * _strides(len(self.axes))) % 1
+        return np.column_stack([a.spread(x, u) for a, x, u in zip(self.axes, readings.T, uniform.T, strict=True)])
+
+    def record(self, readings: Array, uniform: Array) -> Array:
+        return np.column_stack([axis.record(x, uniform) for axis, x in zip(self.axes, readings.T, strict=True)])
+
+    def _cells(self, readings: Array) -> Array:
+        return np.column_stack([axis.cells(x) for axis, x in zip(self.axes, readings.T, strict=True)])
+
+    def holds(self, readings: Array) -> Array:
+        return np.all([axis.holds(x) for axis, x in zip(self.axes, readings.T, strict=True)], axis=0)
+
+    def explains(self, readings: Array, repeated: Array) -> bool:
+        """Whether most repeated cells have occupied neighbours, as they would if rounding made the repeats."""
+        if not repeated.any() or not all(axis.step for axis in self.axes):
+            return False
+        beside = self._beside(readings, np.ones(len(readings)), np.flatnonzero(repeated), 1)
+        return bool(np.mean(beside.any(axis=0)) > 0.5)
+
+    def expected(self, readings: Array, counts: Array, rows: Array) -> Array:
+        """The most that the cells around some rows predict for them.
+
+        A rise toward a cell is carried on, which covers every mode whose logarithm is concave.
+        """
+        near = self._beside(readings, counts, rows, 1)
+        far = self._beside(readings, counts, rows, 2)
+        return (near * np.maximum((near + STEADY) / (far + STEADY), 1)).max(axis=0) * self.holds(readings[rows])
+
+    def _beside(self, readings: Array, counts: Array, rows: Array, distance: int) -> Array:
+        """Counts at that many steps from some rows, in each direction. A heap is compared with other heaps."""
+        cells = self._cells(readings)
+        known, index = np.unique(digest(cells), return_inverse=True)
+        totals = np.bincount(index, counts * self.holds(readings))
+        found = []
+        for column, axis in enumerate(self.axes):
+            own = cells[rows, column]
+            for sign in (-1, 1):
+                others = cells[rows]
+                others[:, column] = axis.heaps.next(own, sign * distance)
+                wanted = digest(others)
+                place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+                favour = axis.heaps.favour(own) / axis.heaps.favour(others[:, column])
+                found.append(totals[place] * (known[place] == wanted) * favour)
+        return np.array(found)
+
+    def __str__(self) -> str:
+        sizes = " × ".join(str(axis) for axis in self.axes if axis.step)
+        some = "some " * any(0 < axis.share < 1 for axis in self.axes)
+        return f"{some}values are rounded to {sizes}"
+
+
+def _strides(count: int) -> Array:
+    """Steps whose multiples fill a unit cube evenly: powers of the root of x^(count + 1) = x + 1."""
+    root = 2.0
+    for _ in range(40):
+        root = (1 + root) ** (1 / (count + 1))
+    return root ** -np.arange(1.0, count + 1)
+
+
+def _step(x: Array) -> float:
+    """The step of the lattice that the values lie on, or 0. A few strays and a little slop are allowed."""
+    gaps = np.diff(np.sort(x))
+    gaps = gaps[gaps > 1e-9 * np.ptp(x) + 1e-14 * np.abs(x).max()]
+    if len(gaps) < 2 or len(gaps) < 12 and len(x) > len(gaps) + 1 and len(x) < 2 * len(gaps):
+        return 0.0
+    usual, small = np.quantile(gaps, [0.4, 0.05], method="lower")
+    for gap, parts in [(usual, 1), (small, 1), *((small, parts) for parts in (2, 3) if len(gaps) >= 24)]:
+        step = gaps[np.abs(gaps / gap - 1) < 0.1].mean() / parts
+        near = gaps[gaps < 6.5 * step] / step
+        fits = (np.abs(near - np.rint(near)) < 0.06) & (near > 0.5)
+        if fits.mean() >= 0.9 and fits.sum() >= min(12, len(gaps)):
+            return float(step * near[fits].sum() / np.rint(near[fits]).sum())
+    return 0.0
