@@ -123,8 +123,8 @@ def binned_sample(
     kept, notes = pooled(space, points, table, survey.count)
     table = sparse.csr_array(sparse.diags_array(kept) @ table)[:, np.flatnonzero(table.sum(axis=0))]
     effective = _effective(table / table.sum(), reading.events, survey.count)
-    finest = max(plan.rule.finest(space), SMOOTH * plan.size)
-    sample = Sample(space, points, table, effective, finest, plan.rule.sharpest(space), seed, excess=excess)
+    finest = max(plan.rule.finest, SMOOTH * plan.size)
+    sample = Sample(space, points, table, effective, finest, plan.rule.sharpest, seed, excess=excess)
     note = f"events were binned into {len(points):,} cells, so the finest scale is {sample.finest:.3g}"
     return sample, [*reading.notes, *notes, note]
 
@@ -146,7 +146,7 @@ def _bin_size(space: Space, pilot: Array, rows: int, rule: Rule) -> float:
     coordinates = space.coordinates
     if coordinates is None:
         return 0.0
-    least = max(space.scales()[0], rule.finest(space) / 8)
+    least = max(space.scales()[0], rule.finest / 8)
     most = MOST_BINS / (SPREAD if rule.independent or rule.geocoding else 1)
     size = space.scales()[1] / 2
     while size > least:

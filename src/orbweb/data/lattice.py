@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from orbweb.arrays import Array, digest, quantiles
+from orbweb.core.coordinates import Coordinates
 from orbweb.data.heaps import Heaps
 from orbweb.data.sites import clipped
 
@@ -87,62 +88,84 @@ class Rounding:
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
+    """The rounding of each of a space's readings."""
+
+    coordinates: Coordinates
     axes: tuple[Rounding, ...]
 
     @classmethod
-    def of(cls, readings: Array, counts: Array) -> Self | None:
-        axes = tuple(Rounding.of(x, counts) for x in readings.T)
-        return cls(axes) if any(axis.step for axis in axes) else None
+    def of(cls, coordinates: Coordinates, points: Array, counts: Array) -> Self | None:
+        readings = coordinates.read(points)
+        axes = () if readings is None else tuple(Rounding.of(x, counts) for x in readings.T)
+        return cls(coordinates, axes) if any(axis.step for axis in axes) else None
 
     @property
     def even(self) -> bool:
         return all(axis.even for axis in self.axes)
 
-    def spread(self, readings: Array) -> Array:
+    @property
+    def width(self) -> float:
+        """The length of the mean cell."""
+        return self.coordinates.cell_length(np.array([axis.width for axis in self.axes]))
+
+    @property
+    def narrowest(self) -> float:
+        """The length of a cell's shortest side. 0 if any values are exact."""
+        return min(map(self.coordinates.cell_length, np.diag([axis.step * (axis.share == 1) for axis in self.axes])))
+
+    def _columns(self, points: Array) -> list[tuple[Rounding, Array]]:
+        readings = self.coordinates.read(points)
+        assert readings is not None
+        return list(zip(self.axes, readings.T, strict=True))
+
+    def spread(self, points: Array) -> Array:
         """Spread rows over their cells. Rows that follow each other fill a cell evenly, which adds least noise."""
-        uniform = (np.arange(1, len(readings) + 1)[:, None] * _strides(len(self.axes))) % 1
-        return np.column_stack([a.spread(x, u) for a, x, u in zip(self.axes, readings.T, uniform.T, strict=True)])
+        uniform = np.outer(_strides(len(self.axes)), np.arange(1, len(points) + 1)) % 1
+        moved = [axis.spread(x, u) for (axis, x), u in zip(self._columns(points), uniform, strict=True)]
+        return self.coordinates.place(np.column_stack(moved))
 
-    def record(self, readings: Array, uniform: Array) -> Array:
-        return np.column_stack([axis.record(x, uniform) for axis, x in zip(self.axes, readings.T, strict=True)])
+    def record(self, points: Array, uniform: Array) -> Array:
+        return self.coordinates.place(np.column_stack([axis.record(x, uniform) for axis, x in self._columns(points)]))
 
-    def _cells(self, readings: Array) -> Array:
-        return np.column_stack([axis.cells(x) for axis, x in zip(self.axes, readings.T, strict=True)])
+    def _cells(self, points: Array) -> Array:
+        return np.column_stack([axis.cells(x) for axis, x in self._columns(points)])
 
-    def holds(self, readings: Array) -> Array:
-        return np.all([axis.holds(x) for axis, x in zip(self.axes, readings.T, strict=True)], axis=0)
+    def _holds(self, points: Array) -> Array:
+        return np.all([axis.holds(x) for axis, x in self._columns(points)], axis=0)
 
-    def explains(self, readings: Array, repeated: Array) -> bool:
+    def explains(self, points: Array, repeated: Array) -> bool:
         """Whether most repeated cells have occupied neighbours, as they would if rounding made the repeats."""
         if not repeated.any() or not all(axis.step for axis in self.axes):
             return False
-        beside = self._beside(readings, np.ones(len(readings)), np.flatnonzero(repeated), 1)
+        beside = self._beside(points, np.ones(len(points)), np.flatnonzero(repeated), 1)
         return bool(np.mean(beside.any(axis=0)) > 0.5)
 
-    def expected(self, readings: Array, counts: Array, rows: Array) -> Array:
+    def expected(self, points: Array, counts: Array, rows: Array) -> Array:
         """The most that the cells around some rows predict for them.
 
         A rise toward a cell is carried on, which covers every mode whose logarithm is concave.
         """
-        near = self._beside(readings, counts, rows, 1)
-        far = self._beside(readings, counts, rows, 2)
-        return (near * np.maximum((near + STEADY) / (far + STEADY), 1)).max(axis=0) * self.holds(readings[rows])
+        near = self._beside(points, counts, rows, 1)
+        far = self._beside(points, counts, rows, 2)
+        return (near * np.maximum((near + STEADY) / (far + STEADY), 1)).max(axis=0) * self._holds(points[rows])
 
-    def _beside(self, readings: Array, counts: Array, rows: Array, distance: int) -> Array:
+    def _beside(self, points: Array, counts: Array, rows: Array, distance: int) -> Array:
         """Counts at that many steps from some rows, in each direction. A heap is compared with other heaps."""
-        cells = self._cells(readings)
+        cells = self._cells(points)
         known, index = np.unique(digest(cells), return_inverse=True)
-        totals = np.bincount(index, counts * self.holds(readings))
+        totals = np.bincount(index, counts * self._holds(points))
+        origins, steps = np.array([(axis.origin, axis.step) for axis in self.axes]).T
         found = []
         for column, axis in enumerate(self.axes):
             own = cells[rows, column]
             for sign in (-1, 1):
                 others = cells[rows]
                 others[:, column] = axis.heaps.next(own, sign * distance)
+                others = self._cells(self.coordinates.place(origins + steps * others))  # across a period's end
                 wanted = digest(others)
                 place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
                 favour = axis.heaps.favour(own) / axis.heaps.favour(others[:, column])
-                found.append(totals[place] * (known[place] == wanted) * favour)
+                found.append(totals[place] * (known[place] == wanted) * (place != index[rows]) * favour)
         return np.array(found)
 
     def __str__(self) -> str:

@@ -35,23 +35,20 @@ class Rule:
     radius: float = 0.0
     notes: tuple[str, ...] = ()
 
-    def finest(self, space: Space) -> float:
+    @property
+    def finest(self) -> float:
         """The bandwidth below which an estimate would show the recording."""
         if self.geocoding is not None:
             return self.geocoding.share * self.geocoding.spacing / 2
-        if self.lattice is None:
-            return 0.0
-        return SMOOTH * measured(space).cell_length(np.array([axis.width for axis in self.lattice.axes]))
+        return 0.0 if self.lattice is None else SMOOTH * self.lattice.width
 
-    def sharpest(self, space: Space) -> float:
-        return self.finest(space) * (1 if self.lattice is None else SHARP)
+    @property
+    def sharpest(self) -> float:
+        return self.finest * (1 if self.lattice is None else SHARP)
 
     def peak_scale(self, space: Space) -> float:
         """The width of an excess: the space's finest scale, or what rounding leaves unknown."""
-        if self.lattice is None:
-            return space.scales()[0]
-        steps = np.diag([axis.step * (axis.share == 1) for axis in self.lattice.axes])
-        return max(space.scales()[0], PEAK * min(map(measured(space).cell_length, steps)))
+        return max(space.scales()[0], 0.0 if self.lattice is None else PEAK * self.lattice.narrowest)
 
     def geocoded(self, space: Space, points: Array) -> Array:
         """The shared site at which each point lies, or −1."""
@@ -60,7 +57,7 @@ class Rule:
     def spread(self, space: Space, points: Array, place: Array, rng: Random) -> Array:
         """Points from which these may have been recorded. `place` is what `geocoded` says of them."""
         if self.lattice is not None:
-            return measured(space).place(self.lattice.spread(_readings(space, points)))
+            return self.lattice.spread(points)
         if self.geocoding is not None:
             points = points.copy()
             points[place >= 0] = self.geocoding.spread(space, place[place >= 0], rng)
@@ -74,7 +71,7 @@ class Rule:
         """
         uniform = rng.random(len(points))
         if self.lattice is not None:
-            return measured(space).place(self.lattice.record(_readings(space, points), uniform))
+            return self.lattice.record(points, uniform)
         return points if self.geocoding is None else self.geocoding.record(space, points, uniform)
 
 
@@ -87,9 +84,8 @@ def find_rule(space: Space, sites: Sites, complete: bool = True) -> Rule:
     counts = np.ceil(sites.counts / copies)
     notes = [f"every row is there {copies:,} times, and counts once as evidence"] * (copies > 1)
     rule = Rule(copies=copies, radius=sites.radius)
-    readings = coordinates.read(sites.points)
-    lattice = None if readings is None else Lattice.of(readings, counts)
-    if lattice is not None and lattice.explains(_readings(space, sites.points), counts > 1):
+    lattice = Lattice.of(coordinates, sites.points, counts)
+    if lattice is not None and lattice.explains(sites.points, counts > 1):
         notes.append(f"{lattice}, and were spread over their cells")
         return replace(rule, independent=True, lattice=lattice, notes=tuple(notes))
     if geocoding := Geocoding.of(space, sites, counts):
@@ -100,12 +96,6 @@ def find_rule(space: Space, sites: Sites, complete: bool = True) -> Rule:
     return replace(rule, lattice=lattice, notes=tuple(notes))
 
 
-def _readings(space: Space, points: Array) -> Array:
-    readings = measured(space).read(points)
-    assert readings is not None
-    return readings
-
-
 def find_suspects(space: Space, rule: Rule, sites: Sites, seen: float = 1.0) -> Suspects:
     """The sites that may have an excess in all the data, of which these are the share `seen`."""
     counts = np.ceil(sites.counts / rule.copies)
@@ -113,7 +103,7 @@ def find_suspects(space: Space, rule: Rule, sites: Sites, seen: float = 1.0) -> 
     if space.coordinates is None or not len(rows):
         return Suspects(rows[:0], Places(sites.points[:0], 0.0), np.zeros(0))
     if rule.lattice is not None and rule.independent:
-        expected = rule.lattice.expected(_readings(space, sites.points), counts, rows)
+        expected = rule.lattice.expected(sites.points, counts, rows)
     else:
         expected = _among_sites(space, sites, counts, rows)
     if rule.geocoding is not None:

@@ -60,9 +60,7 @@ def sample_of(space: Space, reading: Reading, seed: int) -> tuple[Sample, list[s
     column = np.random.default_rng(seed).permutation(len(sizes))[rows.unit]
     table = sparse.csr_array((rows.mass, (rows.site, column)))
     effective = 1 / float(sizes @ sizes)
-    sample = Sample(
-        space, points, table, effective, rule.finest(space), rule.sharpest(space), seed, exact=exact, excess=excess
-    )
+    sample = Sample(space, points, table, effective, rule.finest, rule.sharpest, seed, exact=exact, excess=excess)
     return sample, reading.notes + notes
 
 
