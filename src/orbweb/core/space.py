@@ -133,6 +133,10 @@ class Space(Saved, ABC):
 
     # The part that holds the data
 
+    def taking(self, points: Any) -> Self:
+        """The space, with whatever it left open, such as a CRS, settled by a user's points."""
+        return self
+
     def domain_for(self, summary: Summary, stretch: Array | bool, reach: float = 0) -> Self:
         """The space to work on for these data: if it is unbounded, with a window around them and their kernels' reach.
 

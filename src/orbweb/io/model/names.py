@@ -21,6 +21,7 @@ SPACES = {
     "box": "Box",
     "euclidean": "Euclidean",
     "sphere": "Sphere",
+    "earth": "Earth",
     "su2": "SU2",
     "so3": "SO3",
     "mesh": "Mesh",
