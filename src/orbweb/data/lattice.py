@@ -1,6 +1,7 @@
 """Values that were rounded: to one step, or some to one and some to another."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from orbweb.data.sites import clipped
 
 FEWEST_HEAPS = 8  # repeated values among exact ones, from which a step can be told
 SLOP = 1e-3  # of a step: how far a rounded value may lie from it, among values that were not rounded
+NUDGE = 0.25  # of a step; a cell that a period's end cuts is looked for on both sides of that
 STEADY = 5.0  # events added to both sides of a ratio of counts, so that small ones imply no slope
 
 
@@ -158,15 +160,15 @@ class Lattice:
         found = []
         for column, axis in enumerate(self.axes):
             own = cells[rows, column]
-            for sign in (-1, 1):
+            for sign, nudge in product((-1, 1), (-NUDGE, NUDGE)):
                 others = cells[rows]
                 others[:, column] = axis.heaps.next(own, sign * distance)
-                others = self._cells(self.coordinates.place(origins + steps * others))  # across a period's end
+                others = self._cells(self.coordinates.place(origins + steps * (others + nudge)))
                 wanted = digest(others)
                 place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
                 favour = axis.heaps.favour(own) / axis.heaps.favour(others[:, column])
                 found.append(totals[place] * (known[place] == wanted) * (place != index[rows]) * favour)
-        return np.array(found)
+        return np.reshape(found, (-1, 2, len(rows))).max(axis=1)
 
     def __str__(self) -> str:
         sizes = " × ".join(str(axis) for axis in self.axes if axis.step)
