@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from orbweb.errors import OutOfReach as OutOfReach
     from orbweb.errors import RowsError as RowsError
     from orbweb.estimation import estimate as estimate
+    from orbweb.geology import lines as lines
+    from orbweb.geology import poles as poles
+    from orbweb.io.events.reading import read_events as read_events
     from orbweb.io.model import load as load
     from orbweb.methods.auto import Auto as Auto
     from orbweb.methods.bayes import Bayes as Bayes
@@ -41,6 +44,8 @@ _MODULES = {
     "density": ["Density"],
     "errors": ["OutOfReach", "RowsError"],
     "estimation": ["estimate"],
+    "geology": ["lines", "poles"],
+    "io.events.reading": ["read_events"],
     "io.model": ["load"],
     "methods.auto": ["Auto"],
     "methods.bayes": ["Bayes"],

@@ -35,14 +35,23 @@ Period = Annotated[str | None, option("Of a circle or torus: 360, 24, 2pi, or on
 Symmetry = Annotated[str | None, option("The crystal's point group, such as m-3m or 622.", metavar="GROUP")]
 Bounds = Annotated[str | None, option("Walls in flat space, such as 0:inf or 0:1,0:5.", metavar="LOW:HIGH")]
 Join = Annotated[bool, option("Join streets that cross without a shared vertex.", "--join-crossings")]
-Columns = Annotated[str | None, option("The columns that locate an event, such as lon,lat.", metavar="A,B")]
+Columns = Annotated[
+    str | None,
+    option("The columns that locate an event, such as lon,lat, or with meanings: strike=S,dip=D.", metavar="A,B"),
+]
+Where = Annotated[
+    list[str] | None,
+    option("Use only rows such as 'year>=2020' or species=tiger,leopard. May be repeated.", metavar="CONDITION"),
+]
+Missing = Annotated[list[str] | None, option("Further codes for a missing value, such as 0,-1,XX.", metavar="CODES")]
+KeepCalms = Annotated[bool, option("Keep directions that were read at a speed of zero.", "--keep-calms")]
 Crs = Annotated[
     str | None, option("The events' CRS, if the file does not say, such as EPSG:4326.", "--crs", metavar="CRS")
 ]
 EventsLayer = Annotated[str | None, option("The layer or sheet with the events.", metavar="NAME")]
 Decimal = Annotated[str | None, option("The decimal mark, where 1,234 is ambiguous.", metavar=".|,")]
 Encoding = Annotated[str | None, option("Of text that is not UTF-8, UTF-16 or Windows-1252.", metavar="NAME")]
-Angles = Annotated[str | None, option("The unit of Euler angles: degrees or radians.", metavar="UNIT")]
+Angles = Annotated[str | None, option("The unit of columns of angles: degrees, radians or hours.", metavar="UNIT")]
 DropFar = Annotated[bool, option("Leave out and count events beyond the greatest distance.", "--drop-far")]
 Interval = Annotated[float | None, option("Add bounds at this level, such as 0.95.", metavar="LEVEL")]
 Json = Annotated[bool, option("Print the summary as JSON.", "--json")]
@@ -69,7 +78,7 @@ def root(
 
 @app.command()
 def fit(
-    events: Annotated[Path, typer.Argument(metavar="EVENTS", help="CSV, TSV, gzip, Excel, Parquet or a GIS file.")],
+    events: Annotated[Path, typer.Argument(metavar="EVENTS", help="CSV, Excel, Parquet, a GIS file or an EBSD map.")],
     on: On,
     method: Annotated[
         str | None,
@@ -96,6 +105,8 @@ def fit(
     counts: Annotated[str | None, option("A column with the number of events in each row.", metavar="COLUMN")] = None,
     groups: Annotated[str | None, option("A column that labels dependent events.", metavar="COLUMN")] = None,
     by: Annotated[str | None, option("Fit one density for each value of this column.", metavar="COLUMN")] = None,
+    where: Where = None,
+    missing: Missing = None,
     crs: Crs = None,
     layer: Layer = None,
     events_layer: EventsLayer = None,
@@ -105,6 +116,7 @@ def fit(
     bounds: Bounds = None,
     symmetry: Symmetry = None,
     angles: Angles = None,
+    keep_calms: KeepCalms = False,
     phase: Annotated[str | None, option("The EBSD phase to use. By default the commonest.", metavar="NAME")] = None,
     join_crossings: Join = False,
     max_distance: Annotated[str | None, option("How far an event may lie from the space.", metavar="LENGTH")] = None,
@@ -120,7 +132,8 @@ def fit(
       orbweb fit crashes.gpkg --on streets.gpkg -o risk.gpkg --plot risk.png
       orbweb fit quakes.csv --on sphere --bandwidth 200km -o quakes.fits
       orbweb fit wind.csv --on circle --period 360 --plot rose.png
-      orbweb fit ebsd.csv --on rotations --symmetry m-3m --groups grain --plot poles.png
+      orbweb fit beds.csv --on axes --where 'unit=shale' --plot stereonet.png
+      orbweb fit scan.ctf --on rotations --plot poles.png
       orbweb fit nests.csv --on island.gpkg --by species -o nests.gpkg
     """
     options = Options(**locals())
@@ -137,11 +150,14 @@ def score(
     output: Annotated[Path, option("The table, with the density columns added.", "-o", "--output", metavar="OUT")],
     interval: Interval = None,
     columns: Columns = None,
+    where: Where = None,
+    missing: Missing = None,
     crs: Crs = None,
     events_layer: EventsLayer = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     angles: Angles = None,
+    keep_calms: KeepCalms = False,
     drop_far: DropFar = False,
     json: Json = False,
 ) -> None:

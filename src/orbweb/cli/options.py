@@ -22,6 +22,9 @@ class Options:
     counts: str | None = None
     groups: str | None = None
     by: str | None = None
+    where: list[str] | None = None
+    missing: list[str] | None = None
+    keep_calms: bool = False
     crs: str | None = None
     layer: str | None = None
     events_layer: str | None = None

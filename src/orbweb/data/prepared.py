@@ -1,15 +1,51 @@
 """Events that were read from a file, in the form that `estimate` takes."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from orbweb.core.space import Space
 from orbweb.data.events import Events
+from orbweb.data.frames import FRAMES, rotation_between
 from orbweb.data.naming import Naming
 from orbweb.data.partitions import Partitions
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """Checked events, with the names and the frame that their coordinates had."""
+    """Checked events on `space`, with the names and the frame that their coordinates had."""
 
     events: Events | Partitions
     naming: Naming
+    space: Space
+
+    @property
+    def points(self) -> Any:
+        """The events' places, in the form that the space takes."""
+        return self.space.export(self._held().points)
+
+    def on(self, space: Space) -> Events | Partitions:
+        """The events, placed anew if they were read for another space."""
+        if space is self.space or isinstance(self.events, Partitions) and repr(space) == repr(self.space):
+            return self.events
+        if space.unit != self.space.unit:
+            raise ValueError(f"the events were read for {self.space!r}, not for {space!r}. Read them again")
+        events = self._held()
+        return Events(space.check(self.points), events.weights, events.counts, events.groups)
+
+    def points_for(self, naming: Naming) -> Any:
+        """`points`, in the frame and the order of columns of a model."""
+        rotation = rotation_between(FRAMES.get(self.naming.frame), FRAMES.get(naming.frame))
+        if rotation is not None:
+            return self.points @ rotation
+        if self.naming.axis_labels and len(self.naming.columns) > 1:
+            import pandas as pd
+
+            return Naming(naming.columns).arranged(pd.DataFrame(self.points, columns=self.naming.axis_labels))
+        return self.points
+
+    def _held(self) -> Events:
+        if not isinstance(self.events, Events):
+            raise ValueError(
+                "these events are too many to hold in memory, so they only serve to estimate on their own space"
+            )
+        return self.events

@@ -1,0 +1,145 @@
+"""Which columns locate an event, and what each of them means."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import permutations
+
+import numpy as np
+
+from orbweb.io.cells import bare_numbers, is_numeric
+from orbweb.io.events.meanings import Meaning, bare_name, words_of
+from orbweb.io.events.survey import Survey, listed
+
+Layout = tuple[Meaning, ...]
+Choice = dict[str, Meaning]  # each column's meaning, in the order of a layout
+
+ID_WORDS = frozenset(
+    """
+    id ids fid oid gid uid objectid index idx key code zip zipcode postcode fips geoid row rowid unnamed serial
+    seq sequence no nr
+    """.split()  # noqa: SIM905
+)
+DATE_WORDS = frozenset(["date", "datetime", "timestamp", "unix", "epoch", "year", "yr", "yy", "yyyy", "month", "mo"])
+# Alone, these name a date or a counter. In a longer name, such as cups_per_day, they may not.
+COUNTERS = frozenset(["day", "dd", "doy", "week", "n", "num", "number", "count", "case", "record", "obs"])
+DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?|\d\d?\.\d\d?\.\d{4}")
+SHORTEST_RUN = 5  # fewer consecutive whole numbers could well be measurements
+
+
+def stated(survey: Survey, layouts: Sequence[Layout]) -> Choice | None:
+    """The columns that the user named, with the meanings that were given or that their names show.
+
+    Where the names show nothing, the result is empty. It is None if the user named no columns.
+    """
+    entries = survey.settings.listed
+    if not entries:
+        return None
+    widths = sorted({len(layout) for layout in layouts})
+    if len(entries) not in widths:
+        raise ValueError(f"--columns needs {' or '.join(map(str, widths))} names for this space, got {len(entries)}")
+    names = stated_names(survey)
+    keys = [_split(survey, entry)[0] for entry in entries]
+    for layout in layouts:
+        for order in permutations(range(len(names))) if len(layout) == len(names) else ():
+            pairs = list(zip(layout, order, strict=True))
+            if all(meaning.is_name(keys[i]) if keys[i] else meaning.is_in(names[i]) for meaning, i in pairs):
+                return {names[i]: meaning for meaning, i in pairs}
+    if any(keys):
+        raise ValueError(f"--columns {','.join(entries)} gives no place on this space. It takes {usual(layouts)}")
+    return {}
+
+
+def stated_names(survey: Survey) -> list[str]:
+    names = [survey.named(_split(survey, entry)[1]) for entry in survey.settings.listed]
+    if len(set(names)) < len(names):
+        raise ValueError(f"--columns names one column twice: {listed(names)}")
+    return names
+
+
+def _split(survey: Survey, entry: str) -> tuple[str, str]:
+    """The meaning, if one is given, and the name in an entry of `columns`."""
+    if "=" not in entry or entry.strip() in survey.table.columns:
+        return "", entry
+    key, _, name = entry.partition("=")
+    return key, name
+
+
+def remembered_names(survey: Survey) -> list[str]:
+    """The columns on which the model was fitted, if the table has them all and the user named no others."""
+    found = [survey.alike(name) for name in survey.model.columns]
+    if survey.settings.listed or any(len(names) != 1 for names in found):
+        return []
+    return [names[0] for names in found]
+
+
+def remembered(survey: Survey, layouts: Sequence[Layout]) -> Choice:
+    names = remembered_names(survey)
+    for layout in layouts if names else ():
+        if tuple(meaning.key for meaning in layout) == survey.model.meanings:
+            return dict(zip(names, layout, strict=True))
+    return {}
+
+
+def candidates(survey: Survey, meaning: Meaning) -> list[str]:
+    """The columns with one of that meaning's names, or else with one of its words and cells that suit it."""
+    exact = [name for name in survey.free if meaning.is_name(name)]
+    return exact or [name for name in survey.free if meaning.is_in(name) and survey.suits(name, meaning)]
+
+
+def recognised(survey: Survey, layouts: Sequence[Layout]) -> Choice:
+    """The first layout whose meanings the columns' names show. Empty if there is none."""
+    for layout in layouts:
+        found = [candidates(survey, meaning) for meaning in layout]
+        if not all(found) or len({name for names in found for name in names}) < len(layout):
+            continue
+        if twins := next((names for names in found if len(names) > 1), None):
+            raise ValueError(f"{survey.table.path}: any of {listed(twins)} could be meant. Choose with --columns")
+        return {names[0]: meaning for names, meaning in zip(found, layout, strict=True)}
+    return {}
+
+
+def unnamed(survey: Survey, layout: Layout) -> Choice:
+    """The columns of a table with no header, if they are just as many as the layout needs."""
+    names = measurements(survey) if all(name.isdigit() for name in survey.table.columns) else []
+    return dict(zip(names, layout, strict=True)) if len(names) == len(layout) else {}
+
+
+def measurements(survey: Survey, also: Callable[[str], bool] | None = None) -> list[str]:
+    """The columns of numbers, or of which `also` is true, that are not ids, dates or counters."""
+    numeric = [name for name in survey.free if is_numeric(survey.table.head[name])]
+    counting = [name for name in numeric if _is_label(survey, name) or _is_run(survey, name) and len(numeric) > 1]
+    if counting:
+        survey.assume(f"{listed(counting)} hold ids, dates or counters, and no coordinates (see --columns)")
+    return [name for name in survey.free if name not in counting and (name in numeric or also and also(name))]
+
+
+def _is_label(survey: Survey, name: str) -> bool:
+    """Whether a column of numbers names or dates the rows."""
+    cells = survey.cells(name)
+    words = set(words_of(name))
+    if all(DATE_DIGITS.fullmatch(cell) for cell in cells) or words & {"id", "unnamed", "timestamp", "unix", "date"}:
+        return True
+    if not all(re.fullmatch(r"-?\d+([.,]0+)?", cell) for cell in cells):
+        return False
+    marked = bool(words & (ID_WORDS | DATE_WORDS)) and "per" not in words
+    suffixed = bool(re.search(r"ID\d*_?$|(case|report|record|serial)(num|number|no)$", name.strip())) or "#" in name
+    return (
+        marked or suffixed or bare_name(name) in COUNTERS or len(words) > 1 and words_of(name)[-1] in COUNTERS - {"day"}
+    )
+
+
+def _is_run(survey: Survey, name: str) -> bool:
+    """Whether a column counts the rows, in any order."""
+    values = np.sort(bare_numbers(survey.table.head[name], "."))
+    return len(values) >= SHORTEST_RUN and values[0] % 1 == 0 and bool((np.diff(values) == 1).all())
+
+
+def usual(layouts: Sequence[Layout]) -> str:
+    return " or ".join(",".join(meaning.key for meaning in layout) for layout in layouts)
+
+
+def unclear(survey: Survey, expected: str, advice: str = "Name them with --columns") -> ValueError:
+    return ValueError(
+        f"{survey.table.path}: cannot tell which columns locate the events. Expected {expected}, but it has "
+        f"{listed(survey.table.columns)}. {advice}"
+    )

@@ -1,0 +1,119 @@
+"""The rows of one chunk on their way to being events, with an account of those that are left out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from orbweb.arrays import Array
+from orbweb.errors import reject
+from orbweb.io.cells import MISSING, bare_numbers, text_of
+from orbweb.io.events import units
+from orbweb.io.events.meanings import Meaning
+from orbweb.io.events.survey import Survey
+
+EMPTY = "with an empty coordinate"
+CODED = "with a code for a missing value"
+
+
+@dataclass
+class Tally:
+    """What became of some rows. `moved` is the furthest that an event was snapped, on a space that snaps."""
+
+    rows: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    categories: Counter[str] = field(default_factory=Counter)
+    moved: float | None = None
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def used(self) -> int:
+        return self.rows - self.left_out.total()
+
+    def __add__(self, other: "Tally") -> "Tally":
+        moved = max((gap for gap in (self.moved, other.moved) if gap is not None), default=None)
+        return Tally(
+            self.rows + other.rows,
+            self.left_out + other.left_out,
+            self.categories + other.categories,
+            moved,
+            self.remarks + other.remarks,
+        )
+
+
+@dataclass(frozen=True)
+class Column:
+    """How the cells of one column become numbers.
+
+    Attributes:
+        words: Cells, in lower case, that are codes for a missing value.
+        codes: Numbers that are.
+        unit: That of its bare numbers, or "" if they are taken as they are.
+        turn: A whole turn, in the unit of the result.
+    """
+
+    name: str
+    meaning: Meaning
+    decimal: str
+    words: tuple[str, ...] = ()
+    codes: tuple[float, ...] = ()
+    unit: str = ""
+    turn: float = 360
+
+    @classmethod
+    def of(
+        cls, survey: Survey, name: str, meaning: Meaning, decimal: str, codes: Sequence[float] = (), **scale: object
+    ) -> "Column":
+        """With the user's codes as well as those that are given."""
+        return cls(name, meaning, decimal, survey.settings.codes, (*survey.numeric_codes, *codes), **scale)  # type: ignore[arg-type]
+
+    def parse(self, cells: pd.Series) -> tuple[Array, Array]:
+        """The values, which are NaN where there is none, and which of those cells hold a code."""
+        bare = bare_numbers(cells, self.decimal)
+        coded = pd.Series(bare).isin(self.codes).to_numpy(copy=True)
+        values = units.converted(np.where(coded, np.nan, bare), self.unit, self.turn)
+        others = np.flatnonzero(np.isnan(bare))
+        if len(others):
+            kind, distinct = pd.factorize(text_of(cells.iloc[others]))
+            spelled = np.array([self.meaning.spelled(cell) for cell in distinct], float)
+            is_code = distinct.str.lower().isin(self.words)
+            bad = np.zeros(len(cells), bool)
+            bad[others] = (np.isnan(spelled) & ~is_code & ~distinct.str.lower().isin(MISSING))[kind]
+            if bad.any():
+                cause = f"column {self.name.strip()!r} must hold {self.meaning.example}"
+                advice = "If that is a code for no value, give it with --missing"
+                reject(bad, cause, [repr(cell) for cell in text_of(cells)], advice)
+            values[others] = np.where(is_code, np.nan, spelled * (self.turn / self.meaning.turn))[kind]
+            coded[others] = is_code[kind]
+        return values, coded
+
+
+class Rows:
+    """A chunk. `kept` holds the positions in it of the rows that are still in play."""
+
+    def __init__(self, chunk: pd.DataFrame) -> None:
+        self.chunk = chunk
+        self.kept = np.arange(len(chunk))
+        self.tally = Tally(len(chunk))
+
+    def cells(self, name: str) -> pd.Series:
+        return self.chunk[name] if len(self.kept) == len(self.chunk) else self.chunk[name].iloc[self.kept]
+
+    def leave_out(self, bad: Array, reason: str) -> Array:
+        """Count and drop some of the rows in play. Returns which stay, to select from what was read of them."""
+        if bad.any():
+            self.tally.left_out[reason] += int(bad.sum())
+            self.kept = self.kept[~bad]
+        return ~bad
+
+    def numbers(self, columns: Sequence[Column]) -> Array:
+        """The values of some columns, side by side. Rows that lack one are left out."""
+        parsed = [column.parse(self.cells(column.name)) for column in columns]
+        values = np.column_stack([values for values, _ in parsed])
+        lacking = np.any([np.isnan(values) for values, _ in parsed], axis=0)
+        if not lacking.any():
+            return values
+        stay = self.leave_out(np.any([coded for _, coded in parsed], axis=0), CODED)
+        return values[stay][self.leave_out(lacking[stay], EMPTY)]
