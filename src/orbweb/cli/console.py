@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from orbweb import progress
-from orbweb.io.targets import check_targets  # noqa: F401
 
 
 @contextmanager

@@ -57,10 +57,8 @@ def check_outputs(options: Options, space: Space, categories: Sequence[str | Non
     check_targets(targets, [options.events, space_file] if space_file.suffix else [options.events])
 
 
-def write_results(densities: Densities, options: Options, resolution: float | None, *older) -> list[Path]:
+def write_results(densities: Densities, options: Options, resolution: float | None) -> list[Path]:
     """Write all that was asked for, or none of it."""
-    if older:
-        options, resolution = resolution, older[0]
     check_outputs(options, next(iter(densities.values())).space, list(densities))
     models = _models(options, densities)
     with staged() as stage:
@@ -144,9 +142,9 @@ def _picture(densities: Densities, kind: str) -> bytes:
     shrink = max(across**-0.5, 0.6)
     figure = Figure((width * across * shrink, height * down * shrink), layout="constrained")
     options: dict[str, object] = {}
-    if getattr(first.naming, "sky", None):
+    if first.naming.sky:
         options["sky"] = True
-    if getattr(first.naming, "axis_labels", None):
+    if first.naming.axis_labels:
         options["labels"] = first.naming.axis_labels
     for place, (category, density) in enumerate(densities.items(), 1):
         ax = density.plot(figure.add_subplot(down, across, place), **options)

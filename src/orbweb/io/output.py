@@ -9,7 +9,7 @@ import pandas as pd
 
 from orbweb.core.space import Space
 from orbweb.density import Density
-from orbweb.io.staging import Merge, Stage, staged, writing
+from orbweb.io.staging import Merge, Stage, writing
 from orbweb.io.storable import storable
 from orbweb.io.writers import geopackage, layers, maps, shapefile, sheets
 from orbweb.spaces.round.sphere import Sphere
@@ -110,7 +110,6 @@ FORMATS: dict[str, Format] = {
     ".ply": DensityFormat(write=maps.write_ply, objection=_on_mesh),
     ".fits": DensityFormat(write=maps.write_healpix, objection=_on_globe, extra=("astropy.io.fits", "healpix")),
 }
-TABLES = DRIVERS = [suffix for suffix, kind in FORMATS.items() if isinstance(kind, TableFormat)]
 # Of formats that are only read.
 INPUT_SIDECARS = {".obj": (".mtl",), ".gml": (".xsd", ".gfs")}
 
@@ -137,9 +136,6 @@ def sidecars(path: Path) -> list[Path]:
 
 def write_table(chunks: Iterable[pd.DataFrame], target: Path, stage: Stage) -> None:
     """Stage a table, given in one or more chunks, and check that all its rows can be read back."""
-    if isinstance(stage, Path):
-        with staged() as own:
-            return write_table(chunks, stage, own)
     kind = format_of(target)
     assert isinstance(kind, TableFormat)
     rows = 0

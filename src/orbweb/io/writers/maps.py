@@ -58,7 +58,7 @@ def write_healpix(density: Density, path: Path, resolution: float | None) -> Non
     table = fits.BinTableHDU.from_columns([fits.Column(name, "D", "sr-1", array=x) for name, x in columns.items()])
     table.header.update(PIXTYPE="HEALPIX", ORDERING="RING", NSIDE=pixels.nside, INDXSCHM="IMPLICIT", OBJECT="FULLSKY")
     table.header.update(FIRSTPIX=0, LASTPIX=len(values) - 1)
-    if getattr(density.naming, "sky", None):
+    if density.naming.sky:
         table.header["COORDSYS"] = density.naming.sky
     content = io.BytesIO()
     table.writeto(content)
