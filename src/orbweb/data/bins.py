@@ -11,6 +11,7 @@ from orbweb.arrays import Array, Sparse, digest, distinct, gathered
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.excess import Excess, Suspects
+from orbweb.data.groups import group_ranks
 from orbweb.data.islands import pooled
 from orbweb.data.order import Dependence
 from orbweb.data.partitions import Partitions
@@ -18,7 +19,7 @@ from orbweb.data.reading import Reading
 from orbweb.data.reductions import Survey
 from orbweb.data.repeats import SMOOTH, Rule, find_suspects
 from orbweb.data.sample import Sample
-from orbweb.data.sites import group_ranks, measured
+from orbweb.data.sites import measured
 from orbweb.data.units import BATCHES, split
 
 MOST_BINS = 150_000

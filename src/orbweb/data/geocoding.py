@@ -14,9 +14,10 @@ MOST_ALONE = 0.25  # the share of events that have a site to themselves, when al
 BUSY = 5  # events at the median shared site, from which sites with one event are a different population
 UNEVEN = 3.0  # deviations by which counts must vary more than those of rows that were copied at random
 AT_LANDMARKS = 0.25  # the share of events at junctions, from which they count as geocoded
-WIDEST = 3.0  # a cell's reach, over that of the typical event's cell
+REACH = 0.7  # of a cell, over the distance to the last of its neighbours
+WIDEST = 3.0  # a cell's reach, over the width of the typical event's cell
 NEIGHBOURS = 8
-PROBES = 200  # draws that compare the size of a cell with its neighbours'
+PROBES = 600  # draws that compare the size of a cell with its neighbours'
 POOL = 256  # points that stand for one cell
 PATIENCE = 12  # draws that miss a cell, after which they are made narrower
 
@@ -27,7 +28,7 @@ class Geocoding:
 
     Attributes:
         share: The share of the events that were moved to the places.
-        spacing: The reach of the typical event's cell.
+        spacing: The width of the typical event's cell.
     """
 
     places: Places
@@ -51,10 +52,10 @@ class Geocoding:
         places = Places(points, radius)
         place = places.find(space, sites.points)
         xy = measured(space).embed(points)
-        reach = KDTree(xy).query(xy, [2 * int(space.dim) + 1])[0][:, 0]
-        spacing = float(quantiles(reach[place[place >= 0]], clipped(counts)[place >= 0], 0.5))
+        across, around = KDTree(xy).query(xy, [2 * int(space.dim) + 1, NEIGHBOURS + 1])[0].T
+        spacing = float(quantiles(across[place[place >= 0]], clipped(counts)[place >= 0], 0.5))
         share = float(np.average(place >= 0, weights=clipped(counts)))
-        return cls(places, np.minimum(reach, WIDEST * spacing), share, spacing)
+        return cls(places, np.minimum(REACH * around, WIDEST * spacing), share, spacing)
 
     def spread(self, space: Space, place: Array, rng: Random) -> Array:
         """A point in the cell of each of these places."""
@@ -96,7 +97,7 @@ class Geocoding:
         tree = KDTree(xy)
         rng = np.random.default_rng(0)
         expected = np.empty(len(chosen))
-        for rows in blocks(len(chosen), 1000):
+        for rows in blocks(len(chosen), 200_000 / PROBES):
             distance, near = tree.query(xy[chosen[rows]], NEIGHBOURS + 1)
             starts = np.repeat(self.places.points[chosen[rows]], PROBES, axis=0)
             probes = coordinates.scatter(starts, np.repeat(distance[:, -1], PROBES), rng)
@@ -104,7 +105,8 @@ class Geocoding:
             sizes = (hit == near[..., None]).sum(axis=2)
             around = np.sort(counts[near[:, 1:]], axis=1)
             around[:, -1] = around[:, -2]  # a neighbour may have an excess of its own
-            by_size = around.sum(axis=1) * sizes[:, 0] / np.maximum(sizes[:, 1:].sum(axis=1), sizes[:, 0] + 1)
+            own = sizes[:, 0] + 2 * np.sqrt(sizes[:, 0])  # at the top of what the draws allow
+            by_size = around.sum(axis=1) * own / np.maximum(sizes[:, 1:].sum(axis=1), own + 1)
             expected[rows] = np.maximum(by_size, np.median(around, axis=1))
         return expected
 

@@ -1,10 +1,11 @@
 """All that is judged from the events, or from a random part of them, before a sample is made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from orbweb.core.space import Space
 from orbweb.data.events import Events
+from orbweb.data.groups import separation
 from orbweb.data.order import Dependence
 from orbweb.data.repeats import Rule, find_rule
 from orbweb.data.sites import Sites
@@ -31,5 +32,5 @@ class Reading:
             notes += ["rows do not depend on those before them"] * (events.order is not None)
             notes += ["each group counts once as evidence"] * (events.groups is not None)
         sites = Sites.of(space, events)
-        rule = find_rule(space, sites, complete=seen == 1)
+        rule = replace(find_rule(space, sites, complete=seen == 1), separation=separation(space, events, sites))
         return cls(events, seen, dependence, sites, rule, [*notes, *rule.notes])

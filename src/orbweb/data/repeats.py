@@ -26,6 +26,7 @@ class Rule:
         independent: Whether all events at one place are separate units. Geocoded ones always are.
         copies: How many times every event was recorded.
         radius: How far apart two records of one site may be.
+        separation: The scale below which no several groups meet.
     """
 
     independent: bool = False
@@ -33,18 +34,20 @@ class Rule:
     geocoding: Geocoding | None = None
     copies: int = 1
     radius: float = 0.0
+    separation: float = 0.0
     notes: tuple[str, ...] = ()
 
     @property
     def finest(self) -> float:
-        """The bandwidth below which an estimate would show the recording."""
+        """The bandwidth below which an estimate would show the recording, or single groups."""
+        cell = 0.0 if self.lattice is None else SMOOTH * self.lattice.width
         if self.geocoding is not None:
-            return self.geocoding.share * self.geocoding.spacing / 2
-        return 0.0 if self.lattice is None else SMOOTH * self.lattice.width
+            cell = self.geocoding.share * self.geocoding.spacing / 2
+        return max(cell, self.separation)
 
     @property
     def sharpest(self) -> float:
-        return self.finest * (1 if self.lattice is None else SHARP)
+        return max(self.finest, 0.0 if self.lattice is None else SHARP * SMOOTH * self.lattice.width)
 
     def peak_scale(self, space: Space) -> float:
         """The width of an excess: the space's finest scale, or what rounding leaves unknown."""
@@ -109,7 +112,7 @@ def find_suspects(space: Space, rule: Rule, sites: Sites, seen: float = 1.0) -> 
     if rule.geocoding is not None:
         place = rule.geocoded(space, sites.points)
         totals = np.bincount(place[place >= 0], counts[place >= 0], len(rule.geocoding.places))
-        shared = place[rows] >= 0
+        shared = (place[rows] >= 0) & (counts[rows] > SLACK * expected)
         expected[shared] = rule.geocoding.expected(space, totals, place[rows[shared]])
     high = counts[rows] > SLACK * expected
     expected = (expected[high] + STRAYS * (sites.radius > 0 and seen < 1)) / seen

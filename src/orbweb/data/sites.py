@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, digest, distinct, extent, gathered
+from orbweb.arrays import Array, distinct, extent, gathered
 from orbweb.core.coordinates import Coordinates
 from orbweb.core.space import Space
 from orbweb.data.events import Events
@@ -73,16 +73,6 @@ def copies_in(counts: Array) -> int:
 def clipped(counts: Array, slack: float = 1.0) -> Array:
     """Counts in which the two largest cannot decide what the recording was like."""
     return counts if len(counts) < 3 else np.minimum(counts, slack * np.partition(counts, -3)[-3])
-
-
-def group_ranks(events: Events, site: Array) -> tuple[Array, Array]:
-    """The sorted codes of the groups, and a rank for each that depends on its events and not on its label."""
-    assert events.groups is not None
-    codes, group = np.unique(events.groups, return_inverse=True)
-    marks = digest(np.column_stack([site, events.each(events.weights)]).astype(float))
-    signature = np.zeros(len(codes), np.uint64)
-    np.add.at(signature, group, marks * events.each(events.counts).astype(np.uint64))
-    return codes, np.argsort(np.argsort(signature, kind="stable"))
 
 
 def _leaders(xy: Array, counts: Array, finest: float) -> tuple[Array, float]:

@@ -10,15 +10,17 @@ from orbweb.core.fields import Summary
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.excess import Excess
+from orbweb.data.groups import group_ranks
 from orbweb.data.islands import pooled
 from orbweb.data.reading import Reading
 from orbweb.data.repeats import Rule, find_suspects
 from orbweb.data.sample import Replicates, Sample
-from orbweb.data.sites import Sites, group_ranks
+from orbweb.data.sites import Sites, clipped
 
 BATCHES = 20  # stand in for the units of data too large to keep apart
 MOST_UNITS = 200_000
 MOST_PARTS = 16  # points over which one geocoded event is spread, so that little depends on the draws
+CROWDED = 2.0  # geocoded events to a site, from which a tuned kernel is about as narrow as a cell
 ENOUGH_POINTS = 6000  # with so many in all, the draws average out
 
 
@@ -51,7 +53,7 @@ def sample_of(space: Space, reading: Reading, seed: int) -> tuple[Sample, list[s
     points = sites.points
     exact: Summary | None = None
     if rule.lattice is not None or rule.geocoding is not None:
-        if rule.lattice is None or rule.lattice.even:  # otherwise a kernel as wide as the mean cell shows the heaps
+        if not _shows(rule, sites):
             exact = Replicates(points, np.bincount(rows.site, rows.mass))
         rows = _divided(rows, place[rows.site] >= 0)
         points = rule.spread(space, points[rows.site], place[rows.site], rng)
@@ -62,6 +64,13 @@ def sample_of(space: Space, reading: Reading, seed: int) -> tuple[Sample, list[s
     effective = 1 / float(sizes @ sizes)
     sample = Sample(space, points, table, effective, rule.finest, rule.sharpest, seed, exact=exact, excess=excess)
     return sample, reading.notes + notes
+
+
+def _shows(rule: Rule, sites: Sites) -> bool:
+    """Whether one tuned kernel on the events as given would show the recording, since its cells differ in size."""
+    if rule.lattice is not None:
+        return not rule.lattice.even
+    return bool(clipped(sites.counts).mean() >= CROWDED * rule.copies)
 
 
 def _rows(events: Events, sites: Sites, apart: Array, copies: int, rng: Random) -> Rows:
