@@ -112,4 +112,4 @@ def rotation_between(source: Frame | None, target: Frame | None) -> Array | None
             f"the points are {source.world} ({', '.join(source.angles)}), but the model was fitted on "
             f"{target.world} ({', '.join(target.angles)}). One cannot be turned into the other"
         )
-    return None if np.array_equal(source.rotation, target.rotation) else source.rotation.T @ target.rotation
+    return None if np.array_equal(source.rotation, target.rotation) else source.rotation @ target.rotation.T

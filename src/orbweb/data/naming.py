@@ -7,9 +7,10 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from orbweb.core.space import Space
-from orbweb.data.frames import AXES, FRAMES, rotation_between
+from orbweb.data.frames import AXES, FRAMES, GEOGRAPHIC, rotation_between
 from orbweb.errors import numbers
 from orbweb.saved import Saved
+from orbweb.spaces.crs import geographic, on_earth, parsed
 
 COLUMNS = "columns"  # the frame of a flat space, in which each column is an axis
 READ_IT = "Pass orbweb.read_events(table, density), which reads it as the events were read"
@@ -109,6 +110,8 @@ class Naming(Saved):
         if self.axis_labels:
             return table.rename(columns=dict(zip(table.columns, self.axis_labels, strict=False)))
         frame = FRAMES.get(self.frame)
+        if frame is GEOGRAPHIC and self.crs and not on_earth(self.crs):
+            return table.set_crs(geographic(parsed(self.crs)), allow_override=True)
         if frame is None or not frame.labels:
             return table
         readings = frame.readings(table["lon"].to_numpy(), table["lat"].to_numpy())

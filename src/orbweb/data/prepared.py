@@ -29,8 +29,7 @@ class Prepared:
             return self.events
         if space.unit != self.space.unit:
             raise ValueError(f"the events were read for {self.space!r}, not for {space!r}. Read them again")
-        events = self._held()
-        return Events(space.check(self.points), events.weights, events.counts, events.groups)
+        return self._held()._with(points=space.check(self.points))
 
     def points_for(self, naming: Naming) -> Any:
         """`points`, in the frame and the order of columns of a model."""

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from orbweb.io.cells import bare_numbers, is_numeric
-from orbweb.io.events.meanings import Meaning, bare_name, words_of
+from orbweb.io.events.meanings import Meaning, X, bare_name, words_of
 from orbweb.io.events.survey import Survey, listed
 
 Layout = tuple[Meaning, ...]
@@ -23,6 +23,7 @@ DATE_WORDS = frozenset(["date", "datetime", "timestamp", "unix", "epoch", "year"
 # Alone, these name a date or a counter. In a longer name, such as cups_per_day, they may not.
 COUNTERS = frozenset(["day", "dd", "doy", "week", "n", "num", "number", "count", "case", "record", "obs"])
 DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?|\d\d?\.\d\d?\.\d{4}")
+LONGEST_MONTH = 31
 SHORTEST_RUN = 5  # fewer consecutive whole numbers could well be measurements
 
 
@@ -34,19 +35,35 @@ def stated(survey: Survey, layouts: Sequence[Layout]) -> Choice | None:
     entries = survey.settings.listed
     if not entries:
         return None
-    widths = sorted({len(layout) for layout in layouts})
-    if len(entries) not in widths:
-        raise ValueError(f"--columns needs {' or '.join(map(str, widths))} names for this space, got {len(entries)}")
+    _check_width(entries, sorted({len(layout) for layout in layouts}))
     names = stated_names(survey)
     keys = [_split(survey, entry)[0] for entry in entries]
     for layout in layouts:
-        for order in permutations(range(len(names))) if len(layout) == len(names) else ():
+        if len(layout) != len(names):
+            continue
+        # Some grids call the northing x, so those axes stay in the order that the user gave.
+        in_order = X in layout and not any(keys)
+        for order in [range(len(names))] if in_order else permutations(range(len(names))):
             pairs = list(zip(layout, order, strict=True))
             if all(meaning.is_name(keys[i]) if keys[i] else meaning.is_in(names[i]) for meaning, i in pairs):
                 return {names[i]: meaning for meaning, i in pairs}
     if any(keys):
         raise ValueError(f"--columns {','.join(entries)} gives no place on this space. It takes {usual(layouts)}")
     return {}
+
+
+def stated_axes(survey: Survey, width: int | None) -> list[str]:
+    """The columns that the user named, where each is simply the next axis."""
+    entries = survey.settings.listed
+    _check_width(entries, [width or len(entries)])
+    if any(_split(survey, entry)[0] for entry in entries):
+        raise ValueError("on this space, --columns takes only names, in the order of the axes")
+    return stated_names(survey)
+
+
+def _check_width(entries: list[str], widths: list[int]) -> None:
+    if len(entries) not in widths:
+        raise ValueError(f"--columns needs {' or '.join(map(str, widths))} names for this space, got {len(entries)}")
 
 
 def stated_names(survey: Survey) -> list[str]:
@@ -82,8 +99,14 @@ def remembered(survey: Survey, layouts: Sequence[Layout]) -> Choice:
 
 def candidates(survey: Survey, meaning: Meaning) -> list[str]:
     """The columns with one of that meaning's names, or else with one of its words and cells that suit it."""
-    exact = [name for name in survey.free if meaning.is_name(name)]
-    return exact or [name for name in survey.free if meaning.is_in(name) and survey.suits(name, meaning)]
+    exact = [name for name in survey.free if meaning.is_name(name) and not _is_day(survey, name)]
+    loose = [name for name in survey.free if meaning.is_in(name) and not meaning.is_name(name)]
+    return exact or [name for name in loose if survey.suits(name, meaning)]
+
+
+def _is_day(survey: Survey, name: str) -> bool:
+    """DD is a wind's direction in some services' files, and the day of the month in others'."""
+    return bare_name(name) == "dd" and survey.numbers(name).max(initial=0) <= LONGEST_MONTH
 
 
 def recognised(survey: Survey, layouts: Sequence[Layout]) -> Choice:
@@ -109,7 +132,7 @@ def measurements(survey: Survey, also: Callable[[str], bool] | None = None) -> l
     numeric = [name for name in survey.free if is_numeric(survey.table.head[name])]
     counting = [name for name in numeric if _is_label(survey, name) or _is_run(survey, name) and len(numeric) > 1]
     if counting:
-        survey.assume(f"{listed(counting)} hold ids, dates or counters, and no coordinates (see --columns)")
+        survey.assume(f"ids, dates and counters are no coordinates: {listed(counting)} (see --columns)")
     return [name for name in survey.free if name not in counting and (name in numeric or also and also(name))]
 
 

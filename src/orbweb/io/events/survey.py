@@ -33,6 +33,7 @@ class Survey:
         self.model = model or Naming()
         self.scoring = model is not None
         self.assumed: list[str] = []
+        self._marks: dict[frozenset[str], str] = {}
 
     @classmethod
     def open(cls, source: PathLike | pd.DataFrame, settings: Settings, model: Naming | None = None) -> "Survey":
@@ -98,9 +99,11 @@ class Survey:
 
     def decimal(self, names: Sequence[str]) -> str:
         """The decimal mark, judged from these columns together with the weights and counts."""
-        amounts = [name for role, name in self.roles.items() if role in ("weights", "counts")]
-        numeric = [name for name in [*names, *amounts] if is_numeric(self.table.head[name])]
-        return self.settings.decimal or decimal_mark(self.table, numeric)
+        if (key := frozenset(names)) not in self._marks:
+            amounts = [name for role, name in self.roles.items() if role in ("weights", "counts")]
+            numeric = [name for name in dict.fromkeys([*names, *amounts]) if is_numeric(self.table.head[name])]
+            self._marks[key] = self.settings.decimal or decimal_mark(self.table, numeric)
+        return self._marks[key]
 
     def numbers(self, name: str, beside: Sequence[str] = ()) -> Array:
         """The bare numbers at the head of a column, less the user's codes. `beside` may show the decimal mark."""

@@ -36,6 +36,11 @@ class Cyclic(Locator[Torus]):
         periods = space.periods.tolist()
         names = locating(survey, len(periods), periods == [24])
         axes = [axis_of(survey, name, names, period) for name, period in zip(names, periods, strict=True)]
+        if {*survey.model.meanings, axes[0].meaning.key} == {DIRECTION.key, TIME.key} and len(axes) == 1:
+            raise ValueError(
+                f"column {axes[0].label!r} holds a {axes[0].meaning.key}, but the model was fitted on a "
+                f"{survey.model.meanings[0]}"
+            )
         decimal = survey.decimal(names)
         self.columns = [_column(survey, axis, period, decimal) for axis, period in zip(axes, periods, strict=True)]
         self.calms = None

@@ -29,8 +29,7 @@ def locating(survey: Survey, width: int | None) -> list[str] | Geometry:
             raise choosing.unclear(survey, f"{width} columns of numbers")
         return geometry
     if survey.settings.listed:
-        choosing.stated(survey, [(NUMBER,) * (width or len(survey.settings.listed))])
-        return choosing.stated_names(survey)
+        return choosing.stated_axes(survey, width)
     if len(survey.model.columns) > 1 and any(survey.alike(name) for name in survey.model.columns):
         raise choosing.unclear(survey, f"{listed(survey.model.columns)}, on which the model was fitted")
     for size in (3, 2) if width is None else (width,) if width in (2, 3) else ():

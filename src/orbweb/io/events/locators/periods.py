@@ -19,6 +19,7 @@ MOST_RADIANS = 6.3  # a whole turn, rounded up
 ANGLE_PERIODS = {360: 360, 180: 360, RADIANS: RADIANS, np.pi: RADIANS, 24: 24, 400: 400}
 DAY_PERIODS = {24: 24, 12: 24, 1: 1, RADIANS: RADIANS, 360: 360, 1440: 1440, 86_400: 86_400}
 ONE_AXIS = [(DIRECTION,), (ANGLE,), (TIME,)]
+TENS_OF_DEGREES = 36  # directions that stay under this could be hours, points of the compass, or tens of degrees
 ENOUGH = 20  # values from which a habit of writing can be told
 
 
@@ -60,8 +61,7 @@ def locating(survey: Survey, width: int | None, daily: bool) -> list[str]:
     if names := choosing.remembered_names(survey):
         return names
     if survey.settings.listed:
-        choosing.stated(survey, ONE_AXIS if width == 1 else [(ANGLE,) * (width or len(survey.settings.listed))])
-        return choosing.stated_names(survey)
+        return (width == 1 and list(choosing.stated(survey, ONE_AXIS) or ())) or choosing.stated_axes(survey, width)
     if len(survey.model.columns) > 1:
         raise choosing.unclear(survey, f"{listed(survey.model.columns)}, on which the model was fitted")
     if width == 1 and (name := _named(survey, daily)):
@@ -77,7 +77,8 @@ def locating(survey: Survey, width: int | None, daily: bool) -> list[str]:
 
 def _named(survey: Survey, daily: bool) -> str | None:
     """The one column whose name says that it is a direction or a time."""
-    for meaning in (TIME, DIRECTION, ANGLE) if daily else (DIRECTION, ANGLE, TIME):
+    timed = daily or survey.model.meanings == (TIME.key,)
+    for meaning in (TIME, DIRECTION, ANGLE) if timed else (DIRECTION, ANGLE, TIME):
         names = choosing.candidates(survey, meaning)
         names = [name for name in names if survey.suits(name, meaning)] or names
         if len(names) > 1:
@@ -155,7 +156,7 @@ def _period(survey: Survey, axis: Axis) -> float:
     if largest <= MOST_RADIANS:
         survey.assume(f"{axis.label} is in radians (see --period)")
         return RADIANS
-    if axis.meaning in (DIRECTION, LONGITUDE, RIGHT_ASCENSION) and 180 < largest <= 360:
+    if axis.meaning in (DIRECTION, LONGITUDE, RIGHT_ASCENSION) and TENS_OF_DEGREES < largest <= 360:
         survey.assume(f"{axis.label} is in degrees (see --period)")
         return 360
     raise ValueError(

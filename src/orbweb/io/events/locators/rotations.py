@@ -22,7 +22,7 @@ NO_PHASE = ("-1", "notindexed", "not indexed", "unindexed", "zero solutions")
 MAYBE_NO_PHASE = ("0", "")  # EDAX numbers a scan's only phase 0, so these need angles of zero as well
 UNINDEXED_ANGLE = 4 * np.pi  # what EDAX writes for all three angles
 ROUNDING = 0.01
-FEWEST_GRAINS = 5  # fewer cannot be held out in turn, and then the spread within them is what there is to see
+ONE_CRYSTAL = 0.9  # where one grain has this share of the pixels, the spread within it is what there is to see
 SOME_ROWS = 20  # so many orientations in degrees would not all stay under 4π
 
 
@@ -173,7 +173,7 @@ class Orientations(Locator[SO3]):
         symmetry = self.space.symmetry if self.phase else self.scanned
         grains = find_grains(positions, self.space.export(points), symmetry, phases)
         count = int(grains.max()) + 1
-        if count < FEWEST_GRAINS or count == len(grains):
+        if count == len(grains) or np.bincount(grains).max() > ONE_CRYSTAL * len(grains):
             return None
         rows.tally.remarks.append(f"the pixels form {count:,} grains, each of which is one group (see --groups)")
         return grains

@@ -18,7 +18,7 @@ from orbweb.io.events.locators.flat import Vectors
 from orbweb.io.events.places import Geometry, crs_of
 from orbweb.io.events.rows import Column, Rows, Tally
 from orbweb.io.events.survey import Survey, listed
-from orbweb.spaces.crs import EARTH_RADIUS, radius, to_lonlat
+from orbweb.spaces.crs import EARTH_RADIUS, SAME_BODY, radius, to_lonlat
 from orbweb.spaces.round.sphere import Sphere
 
 if TYPE_CHECKING:
@@ -46,8 +46,9 @@ def on_sphere(survey: Survey, space: Sphere) -> Locator[Sphere]:
         return Vectors(survey, space, space.dim + 1)
     found = _locating(survey, space)
     layout = () if isinstance(found, Geometry) else tuple(found.values())
+    has_crs = survey.settings.crs is not None or bool(survey.model.crs and choosing.remembered_names(survey))
     locator: OnSphere
-    if isinstance(found, Geometry) or layout == XY or layout == LONLAT and survey.settings.crs is not None:
+    if isinstance(found, Geometry) or layout == XY or layout == LONLAT and has_crs:
         locator = Mapped(survey, space, found)
     elif layout == XYZ:
         locator = Cartesian(survey, space, found)
@@ -168,11 +169,15 @@ class Mapped(OnSphere):
         if isinstance(found, Geometry):
             self.consulted = [found.name]
             self.source = self._geometrys_crs(survey, found) if given is None else crs_of(given)
-            self.radius = radius(self.source)
-            return
-        self.source = crs_of(survey.model.crs if given is None else given)
+        else:
+            self.source = crs_of(survey.model.crs if given is None else given)
+            self._read_columns(survey, found)
         self.crs = self.source.to_wkt()
         self.radius = radius(self.source)
+        if survey.model.crs and not np.isclose(self.radius, radius(survey.model.crs), rtol=SAME_BODY):
+            raise ValueError(f"the points' CRS ({self.source.name}) is on another body than the model's")
+
+    def _read_columns(self, survey: Survey, found: Choice) -> None:
         if self.source.is_geographic:
             self.takes.add("angles")
             self.columns = angle_columns(survey, dict(zip(found, LONLAT, strict=True)))
