@@ -8,16 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbweb.answers.heights import heights
-from orbweb.answers.layers import Averaged, Bounds, Layer, Multiple, Pointwise, Scale
+from orbweb.answers.layers import Averaged, Bounds, Given, Layer, Multiple, Pointwise, Quotient, Scale
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, quantiles
 from orbweb.core.cells import Cells
 from orbweb.core.fields import Field, Mixture, Summary
+from orbweb.core.measure import Measure
 from orbweb.core.space import Space, drawable
 from orbweb.core.terms import Known, draws, tabulated
 from orbweb.data.naming import Naming
 from orbweb.data.source import Source
 from orbweb.errors import plural, positive, share, whole
+from orbweb.exposure.measure import Exposure
 from orbweb.grids import budget
 from orbweb.grids.budget import Budget
 from orbweb.methods.base import Fit, Method
@@ -100,11 +102,25 @@ class Density(Result):
     def layers(self) -> dict[str, Layer]:
         density = Averaged(self.field, self.bounds)
         weighted = self.source is not None and self.source.total != self.source.count
-        return {
-            "density": density,
-            "intensity": Multiple("weight" if weighted else "events", density, self.total),
-            "bandwidth": Pointwise(f"bandwidth ({plural(self.space.unit)})", Scale.LENGTH, self.fit.bandwidths),
-        }
+        noun = "weight" if weighted else "events"
+        layers: dict[str, Layer] = {"density": density, "intensity": Multiple(noun, density, self.total)}
+        measure = self.measure
+        if isinstance(measure, Exposure) and measure.level:
+            layers["exposure"] = Given("exposure", measure.level_at, measure.level_means)
+            layers["rate"] = Quotient(f"{noun} per {measure.level.per}", layers["intensity"], layers["exposure"])
+        layers["bandwidth"] = Pointwise(f"bandwidth ({plural(self.space.unit)})", Scale.LENGTH, self.fit.bandwidths)
+        return layers
+
+    @property
+    def usual_layer(self) -> str:
+        """The rate if there is one. Otherwise, events per kilometre or the like on the ground, and else the density."""
+        if "rate" in self.layers:
+            return "rate"
+        return "intensity" if self.source and hasattr(self.space, "ground") else "density"
+
+    @property
+    def measure(self) -> Measure:
+        return self.source.measure if self.source else super().measure
 
     @property
     def listed(self) -> list[str]:
@@ -155,6 +171,38 @@ class Density(Result):
             array([0.125])
         """
         return self.total * self.pdf(points)
+
+    def rate(self, points: Any) -> Array:
+        """The intensity over the exposure: events per person, say. It is NaN where a place is masked.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> watched = lambda hour: 2.0 * (hour < 12)  # two observers, in the morning only
+            >>> seen = ow.estimate(ow.Circle(24), range(12), ow.Heat(100), exposure=watched)
+            >>> seen.rate([6, 18]).round(2)
+            array([0.5, nan])
+        """
+        if "rate" not in self.layers:
+            raise ValueError("a rate needs an exposure. Give one to estimate, or use intensity")
+        return self.layers["rate"].at(self.checked(points))
+
+    @property
+    def effects(self) -> "DataFrame":
+        """A row for each term of the covariates, with the `ratio` by which it multiplies the risk.
+
+        `low` and `high` bound that at 95%. A number's ratio is for one unit of it. A class's is to the first class
+        of its covariate, which has the most exposure.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> from orbweb.examples import town
+            >>> streets = ow.Network(town())
+            >>> ow.estimate(streets, streets.uniform(300), ow.Heat(200), covariates=["junction"]).effects.columns
+            Index(['ratio', 'low', 'high'], dtype=...)
+        """
+        if not isinstance(self.measure, Exposure) or self.measure.table is None:
+            raise ValueError("only a fit with covariates that vary has effects")
+        return self.measure.table.copy()
 
     def local_bandwidth(self, points: Any) -> Array:
         """The bandwidth at each point. Only an adaptive method's varies.
@@ -214,7 +262,14 @@ class Density(Result):
         sample = self.source.tuning[0]
         if sample.units < 2:
             raise ValueError("an interval needs at least two independent events, sites or groups")
-        return self.fit.recipe.interval(sample, points, self.field(points), level)
+        relative, weight = self.relative(points)
+        low, high = self.fit.recipe.interval(sample, points, relative, level)
+        return low * weight, high * weight
+
+    def relative(self, points: Array) -> tuple[Array, Array]:
+        """The density relative to its measure, and that measure's weight, at points in the internal form."""
+        weight = self.measure.at(points)
+        return self.field(points) / np.where(weight > 0, weight, np.inf), weight
 
     def hotspots(self, level: float = 0.05, radius: float | None = None, *, simulations: int = 999) -> "DataFrame":
         """Separate places with more events than an even risk explains, strongest evidence first.
@@ -300,4 +355,5 @@ class PosteriorView:
         density = self._density
         assert density.fit.recipe is not None
         places = density.checked(points)
-        return density.fit.recipe.draws(places, density.field(places), whole(n, "n", 1), seed)
+        relative, weight = density.relative(places)
+        return weight * density.fit.recipe.draws(places, relative, whole(n, "n", 1), seed)

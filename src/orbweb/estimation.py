@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field
@@ -16,6 +18,7 @@ from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Source, source_for
 from orbweb.density import Density
 from orbweb.errors import whole
+from orbweb.exposure.setup import Baseline
 from orbweb.filters import heat
 from orbweb.methods.auto import Auto
 from orbweb.methods.base import Fit, Method, Recipe, floored
@@ -32,6 +35,10 @@ def estimate(
     counts: Any = None,
     groups: Any = None,
     order: Any = None,
+    exposure: Any = None,
+    exposure_is: Literal["total", "level"] | None = None,
+    drop_unexposed: bool = False,
+    covariates: Any = None,
     seed: int = 0,
 ) -> Density:
     """Estimate the density of events on a space.
@@ -45,6 +52,15 @@ def estimate(
         groups: Labels of events that are not independent. A group is held out and resampled whole.
         order: Times, dates or sequence numbers of rows that may depend on the rows before them, such as GPS
             fixes. The length of the dependence is estimated. With `groups`, each group is one track.
+        exposure: What events would be proportional to if the risk were even, such as traffic or population: the
+            name of a column of the space's input, one value for each of its rows or vertices, a function of
+            points, or a `Density`. Zero masks a place. `Density.rate` is then the intensity over the exposure.
+        exposure_is: Whether a row's value is its "total", or a "level" that holds all over it. By default a
+            polygon's is a total, and any other's a level.
+        drop_unexposed: Leave out and count the events where the exposure is zero or missing, which are
+            otherwise an error.
+        covariates: Columns of the space's input, categorical or numeric, or a dict of functions of points.
+            On a network, "junction" is built in. `Density.effects` tells by how much each multiplies the risk.
         seed: Fixes the folds, so the same call gives the same result.
 
     Raises:
@@ -60,30 +76,59 @@ def estimate(
         raise ValueError(f"space must be a space such as orbweb.Sphere(), got {_name(space)}")
     if not isinstance(method, Method):
         raise ValueError(f"method must be a method such as orbweb.Heat(0.1), got {_name(method)}")
-    naming = Naming.of(points)
+    whole(seed, "seed")
+    space = space.taking(points)
+    events, naming = events_of(space, points, weights, counts, groups, order)
+    if exposure is None and (exposure_is is not None or drop_unexposed):
+        raise ValueError("exposure_is and drop_unexposed go with an exposure")
+    if exposure is None and covariates is None:
+        source = source_for(space, events, method.needs, seed)
+        return Density(space, method, fitted(source, method), source, naming)
+
+    baseline = Baseline.of(space, exposure, exposure_is, covariates)
+    events, left_out = baseline.screened(events, drop_unexposed)
+    source = source_for(space, events, method.needs, seed)
+    measure, notes = baseline.measure_for(source)
+    source = source.relative_to(measure)
+    fit = fitted(source, method)
+    return Density(space, method, replace(fit, notes=[*notes, *left_out, *fit.notes]), source, naming)
+
+
+def events_of(
+    space: Space, points: Any, weights: Any = None, counts: Any = None, groups: Any = None, order: Any = None
+) -> tuple[Events | Partitions, Naming]:
+    """Checked events, and what their coordinates were called. Every row is kept, so errors can name it."""
+    extras = weights, counts, groups, order
     if isinstance(points, Prepared):
-        if not (weights is None and counts is None and groups is None and order is None):
+        if any(extra is not None for extra in extras):
             raise ValueError("events from read_events carry their own weights, counts, groups and order")
-        points, naming = points.events, points.naming
-    elif is_lazy(points):
-        points = Tasks.of(space, points, weights, counts, groups, order)
-    elif not isinstance(points, Partitions | Events):
-        points = Events.checked(space, points, weights, counts, groups, order)
-    source = source_for(space, points, method.needs, whole(seed, "seed"))
-    return Density(space, method, fitted(source, method), source, naming)
+        return points.on(space), points.naming
+    naming = Naming.of(points, space, taken=extras)
+    if is_lazy(points):
+        return Tasks.of(space, points, *extras), naming
+    if isinstance(points, Partitions | Events):
+        return points, naming
+    return Events.validated(np.array(space.check(points), order="C"), *extras), naming
 
 
 def fitted(source: Source, method: Method) -> Fit:
+    """A method's fit, with any excess put back, as a density in the space's own measure."""
     if method.needs.tuning:
         sample = source.tuning[0]
         fit = method.fit(source) if sample.units > 1 else _untuned(sample)
-        if sample.excess is None:
-            return fit
-        fit = with_excess(fit, sample.excess, fit.domain or sample.space, method)
+        if sample.excess is not None:
+            fit = with_excess(fit, sample.excess, sample, method)
     else:
         fit = method.fit(source)  # of all the events; only its intervals use a sample
     assert fit.recipe is not None
-    return replace(fit, recipe=WithExcess(fit.recipe, method, fit.scale, source))
+    recipe = WithExcess(fit.recipe, method, fit.scale, source)
+    return replace(fit, recipe=recipe, field=source.measure.absolute(fit.field))
+
+
+def restored_recipe(source: Source, method: Method, scale: float) -> Recipe:
+    """That of a model that was loaded, whose typical bandwidth is `scale`."""
+    settled = method.recipe(scale)
+    return WithExcess(settled, method, scale, source) if settled else Refitted(source, method)
 
 
 def _untuned(sample: Sample) -> Fit:

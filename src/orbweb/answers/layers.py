@@ -109,6 +109,48 @@ class Averaged(Layer):
         return self._bounds[cells][1]
 
 
+class Quotient(Layer):
+    """A layer over another that is known exactly, such as events over exposure. NaN where that is zero."""
+
+    def __init__(self, noun: str, layer: Layer, base: Layer) -> None:
+        self.noun = noun
+        self._layer = layer
+        self._base = base
+
+    def at(self, points: Array) -> Array:
+        return _over(self._layer.at(points), self._base.at(points))
+
+    def means(self, cells: Cells) -> Array:
+        return _over(self._layer.means(cells), self._base.means(cells))
+
+    def bounds(self, cells: Cells, level: float) -> Bounds | None:
+        found = self._layer.bounds(cells, level)
+        base = self._base.means(cells)
+        return found and (_over(found[0], base), _over(found[1], base))
+
+
+def _over(values: Array, base: Array) -> Array:
+    return values / np.where(base > 0, base, np.nan)
+
+
+class Given(Layer):
+    """A quantity that came with the data, and that knows its own means."""
+
+    def __init__(self, noun: str, at: Callable[[Array], Array], means: Callable[[Cells], Array]) -> None:
+        self.noun = noun
+        self._at = at
+        self._find = means
+        self._means: WeakKeyDictionary[Cells, Array] = WeakKeyDictionary()
+
+    def at(self, points: Array) -> Array:
+        return self._at(points)
+
+    def means(self, cells: Cells) -> Array:
+        if cells not in self._means:
+            self._means[cells] = self._find(cells)
+        return self._means[cells]
+
+
 class Multiple(Layer):
     """Another layer times a number."""
 

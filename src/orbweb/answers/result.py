@@ -47,6 +47,11 @@ class Result(Saved, ABC):
         """Everything that can be drawn, by name."""
 
     @property
+    def usual_layer(self) -> str:
+        """The one that a picture shows unless another is asked for."""
+        return next(iter(self.layers))
+
+    @property
     def listed(self) -> list[str]:
         """The layers that are columns of the table."""
         return list(self.layers)

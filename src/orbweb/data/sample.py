@@ -31,6 +31,7 @@ class Sample(Saved):
     Neither holds the `excess`, which `estimate` adds to whatever a method makes of the rest.
     `effective` is the number of equally weighted independent events that would be as informative.
     No method should go below the scale `finest`, and one that undoes its own blur not below `sharpest`.
+    A method estimates the density relative to the `measure`.
     """
 
     def __init__(
@@ -55,12 +56,7 @@ class Sample(Saved):
         self.seed = seed
         self.given = exact
         self.excess = excess
-        points.flags.writeable = False  # so that grids may keep their stencils
-
-    @property
-    def measure(self) -> Measure:
-        """What the events are relative to."""
-        return Volume(self.space)
+        self.measure: Measure = Volume(space)
 
     @property
     def units(self) -> int:
@@ -92,7 +88,6 @@ class Sample(Saved):
         """Each held-out point, its fold and its weight."""
         site, fold = np.nonzero(self._folds)
         points = self.points if np.array_equal(site, np.arange(len(self.points))) else self.points[site]
-        points.flags.writeable = False
         return points, fold, self._folds[site, fold]
 
     @cached_property

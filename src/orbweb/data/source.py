@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Self
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Summary
+from orbweb.core.measure import Measure, Volume
 from orbweb.core.space import Space
 from orbweb.data.bins import binned_sample
 from orbweb.data.events import Events
@@ -35,15 +37,49 @@ class Source(Saved, ABC):
     count: int
     total: float
     seed: int
+    _measure: Measure | None = None
 
     @abstractmethod
     def summary(self, finest: float) -> Summary:
         """The data with mass 1, good for filters of that scale or more."""
 
-    @property
-    @abstractmethod
+    @cached_property
     def tuning(self) -> tuple[Sample, list[str]]:
         """The sample, and what to say about it."""
+        sample, notes = self._sampled
+        return sample._with(measure=self.measure), notes
+
+    @property
+    @abstractmethod
+    def _sampled(self) -> tuple[Sample, list[str]]: ...
+
+    @property
+    @abstractmethod
+    def pilot(self) -> Events:
+        """The events as they were given, or a random part of them."""
+
+    @property
+    @abstractmethod
+    def reading(self) -> Reading | None:
+        """The events, or the pilot, as they were understood. None for a stream that was loaded from a model."""
+
+    @property
+    @abstractmethod
+    def partitions(self) -> Partitions | None:
+        """All the events, to read again. None likewise."""
+
+    @property
+    def measure(self) -> Measure:
+        """What the events are relative to."""
+        return self._measure or Volume(self.space)
+
+    def relative_to(self, measure: Measure) -> Self:
+        """The same data, of which nothing is read or worked out again."""
+        copy = object.__new__(type(self))
+        copy.__setstate__(
+            {name: value for name, value in vars(self).items() if name != "tuning"} | {"_measure": measure}
+        )
+        return copy
 
     @property
     @abstractmethod
@@ -58,7 +94,10 @@ class Source(Saved, ABC):
 
 class InMemory(Source):
     def __init__(self, space: Space, events: Events, needs: Needs, seed: int) -> None:
-        self.events, self.count, self.total, self.seed = events, events.count, events.total, seed
+        self.events = events
+        self.count = events.count
+        self.total = events.total
+        self.seed = seed
         self.space = _adapted(space, self.summary(0), needs)
 
     @cached_property
@@ -80,8 +119,20 @@ class InMemory(Source):
     def rule(self) -> Rule:
         return self._reading.rule
 
+    @property
+    def pilot(self) -> Events:
+        return self.events
+
+    @property
+    def reading(self) -> Reading:
+        return self._reading
+
+    @property
+    def partitions(self) -> Partitions:
+        return Chunks.of(self.events)
+
     @cached_property
-    def tuning(self) -> tuple[Sample, list[str]]:
+    def _sampled(self) -> tuple[Sample, list[str]]:
         return sample_of(self.space, self._reading, self.seed)
 
 
@@ -89,7 +140,9 @@ class Streamed(Source):
     """Reads the data once for its size and a pilot sample, and once more for what the method needs."""
 
     def __init__(self, space: Space, partitions: Partitions, survey: Survey, needs: Needs, seed: int) -> None:
-        self.count, self.total, self.seed = survey.count, survey.total, seed
+        self.count = survey.count
+        self.total = survey.total
+        self.seed = seed
         self.space = _adapted(space, survey.pilot.summary(survey.total), needs)
         self.found: list[tuple[Sample, list[str]]] = []
         self.__dict__["_live"] = partitions, survey
@@ -108,7 +161,19 @@ class Streamed(Source):
         return shrunk(self.space, summary, finest)
 
     @property
-    def tuning(self) -> tuple[Sample, list[str]]:
+    def pilot(self) -> Events:
+        return self._live[1].pilot
+
+    @property
+    def reading(self) -> Reading | None:
+        return self._reading if "_live" in vars(self) else None
+
+    @property
+    def partitions(self) -> Partitions | None:
+        return self._live[0] if "_live" in vars(self) else None
+
+    @property
+    def _sampled(self) -> tuple[Sample, list[str]]:
         if not self.found:
             self.found.append(binned_sample(self.space, *self._live, self._reading, self.seed))
         return self.found[0]
@@ -136,7 +201,9 @@ def _adapted(space: Space, summary: Summary, needs: Needs) -> Space:
 
 
 def source_for(space: Space, data: Events | Partitions, needs: Needs, seed: int) -> Source:
-    """Small data stay as they are."""
+    """Small data stay as they are, less the rows that weigh nothing."""
+    if isinstance(data, Events) and not (data.weights is None and data.counts is None):
+        data = data[data.mass > 0]
     if isinstance(data, Events) and _fits_in_memory(data, needs):
         return InMemory(space, data, needs, seed)
     partitions = Chunks.of(data) if isinstance(data, Events) else data

@@ -6,20 +6,18 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field, Mixture, Summary
-from orbweb.core.space import Space
 from orbweb.data.excess import Excess
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Source
-from orbweb.filters import Filter, heat
+from orbweb.filters import heat
 from orbweb.methods.base import Fit, Method, Recipe
 from orbweb.methods.kernel import Kernel
-from orbweb.methods.linear import Linear
 
 
-def with_excess(fit: Fit, excess: Excess, space: Space, method: Method) -> Fit:
+def with_excess(fit: Fit, excess: Excess, sample: Sample, method: Method) -> Fit:
     """The fit of all the events, from that of a sample."""
     kernel = _kernel(method, fit.scale, excess)
-    peaks = kernel.smooth(space, excess.summary)
+    peaks = kernel.smooth(fit.domain or sample.space, excess.summary, sample.measure)
     if kernel.g.scale == fit.scale:
         note = f"{excess}. That excess played no part in choosing the bandwidth"
     else:
@@ -29,9 +27,10 @@ def with_excess(fit: Fit, excess: Excess, space: Space, method: Method) -> Fit:
 
 def _kernel(method: Method, scale: float, excess: Excess) -> Kernel:
     """A linear method has one kernel for all the events. Under any other, an excess is as narrow as may be."""
-    if isinstance(method, Linear):
-        return Kernel(Filter(method.shape, scale), method.nonnegative and not method.shape.gaussian)
-    return Kernel(heat(max(excess.scale, getattr(method, "finest", None) or 0)))
+    linear = method.recipe(scale)
+    return (
+        linear if isinstance(linear, Kernel) else Kernel(heat(max(excess.scale, getattr(method, "finest", None) or 0)))
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,8 @@ class WithExcess(Recipe):
         """The excess's part of the density, with each site's share multiplied by its factor."""
         shares = excess.shares * factors
         kernel = _kernel(self.method, self.scale, excess)
-        return shares.sum() * kernel.smooth(self.source.space, Summary(excess.points, shares / shares.sum()))(points)
+        masses = Summary(excess.points, shares / shares.sum())
+        return shares.sum() * kernel.smooth(self.source.space, masses, self.source.measure)(points)
 
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
         """The margins of the rest and of the excess's Poisson counts add as independent errors do."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from orbweb.arrays import Array, blocks
 from orbweb.core.fields import Field, Mixture, Summary
+from orbweb.core.measure import Measure
 from orbweb.core.space import Space
 from orbweb.core.terms import clipped, tabulated
 from orbweb.data.sample import Replicates, Sample
@@ -26,26 +27,35 @@ class Kernel(Recipe):
     def signed(self) -> bool:  # type: ignore[override]
         return not (self.project or self.g.shape.gaussian)
 
-    def smooth(self, space: Space, data: Summary) -> Field:
+    def smooth(self, space: Space, data: Summary, measure: Measure) -> Field:
+        """The estimate, relative to the measure."""
         estimate = space.smooth(data, self.g, self.rough)
         if not self.project:
-            return estimate
+            return measure.relative(estimate, self.g)
         level, mass = _projection(space, estimate)
-        return Mixture([(1 / float(mass.mean()), clipped(space, estimate, level))])
+        return Mixture([(1 / float(mass.mean()), measure.relative(clipped(space, estimate, level), self.g))])
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
-        return self.smooth(sample.space, data)
+        return self.smooth(sample.space, data, sample.measure)
+
+    def held_out(self, sample: Sample) -> Array:
+        points, fold, _ = sample.held
+        estimate = self.fit(sample, sample.training)
+        return estimate.at(points, fold) / sample.measure.mass(estimate)
 
     def final(self, sample: Sample) -> Field:
-        return self.smooth(sample.space, sample.exact)
+        return self.smooth(sample.space, sample.exact, sample.measure)
 
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
         """The estimate is a sum over independent batches, so their scatter gives its variance in one pass."""
-        space, count = sample.space, min(sample.units, BATCHES)
-        total, squares, products, spread = *np.zeros((3, len(points))), 0.0
+        space = sample.space
+        count = min(sample.units, BATCHES)
+        total, squares, products = np.zeros((3, len(points)))
+        spread = 0.0
         for columns in blocks(count, columns_at_once(sample, points)):
             batches = sample.batches(count, columns)
-            values, shares = space.smooth(batches, self.g, self.rough).at(points), batches.weights.sum(axis=0)
+            values = sample.measure.relative(space.smooth(batches, self.g, self.rough), self.g).at(points)
+            shares = batches.weights.sum(axis=0)
             total += values.sum(axis=1)
             squares += np.einsum("ij,ij->i", values, values)
             products += values @ shares

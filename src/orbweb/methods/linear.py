@@ -51,12 +51,12 @@ class Linear(Method):
     def fit(self, source: Source) -> Fit:
         if scale := self.scale:
             kernel = self.recipe(scale)
-            return Fit(kernel, kernel.smooth(source.space, source.summary(scale)), scale)
+            return Fit(kernel, kernel.smooth(source.space, source.summary(scale), source.measure), scale)
         sample, notes = source.tuning
         scale = heat_bandwidth(sample) if self.shape.gaussian else least_squares_bandwidth(sample, self.shape)
         kernel = self.recipe(scale)
         space = sample.space.window.widened(self._reach(scale))
-        estimate = kernel.smooth(space, sample.exact)
+        estimate = kernel.smooth(space, sample.exact, sample.measure)
         estimate = estimate if kernel.signed else floored(space, estimate)
         return Fit(kernel, estimate, scale, ["the bandwidth was chosen by cross-validation", *notes], domain=space)
 

@@ -54,15 +54,15 @@ def heat_bandwidth(sample: Sample, refine: int = 2) -> float:
 
 
 def least_squares_bandwidth(sample: Sample, shape: Shape) -> float:
-    """By least-squares cross-validation, which needs no positive estimate: ∫f̂² is g² summed over pairs."""
-    space, (points, _, weights) = sample.space, sample.held
+    """By least-squares cross-validation, which needs no positive estimate."""
+    weights = sample.held[2]
     pilot = heat_bandwidth(sample)
     unit = float(weights @ heat_held_out(sample, pilot))
 
     def score(scale: float) -> float:
         report(f"trying the scale {scale:.3g}")
         g = Filter(shape, scale)
-        square = weights @ space.smooth(sample.whole, g.squared(), rough=True)(points)
+        square = sample.measure.square(sample.whole, g)
         return float(2 * weights @ Kernel(g, rough=True).held_out(sample) - square) / unit
 
-    return search(sample, score, min(4 * pilot, space.scales()[1]), sample.finest)
+    return search(sample, score, min(4 * pilot, sample.space.scales()[1]), sample.finest)

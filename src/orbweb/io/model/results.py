@@ -7,7 +7,9 @@ from orbweb.core.records import Entries, Record
 from orbweb.data.naming import Naming
 from orbweb.data.records import restored_source, source_record
 from orbweb.density import Density
-from orbweb.estimation import Refitted
+from orbweb.estimation import restored_recipe
+from orbweb.exposure.measure import Exposure
+from orbweb.io.model.exposure import exposure_record, restored_exposure
 from orbweb.io.model.names import method_record, restored_method, restored_space, space_record
 from orbweb.io.model.terms import field_record, restored_field, restored_term, term_record
 from orbweb.methods.base import Fit
@@ -30,6 +32,7 @@ def density_record(density: Density) -> Entries:
         "domain": None if density.domain is density.space else space_record(density.domain),
         "naming": dataclasses.asdict(density.naming),
         "events": source_record(density.source),
+        "exposure": exposure_record(density.measure) if isinstance(density.measure, Exposure) else None,
         "method": method_record(density.method),
         "estimate": _estimate_record(density.fit),
     }
@@ -53,6 +56,8 @@ def restored_density(record: Record) -> Density:
         domain = restored_space(record.record("domain"))
         record.require(type(domain) is type(space) and domain.dim == space.dim, "domain", "like the space")
     source = restored_source(domain, record.record("events"))
+    exposure = restored_exposure(domain, record.record("exposure")) if record.has("exposure") else None
+    source = source.relative_to(exposure) if exposure else source
     method = restored_method(record.record("method"))
     estimate = record.record("estimate")
     scale = estimate.positive("bandwidth")
@@ -63,8 +68,8 @@ def restored_density(record: Record) -> Density:
         time = posterior.array("time", (None,))
         times = time, posterior.array("probability", time.shape)
     fit = Fit(
-        method.recipe(scale) or Refitted(source, method),
-        restored_field(domain, estimate, "terms"),
+        restored_recipe(source, method, scale),
+        restored_field(domain, estimate, "terms", exposure),
         scale,
         estimate.texts("notes"),
         local=restored_term(domain, local) if local else None,

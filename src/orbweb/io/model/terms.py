@@ -6,6 +6,7 @@ from orbweb.core.fields import Clipped, Field, Gridded, Mixture, Summary
 from orbweb.core.records import Entries, Record
 from orbweb.core.space import Space
 from orbweb.core.terms import Reference, Smoothed
+from orbweb.exposure.fields import Ratio, Weight, Weighted
 from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter
 from orbweb.io.model.names import profile_record, restored_profile
 
@@ -18,6 +19,10 @@ def field_record(field: Field) -> list[Entries]:
 
 def term_record(part: Field) -> Entries:
     match part:
+        case Weighted():
+            return term_record(part.relative) | {"factor": part.factor}
+        case Ratio():
+            return term_record(part.events) | {"over": term_record(part.weight), "floor": part.floor}
         case Reference():
             return {"kind": "reference"}
         case Gridded():
@@ -32,14 +37,20 @@ def term_record(part: Field) -> Entries:
     raise ValueError("a density made by from_function holds code, so it cannot be saved")
 
 
-def restored_field(space: Space, record: Record, key: str) -> Field:
-    terms = [(term.number("weight", 0), restored_term(space, term)) for term in record.records(key)]
-    record.require(any(weight for weight, _ in terms), key, "a list of terms with some weight")
+def restored_field(space: Space, record: Record, key: str, weight: Weight | None = None) -> Field:
+    """With a `weight`, the terms are relative to it."""
+    terms = []
+    for term in record.records(key):
+        part = restored_term(space, term)
+        term.require(term.has("factor") == (weight is not None), "factor", "given just when there is an exposure")
+        terms.append((term.number("weight", 0), Weighted(part, weight, term.positive("factor")) if weight else part))
+    record.require(any(share for share, _ in terms), key, "a list of terms with some weight")
     return terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else Mixture(terms)
 
 
 def restored_term(space: Space, term: Record) -> Field:
-    return term.choice("kind", {"reference": _reference, "nodal": _nodal, "kernel": _kernel})(space, term)
+    part = term.choice("kind", {"reference": _reference, "nodal": _nodal, "kernel": _kernel})(space, term)
+    return Ratio(part, restored_term(space, term.record("over")), term.positive("floor")) if term.has("over") else part
 
 
 def _reference(space: Space, term: Record) -> Field:

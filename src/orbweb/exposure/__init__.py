@@ -1,0 +1,1 @@
+"""Exposure and covariates: what the events would be proportional to if the risk were even."""

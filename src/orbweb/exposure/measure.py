@@ -1,0 +1,200 @@
+"""A measure whose weight is an exposure times the effects of covariates."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orbweb.arrays import Array, Random, choose
+from orbweb.core.cells import Cells
+from orbweb.core.fields import Field, Mixture, Summary
+from orbweb.core.grid import Grid
+from orbweb.core.measure import Measure
+from orbweb.core.space import Space
+from orbweb.core.terms import Reference, draws
+from orbweb.exposure.factors import AtJunctions, ByField, ByRow, Factor, Places
+from orbweb.exposure.features import Features, Gap, Patches
+from orbweb.exposure.fields import Ratio, Weighted, mean_in, thinned
+from orbweb.filters import TOLERANCE, Filter, heat
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+PROBES = 20_000  # from which a function's mean is found. It only sets a unit, so 1% is enough
+PATCHES_PER_KERNEL = 2  # along a line that is four of Gauss's points, which integrate it within 1e-4
+REACH = 8  # bandwidths beyond the data to which a weight is smoothed, so that it is whole wherever their kernels are
+NOISE = 10 * TOLERANCE  # of the mean weight; a smoothed weight below this is mostly the error of the smoothing
+
+
+class Exposure(Measure):
+    """Its weight is the product of some factors, over its `mean`.
+
+    Attributes:
+        level: The exposure itself, in the user's unit. None if only covariates were given.
+        effects: The factors by which covariates multiply it.
+        table: What to tell about those.
+        focus: Some of the events, around which it is integrated most finely.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        features: Features | None,
+        level: Factor | None,
+        effects: tuple[Factor, ...] = (),
+        table: "DataFrame | None" = None,
+        mean: float = 1.0,
+        focus: Array | None = None,
+    ) -> None:
+        self.space = space
+        self.features = features
+        self.level = level
+        self.effects = effects
+        self.table = table
+        self.mean = mean
+        self.focus = focus
+
+    def normalised(self) -> "Exposure":
+        """With the mean weight 1. A function that is zero nearly everywhere takes its unit from the events."""
+        if self.features:
+            nodes, weight = self.quadrature(Reference(self.space))
+            mean = float(np.average(weight, weights=nodes.weights[:, 0]))
+        else:
+            mean = float(self.at(self.space.draw_reference(PROBES, np.random.default_rng(0))).mean())
+        assert self.focus is not None
+        return self._with(mean=self.mean * (mean or float(self.at(self.focus[:PROBES]).mean())))
+
+    def broad_field(self) -> Field:
+        """One whose `nodes` cover the space, or as much of it as the events do."""
+        assert self.focus is not None
+        scale = self.space.scales()[1] / 8
+        return self.space.smooth(Summary(self.focus, np.full(len(self.focus), 1 / len(self.focus))), heat(scale), True)
+
+    def places(self, points: Array, row: Array | None = None) -> Places:
+        return Places(self.space, self.features, points, row)
+
+    def weigh(self, places: Places) -> Array:
+        weight = np.full(len(places.points), 1 / self.mean)
+        for factor in filter(None, (self.level, *self.effects)):
+            weight *= factor.at(places)
+        return weight
+
+    def at(self, points: Array) -> Array:
+        return self.weigh(self.places(points))
+
+    def level_at(self, points: Array) -> Array:
+        return self.level.at(self.places(points)) if self.level else np.ones(len(points))
+
+    @cached_property
+    def _patched(self) -> dict[float, tuple[Patches, Array]]:
+        return {}
+
+    @cached_property
+    def _gap(self) -> Gap | None:
+        from scipy.spatial import KDTree
+
+        coordinates = self.space.coordinates
+        if coordinates is None or self.focus is None:
+            return None
+        tree = KDTree(coordinates.embed(self.focus))
+        return lambda points: tree.query(coordinates.embed(points))[0]
+
+    def _patches(self, scale: float) -> tuple[Patches, Array]:
+        """Patches that resolve a scale, and the weight of each. Octaves of scale share them."""
+        assert self.features is not None
+        spacing = float(2 ** np.floor(np.log2(scale / PATCHES_PER_KERNEL)))
+        if spacing not in self._patched:
+            patches = self.features.patches(spacing, self._gap)
+            self._patched.clear()
+            self._patched[spacing] = patches, self.weigh(self.places(patches.points, patches.row))
+        return self._patched[spacing]
+
+    def nodes(self, field: Field) -> tuple[Places, Array]:
+        """Places at which to integrate a field times anything that jumps from row to row, and the size of each."""
+        if not self.features:
+            points, size = self.space.window.widened(REACH * field.scale).quadrature(field)
+            return self.places(points), size
+        patches = self._patches(field.scale)[0]
+        return self.places(patches.points, patches.row), patches.size
+
+    def quadrature(self, field: Field) -> tuple[Summary, Array]:
+        """`nodes` with their sizes, and the weight at each."""
+        places, size = self.nodes(field)
+        return Summary(places.points, size), self.weigh(places)
+
+    def on(self, grid: Grid) -> Array:
+        """Spread as events are, where a node holds a few patches, and otherwise read at the node."""
+        values = self.at(grid.points)
+        if self.features:
+            patches, weight = self._patches(grid.scale / 2)
+            held, weighted = grid.spread(patches.points, patches.size[:, None] * np.column_stack([weight**0, weight])).T
+            covered = np.abs(held - 1) < 0.25
+            values[covered] = np.maximum(weighted[covered], 0) / held[covered]
+        return values
+
+    def _means(self, cells: Cells, factors: "Exposure") -> Array:
+        if not self.features:
+            return factors.at(cells.centres())
+        patches = self._patches(float(np.median(cells.size)) ** (1 / self.space.dim))[0]
+        values = factors.weigh(self.places(patches.points, patches.row))
+        return mean_in(cells, patches.points, patches.size, values, factors.at)
+
+    def means(self, cells: Cells) -> Array:
+        return self._means(cells, self)
+
+    def level_means(self, cells: Cells) -> Array:
+        return self._means(cells, self._with(effects=(), mean=1.0))
+
+    @property
+    def _jumps_only(self) -> bool:
+        """Whether the weight is the same all over a patch of any size."""
+        return all(isinstance(factor, ByRow | AtJunctions | None) for factor in (self.level, *self.effects))
+
+    def draw(self, n: int, rng: Random) -> Array:
+        if self.features:
+            patches, weight = self._patches(self.space.scales()[1] if self._jumps_only else self.space.scales()[0])
+            return patches.scatter(choose(weight * patches.size, n, rng), rng)
+        level = self.level
+        if isinstance(level, ByField):  # which may be far too narrow to find by chance
+            effects = self._with(level=None)
+            return thinned(lambda k: draws(level.domain, level.field, k, int(rng.integers(2**62))), effects.at, n, rng)
+        return thinned(lambda count: self.space.draw_reference(count, rng), self.at, n, rng)
+
+    @cached_property
+    def _smoothed(self) -> dict[Filter, Field]:
+        return {}
+
+    def relative(self, smoothed: Field, g: Filter) -> Field:
+        if g not in self._smoothed:
+            nodes, weight = self.quadrature(smoothed)
+            self._smoothed.clear()
+            self._smoothed[g] = self.space.smooth(Summary(nodes.points, nodes.weights[:, 0] * weight), g)
+        # A filter that rings can take the smoothed weight through zero, beside a mask.
+        return Ratio(smoothed, self._smoothed[g], NOISE if g.shape.gaussian else NOISE**0.5)
+
+    def _integral(self, relative: Field, power: int = 1) -> float:
+        nodes, weight = self.quadrature(relative.events if isinstance(relative, Ratio) else relative)
+        return float((nodes.weights[:, 0] * weight) @ (relative.at(nodes.points) ** power).mean(axis=1))
+
+    def mass(self, relative: Field) -> float:
+        return self._integral(relative)
+
+    def square(self, masses: Summary, g: Filter) -> float:
+        return self._integral(self.relative(self.space.smooth(masses, g, rough=True), g), power=2)
+
+    def absolute(self, relative: Field) -> Field:
+        terms = []
+        for weight, part in relative.parts():
+            mass = self._part_mass(part)
+            if mass > 0:
+                terms.append((weight * mass, Weighted(part, self, 1 / mass)))
+        total = sum(weight for weight, _ in terms)
+        return Mixture([(weight / total, part) for weight, part in terms])
+
+    def _part_mass(self, part: Field) -> float:
+        """The reference's is known. Other parts may be far finer than the patches, so their own cells measure them."""
+        if isinstance(part, Reference):
+            return 1.0
+        if not self.features:
+            return self._integral(part)
+        return float(Weighted(part, self, 1.0).integrals(self.space.cells(part, None)).sum())
