@@ -187,6 +187,8 @@ WIDE_SKY = "ra,dec/" + "/".join(f"{2 * i},{15 * i - 80}" for i in range(12))
         (f"direction/{WINDS[:-4]}" + "/0" * 12, DEGREES, {}, "north or calm"),
         ("id,year/1,2020/2,2021", ow.Euclidean, {}, "--columns"),
         ("x/45°30", ow.Euclidean, {}, "--columns"),
+        ("length,mass/39.1 mm,5/40 mm,7", ow.Euclidean, {}, "'length' must hold numbers"),
+        ("direction/10/65.2-", DEGREES, {}, "line 3"),
         ("x,y/1,2", ow.Euclidean, {"angles": "radians"}, "--angles has no effect"),
         ("x,y/1,2", ow.Euclidean, {"crs": 4326}, "--crs has no effect"),
         ("lon,lat/1,2", ow.Sphere(), {"drop_far": True}, "--drop-far has no effect"),
@@ -355,5 +357,13 @@ def test_a_globe_is_that_of_the_events_crs(orbweb):
     facts = json.loads(
         orbweb("fit mars.parquet --on sphere --bandwidth 1000km --resolution 20deg -o out.parquet --json")
     )
-    assert facts["bandwidth"] == pytest.approx(1000 / 3389.5, rel=1e-3)
+    assert facts["bandwidth"] == pytest.approx(1000 / 3396.19)
     assert gpd.read_parquet("out.parquet").crs.ellipsoid.semi_major_metre == pytest.approx(3_396_190)
+
+
+def test_an_order_is_read_as_numbers_or_as_times(read):
+    assert read("x;t/1;0,5/2;1,5", ow.Euclidean, order="t").events.order.tolist() == [0.5, 1.5]
+    times = read("x,t/1,2024-03-01T10:00:00Z/2,2024-03-01T12:00:00+01:00", ow.Euclidean, order="t").events.order
+    assert np.diff(times) == np.timedelta64(1, "h")
+    with pytest.raises(ValueError, match="order"):
+        read("x,t\n1,03/04/2024\n2,04/04/2024", ow.Euclidean, order="t")

@@ -104,6 +104,9 @@ def fit(
     weights: Annotated[str | None, option("A column of importance or severity.", metavar="COLUMN")] = None,
     counts: Annotated[str | None, option("A column with the number of events in each row.", metavar="COLUMN")] = None,
     groups: Annotated[str | None, option("A column that labels dependent events.", metavar="COLUMN")] = None,
+    order: Annotated[
+        str | None, option("A column of times, where rows depend on earlier ones, as GPS fixes do.", metavar="COLUMN")
+    ] = None,
     by: Annotated[str | None, option("Fit one density for each value of this column.", metavar="COLUMN")] = None,
     where: Where = None,
     missing: Missing = None,

@@ -21,6 +21,7 @@ class Options:
     weights: str | None = None
     counts: str | None = None
     groups: str | None = None
+    order: str | None = None
     by: str | None = None
     where: list[str] | None = None
     missing: list[str] | None = None

@@ -23,6 +23,7 @@ DATE_WORDS = frozenset(["date", "datetime", "timestamp", "unix", "epoch", "year"
 # Alone, these name a date or a counter. In a longer name, such as cups_per_day, they may not.
 COUNTERS = frozenset(["day", "dd", "doy", "week", "n", "num", "number", "count", "case", "record", "obs"])
 DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?|\d\d?\.\d\d?\.\d{4}")
+DECORATED = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,]*(?P<unit>\s?[%$€£]|\s[^\W\d]{1,4}(/\w)?|[mck]?m|k?g|)[-)]?")
 LONGEST_MONTH = 31
 SHORTEST_RUN = 5  # fewer consecutive whole numbers could well be measurements
 
@@ -129,11 +130,20 @@ def unnamed(survey: Survey, layout: Layout) -> Choice:
 
 def measurements(survey: Survey, also: Callable[[str], bool] | None = None) -> list[str]:
     """The columns of numbers, or of which `also` is true, that are not ids, dates or counters."""
-    numeric = [name for name in survey.free if is_numeric(survey.table.head[name])]
+    numeric = [name for name in survey.free if is_numeric(survey.table.head[name]) or _is_decorated(survey, name)]
+    if empty := [name for name in survey.free if not survey.cells(name) and not name.startswith("unnamed")]:
+        survey.assume(f"columns that start with no values are no coordinates: {listed(empty)} (see --columns)")
     counting = [name for name in numeric if _is_label(survey, name) or _is_run(survey, name) and len(numeric) > 1]
     if counting:
         survey.assume(f"ids, dates and counters are no coordinates: {listed(counting)} (see --columns)")
     return [name for name in survey.free if name not in counting and (name in numeric or also and also(name))]
+
+
+def _is_decorated(survey: Survey, name: str) -> bool:
+    """Whether a column holds numbers such as 39.1 mm or (5). To pass over it would lose an axis without a word."""
+    cells = survey.cells(name)
+    found = [match for cell in cells if (match := DECORATED.fullmatch(cell))]
+    return 2 * len(found) > len(cells) and len({match["unit"] for match in found}) == 1
 
 
 def _is_label(survey: Survey, name: str) -> bool:
@@ -162,6 +172,8 @@ def usual(layouts: Sequence[Layout]) -> str:
 
 
 def unclear(survey: Survey, expected: str, advice: str = "Name them with --columns") -> ValueError:
+    if not len(survey.table.head):
+        return ValueError(f"{survey.table.path} has no events")
     return ValueError(
         f"{survey.table.path}: cannot tell which columns locate the events. Expected {expected}, but it has "
         f"{listed(survey.table.columns)}. {advice}"

@@ -11,7 +11,7 @@ from orbweb.arrays import Array
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.errors import FarError, RowsError, plural, reject
-from orbweb.io.cells import labels, numeric, stored_as_numbers
+from orbweb.io.cells import is_numeric, labels, numeric, stored_as_numbers
 from orbweb.io.events.locators.registry import locator_for
 from orbweb.io.events.meanings import NUMBER, VERTEX
 from orbweb.io.events.rows import CODED, Column, Rows, Tally
@@ -54,6 +54,9 @@ class Reader:
         self.located = located or [name for name in self.locator.consulted if not survey.table.spatial]
         compared = [name for condition, name in self.conditions.items() if condition.on_numbers]
         numbers = [column.name for column in self.locator.columns if column.meaning is not VERTEX]
+        self.numbered = "order" in self.roles and _counts_up(survey, self.roles["order"])
+        if self.numbered:
+            compared.append(self.roles["order"])
         self.decimal = survey.decimal([*numbers, *compared])
         self.amounts = {
             role: Column.of(survey, name, NUMBER, self.decimal)
@@ -109,11 +112,14 @@ class Reader:
             far = np.isin(np.arange(len(rows.kept)), error.rows)
             return self.locator.placed(points[rows.leave_out(far, "too far from the space")], rows.tally)
 
-    def _extras(self, rows: Rows, points: Array) -> dict[str, Array | None]:
-        extras: dict[str, Array | None] = {}
+    def _extras(self, rows: Rows, points: Array) -> dict[str, Array | pd.Series | None]:
+        extras: dict[str, Array | pd.Series | None] = {}
         for role, column in self.amounts.items():
             extras[role] = amounts = numeric(rows.cells(column.name), self.decimal)
             reject(np.isnan(amounts), f"column {column.name!r} has empty cells")
+        if "order" in self.roles:
+            cells = rows.cells(self.roles["order"])
+            extras["order"] = numeric(cells, self.decimal) if self.numbered else cells
         if "groups" not in self.roles:
             return extras | {"groups": self.locator.groups(rows, points)}
         groups = labels(rows.cells(self.roles["groups"]))
@@ -143,3 +149,8 @@ class Reader:
                 f"  snapped    {tally.used:,} to the lines, by at most {tally.moved:.3g} {plural(self.space.unit)}"
             )
         return lines
+
+
+def _counts_up(survey: Survey, name: str) -> bool:
+    """Whether a column that orders the rows holds numbers, and not dates such as 01.03.2024."""
+    return is_numeric(survey.table.head[name]) and all(cell.count(".") < 2 for cell in survey.cells(name))

@@ -99,6 +99,7 @@ def read_events(
     weights: str | None = None,
     counts: str | None = None,
     groups: str | None = None,
+    order: str | None = None,
     by: str | None = None,
     where: str | Sequence[str] | None = None,
     missing: str | float | Sequence[str | float] | None = None,
@@ -122,6 +123,7 @@ def read_events(
         weights: A column of importance or severity.
         counts: A column with the number of events in each row.
         groups: A column that labels dependent events.
+        order: A column of times or sequence numbers, where rows may depend on those before them.
         by: A column by whose values `split` parts the events.
         where: Conditions that a row must meet, such as `"year>=2020"` or `"species=tiger,leopard"`.
         missing: Codes for a missing value, besides the usual ones. Their rows are counted and left out.
@@ -152,6 +154,7 @@ def read_events(
         weights=weights,
         counts=counts,
         groups=groups,
+        order=order,
         by=by,
         where=where,
         missing=missing,

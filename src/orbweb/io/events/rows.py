@@ -72,6 +72,7 @@ class Column:
     def parse(self, cells: pd.Series) -> tuple[Array, Array]:
         """The values, which are NaN where there is none, and which of those cells hold a code."""
         bare = bare_numbers(cells, self.decimal)
+        reject(np.isinf(bare), f"column {self.name.strip()!r} must hold finite numbers", bare)
         coded = pd.Series(bare).isin(self.codes).to_numpy(copy=True)
         values = units.converted(np.where(coded, np.nan, bare), self.unit, self.turn)
         others = np.flatnonzero(np.isnan(bare))

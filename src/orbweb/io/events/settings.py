@@ -24,6 +24,7 @@ class Settings:
     weights: str | None = None
     counts: str | None = None
     groups: str | None = None
+    order: str | None = None
     by: str | None = None
     where: str | Sequence[str] | None = None
     missing: str | float | Sequence[str | float] | None = None
@@ -54,7 +55,7 @@ class Settings:
     @property
     def roles(self) -> dict[str, str]:
         """The columns that say something about an event other than its place."""
-        names = {"weights": self.weights, "counts": self.counts, "groups": self.groups, "by": self.by}
+        names = {"weights": self.weights, "counts": self.counts, "groups": self.groups, "order": self.order, "by": self.by}
         for role, name in names.items():
             if not isinstance(name, str | None):
                 raise ValueError(f"{role} must be the name of a column, got {type(name).__name__}")

@@ -9,9 +9,9 @@ MARKS = str.maketrans(
 )
 SEXAGESIMAL = re.compile(
     rf"""(?P<sign>[-+]?)\s*(?P<whole>{PART})
-    (?:(?:\s*(?P<mark>°|deg(?:rees?)?|d|h|:)\s*|\s+|-)
+    (?:(?:\s*(?P<mark>°|deg(?:rees?)?|d|h|:)\s*|\s+|-(?=\d))
         (?:(?P<minutes>{PART})
-            (?:(?:\s*['m:]\s*|\s+|-)(?:(?P<seconds>{PART})\s*(?:"|''|s)?)?)?
+            (?:(?:\s*['m:]\s*|\s+|-(?=\d))(?:(?P<seconds>{PART})\s*(?:"|''|s)?)?)?
         )?
     )?""",
     re.VERBOSE,

@@ -39,7 +39,7 @@ def locating(survey: Survey, width: int | None) -> list[str] | Geometry:
             return list(choice)
     if width in (None, 2, 3) and (geometry := Geometry.written(survey)):
         return geometry
-    names = choosing.measurements(survey)
+    names = choosing.measurements(survey, lambda name: _is_angle(survey, name))
     if not names or width not in (None, len(names)):
         raise choosing.unclear(survey, f"{width or 'some'} columns of measurements")
     if len(survey.model.columns) > 1 and not all(name.isdigit() for name in [*names, *survey.model.columns]):
@@ -54,6 +54,10 @@ def dimension(survey: Survey) -> int:
         return len(found)
     heights = found.glimpse(survey)[:, 2]
     return 3 if len(heights) and np.ptp(heights) > 0 else 2
+
+
+def _is_angle(survey: Survey, name: str) -> bool:
+    return any(meaning.is_in(name) and survey.suits(name, meaning) for meaning in NAMED_ANGLES)
 
 
 def _meaning(survey: Survey, name: str) -> Meaning:

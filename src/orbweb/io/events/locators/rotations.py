@@ -157,9 +157,7 @@ class Orientations(Locator[SO3]):
             rows.leave_out(self.phases.names(rows) != self.phase, f"of phases other than {self.phase} (see --phase)")
         if self.foreign:
             rows.leave_out(np.isin(self.phases.names(rows), self.foreign), "of a phase with another symmetry")
-        angles = rows.numbers(self.columns)
-        reject(~np.isfinite(angles).all(axis=1), "angles must be finite")
-        return angles
+        return rows.numbers(self.columns)
 
     def placed(self, points: Array, tally: Tally) -> Array:
         return self.space.check(Rotation.from_euler("ZXZ", points, degrees=True) if len(points) else points)
