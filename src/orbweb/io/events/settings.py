@@ -55,7 +55,13 @@ class Settings:
     @property
     def roles(self) -> dict[str, str]:
         """The columns that say something about an event other than its place."""
-        names = {"weights": self.weights, "counts": self.counts, "groups": self.groups, "order": self.order, "by": self.by}
+        names = {
+            "weights": self.weights,
+            "counts": self.counts,
+            "groups": self.groups,
+            "order": self.order,
+            "by": self.by,
+        }
         for role, name in names.items():
             if not isinstance(name, str | None):
                 raise ValueError(f"{role} must be the name of a column, got {type(name).__name__}")

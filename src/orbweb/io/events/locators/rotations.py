@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.spatial.transform import Rotation
 
 from orbweb.arrays import Array
-from orbweb.errors import reject
 from orbweb.io.cells import bare_numbers, labels
 from orbweb.io.events import choosing, units
 from orbweb.io.events.locators.base import Locator
