@@ -18,17 +18,24 @@ CHANCE = 1e-4  # of so high a count, even then
 
 @dataclass(frozen=True, eq=False)
 class Suspects:
-    """Sites that may have an excess, and the number of independent events that each is `expected` to have."""
+    """Sites that may have an excess.
 
-    sites: Array  # their numbers among the sites that were judged
+    Attributes:
+        sites: Their numbers among the sites that were judged.
+        usual: The independent events at a site like each, which stay in the sample.
+        expected: The most that its neighbours predict for each, which an excess must stand clear of.
+    """
+
+    sites: Array
     places: Places
+    usual: Array
     expected: Array
 
     def surplus(self, counts: Array) -> Array:
         """The share of each site's events that is an excess, given how many it has."""
         from scipy.special import gammainc
 
-        beyond = counts - self.expected
+        beyond = counts - self.usual
         clear = (beyond >= FEWEST) & (gammainc(np.maximum(counts, 1), SLACK * self.expected) < CHANCE)
         return np.where(clear, beyond / np.maximum(counts, 1), 0.0)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from orbweb.arrays import Array, Random, blocks, quantiles, ranges
 from orbweb.core.space import Space
+from orbweb.data.excess import FEWEST, SLACK
 from orbweb.data.sites import MOST_DIMENSIONS, Places, Sites, clipped, measured
 
 FEWEST_SITES = 20  # shared ones; fewer are not a system of geocoding
@@ -17,6 +18,7 @@ AT_LANDMARKS = 0.25  # the share of events at junctions, from which they count a
 REACH = 0.7  # of a cell, over the distance to the last of its neighbours
 WIDEST = 3.0  # a cell's reach, over the width of the typical event's cell
 NEIGHBOURS = 8
+DOMINANT = 3.0  # times the count of all the other neighbours, above which one is not believed
 PROBES = 600  # draws that compare the size of a cell with its neighbours'
 POOL = 256  # points that stand for one cell
 PATIENCE = 12  # draws that miss a cell, after which they are made narrower
@@ -88,14 +90,15 @@ class Geocoding:
         nearest = KDTree(embed(self.places.points)).query(embed(points))[1]
         return np.where(uniform[:, None] < self.share, self.places.points[nearest], points)
 
-    def expected(self, space: Space, counts: Array, chosen: Array) -> Array:
-        """What the neighbours predict for some places, given the counts at all and the sizes of their cells."""
+    def expected(self, space: Space, counts: Array, chosen: Array) -> tuple[Array, Array]:
+        """The usual count around some places, and the most that their neighbours and their cells' sizes predict."""
         from scipy.spatial import KDTree
 
         coordinates = measured(space)
         xy = coordinates.embed(self.places.points)
         tree = KDTree(xy)
         rng = np.random.default_rng(0)
+        usual = np.empty(len(chosen))
         expected = np.empty(len(chosen))
         for rows in blocks(len(chosen), 200_000 / PROBES):
             distance, near = tree.query(xy[chosen[rows]], NEIGHBOURS + 1)
@@ -104,11 +107,14 @@ class Geocoding:
             hit = tree.query(coordinates.embed(probes))[1].reshape(-1, 1, PROBES)
             sizes = (hit == near[..., None]).sum(axis=2)
             around = np.sort(counts[near[:, 1:]], axis=1)
-            around[:, -1] = around[:, -2]  # a neighbour may have an excess of its own
+            # One busy neighbour shows that such counts occur here, unless it has an excess of its own.
+            busiest = np.minimum(around[:, -1], DOMINANT * around[:, :-1].sum(axis=1)) * (around[:, -1] >= FEWEST)
+            around[:, -1] = around[:, -2]
             own = sizes[:, 0] + 2 * np.sqrt(sizes[:, 0])  # at the top of what the draws allow
             by_size = around.sum(axis=1) * own / np.maximum(sizes[:, 1:].sum(axis=1), own + 1)
-            expected[rows] = np.maximum(by_size, np.median(around, axis=1))
-        return expected
+            usual[rows] = np.median(around, axis=1)
+            expected[rows] = np.max([by_size, usual[rows], busiest / SLACK], axis=0)
+        return usual, expected
 
 
 def _shared(counts: Array) -> Array:

@@ -104,19 +104,21 @@ def find_suspects(space: Space, rule: Rule, sites: Sites, seen: float = 1.0) -> 
     counts = np.ceil(sites.counts / rule.copies)
     rows = np.flatnonzero(counts > max(FEWEST * seen**2, 1))
     if space.coordinates is None or not len(rows):
-        return Suspects(rows[:0], Places(sites.points[:0], 0.0), np.zeros(0))
+        return Suspects(rows[:0], Places(sites.points[:0], 0.0), np.zeros(0), np.zeros(0))
     if rule.lattice is not None and rule.independent:
         expected = rule.lattice.expected(sites.points, counts, rows)
     else:
         expected = _among_sites(space, sites, counts, rows)
+    usual = expected.copy()
     if rule.geocoding is not None:
         place = rule.geocoded(space, sites.points)
         totals = np.bincount(place[place >= 0], counts[place >= 0], len(rule.geocoding.places))
         shared = (place[rows] >= 0) & (counts[rows] > SLACK * expected)
-        expected[shared] = rule.geocoding.expected(space, totals, place[rows[shared]])
+        usual[shared], expected[shared] = rule.geocoding.expected(space, totals, place[rows[shared]])
     high = counts[rows] > SLACK * expected
-    expected = (expected[high] + STRAYS * (sites.radius > 0 and seen < 1)) / seen
-    return Suspects(rows[high], Places(sites.points[rows[high]], sites.radius), np.maximum(expected, 1))
+    strays = STRAYS if sites.radius > 0 and seen < 1 else 0
+    predictions = np.maximum((np.array([usual, expected])[:, high] + strays) / seen, 1)
+    return Suspects(rows[high], Places(sites.points[rows[high]], sites.radius), *predictions)
 
 
 def _among_sites(space: Space, sites: Sites, counts: Array, rows: Array) -> Array:
