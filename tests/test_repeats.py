@@ -114,7 +114,7 @@ def test_a_black_spot_ranks_first_and_leaves_the_rest(method, record):
 def test_a_tuned_heat_keeps_one_bandwidth_for_all_the_events(fit):
     events = np.vstack([crashes(), np.tile([900, 200], (40, 1))])
     density = fit(TOWN, events, ow.Heat())
-    assert density.bandwidth == pytest.approx(ow.estimate(TOWN, crashes(), ow.Heat()).bandwidth, rel=0.3)
+    assert density.bandwidth == pytest.approx(fit(TOWN, crashes(), ow.Heat()).bandwidth, rel=0.3)
     fixed = ow.estimate(TOWN, events, ow.Heat(density.bandwidth))
     assert density.pdf(events) == pytest.approx(fixed.pdf(events), rel=0.02)
 
@@ -197,9 +197,11 @@ def test_a_spike_among_heaps_is_still_an_excess():
 def test_rounding_and_groups_both_apply(fit):
     rng = np.random.default_rng(0)
     day = np.arange(4800) // 24
-    degrees = np.rint(rng.normal(180, 40, 200)[day] + rng.normal(0, 15, 4800)) % 360
-    density = fit(ow.Circle(360), degrees, ow.Heat(), groups=day)
-    assert 5 < density.bandwidth < 30 and "rounded to 1" in repr(density)
+    degrees = rng.normal(180, 40, 200)[day] + rng.normal(0, 15, 4800)
+    exact = fit(ow.Circle(360), degrees % 360, ow.Heat(), groups=day)
+    density = fit(ow.Circle(360), np.rint(degrees) % 360, ow.Heat(), groups=day)
+    assert density.bandwidth == pytest.approx(exact.bandwidth, rel=0.5)
+    assert "rounded to 1" in repr(density)
 
 
 def test_groups_widen_intervals():
@@ -240,7 +242,11 @@ def test_any_two_groups_of_a_stream_are_kept_apart(monkeypatch):
 def test_rows_that_were_copied_are_no_evidence():
     hours = rush_hours(1000)
     assert "every row is there 12 times" in repr(ow.estimate(CLOCK, np.tile(hours, 12), ow.Heat()))
-    for copied in (np.tile(hours, 12)[:-5], np.random.default_rng(0).choice(hours, 5000), np.append(hours, hours[:800])):
+    for copied in (
+        np.tile(hours, 12)[:-5],
+        np.random.default_rng(0).choice(hours, 5000),
+        np.append(hours, hours[:800]),
+    ):
         density = ow.estimate(CLOCK, copied, ow.Heat())
         assert density.bandwidth > 0.2 and "excess" not in repr(density)
 

@@ -14,6 +14,7 @@ FEWEST_SITES = 20  # shared ones; fewer are not a system of geocoding
 MOST_ALONE = 0.25  # the share of events that have a site to themselves, when all were geocoded
 BUSY = 5  # events at the median shared site, from which sites with one event are a different population
 UNEVEN = 3.0  # deviations by which counts must vary more than those of rows that were copied at random
+JOINED = 0.15  # the squared variation of counts that joining near sites may cause by itself
 AT_LANDMARKS = 0.25  # the share of events at junctions, from which they count as geocoded
 REACH = 0.7  # of a cell, over the distance to the last of its neighbours
 WIDEST = 3.0  # a cell's reach, over the width of the typical event's cell
@@ -44,7 +45,7 @@ class Geocoding:
 
         if space.dim > MOST_DIMENSIONS:
             return None
-        points = sites.points[_shared(clipped(counts))]
+        points = sites.points[_shared(clipped(counts), JOINED if sites.radius else 0.0)]
         radius = sites.radius
         if landmarks := _landmarks(space, sites, clipped(counts)):
             points = np.vstack([landmarks.points, points[landmarks.find(space, points) < 0]])
@@ -117,11 +118,11 @@ class Geocoding:
         return usual, expected
 
 
-def _shared(counts: Array) -> Array:
+def _shared(counts: Array, margin: float) -> Array:
     """Which sites belong to a system that most events were moved to. None do if repeats are the exception."""
     repeated = counts > 1
     alone = (~repeated).sum() / counts.sum()
-    if repeated.sum() >= FEWEST_SITES and _uneven(counts):
+    if repeated.sum() >= FEWEST_SITES and _uneven(counts, margin):
         if alone < 0.5 and np.median(counts[repeated]) >= BUSY and repeated.mean() < 0.5:
             return repeated
         if alone <= MOST_ALONE:
@@ -129,10 +130,10 @@ def _shared(counts: Array) -> Array:
     return np.zeros(len(counts), bool)
 
 
-def _uneven(counts: Array) -> bool:
+def _uneven(counts: Array, margin: float) -> bool:
     """Whether counts vary more than Poisson's law allows. These moments need no count of the empty sites."""
     pairs = counts * (counts - 1)
-    surplus = pairs @ (counts - 2) / pairs.sum() - pairs.sum() / counts.sum()
+    surplus = pairs @ (counts - 2) / pairs.sum() - (1 + margin) * pairs.sum() / counts.sum()
     return bool(surplus > UNEVEN * np.sqrt(2 / len(counts)))
 
 

@@ -14,6 +14,7 @@ PERIODS = (2, 3, 4, 5, 6, 10, 12, 15, 20, 25, 30, 45, 50, 60, 90, 100, 300, 500,
 EVIDENCE = 8.0  # the gain in log likelihood that admits a period, of some hundreds of periods and origins
 CONTRAST = 1.25  # how far a heap stands above the cells beside it; the top of a smooth mode does not
 CONSISTENT = 2.5  # deviations by which heaps that stand out must outnumber those that do not
+FEWEST = 4.0  # heaps of equal size
 REACH = 0.52  # how far a multiple may lie from its cell, if the period is not whole
 NARROW = 4  # cells; the multiples of a converted scale this fine spill into the cells on both sides
 TRIED_SHARES = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 0.95])
@@ -34,7 +35,7 @@ class Heaps:
         heaps = cls()
         whole = cells.astype(np.int64)
         candidates = [(float(k), float(np.bincount(whole % k, counts).argmax())) for k in PERIODS if k <= widest]
-        candidates += _converted(cells, counts)
+        candidates = [each for each in candidates + _converted(cells, counts) if _recurs(cells, counts, *each)]
         while candidates:
             favour = heaps.favour(cells)
             gains = np.array([_gain(_chance(cells, *each) / favour, counts) for each in candidates])
@@ -117,6 +118,12 @@ def _gain(ratio: Array, counts: Array) -> float:
     hit = ratio > 0
     mixed = 1 - TRIED_SHARES + TRIED_SHARES * ratio[hit, None]
     return float(np.max(counts[hit] @ np.log(mixed) + counts[~hit].sum() * np.log1p(-TRIED_SHARES)))
+
+
+def _recurs(cells: Array, counts: Array, period: float, origin: float) -> bool:
+    """Whether the multiples that hold events are many, so that a mode or two cannot pass for heaps."""
+    held = counts[_chance(cells, period, origin) > 0]
+    return bool(held.sum() ** 2 > FEWEST * held @ held)
 
 
 def _stands_out(cells: Array, counts: Array, period: float, origin: float) -> bool:

@@ -37,8 +37,8 @@ class Rounding:
     def of(cls, readings: Array, counts: Array) -> Self:
         values, index = np.unique(readings, return_inverse=True)
         counts = clipped(np.bincount(index, counts), 1.5)
-        repeated = counts > counts.min()
         complete = _step(readings)
+        repeated = counts > 2 * counts.min()  # pairs come by chance too
         step = complete or (_step(values[repeated]) if repeated.sum() >= FEWEST_HEAPS else 0.0)
         if not step:
             return cls()
