@@ -112,9 +112,9 @@ def test_a_black_spot_ranks_first_and_leaves_the_rest(method, record):
 
 
 def test_a_tuned_heat_keeps_one_bandwidth_for_all_the_events(fit):
-    events = np.vstack([crashes(), np.tile([900, 200], (40, 1))])
+    events = np.vstack([crashes(2000), np.tile([900, 200], (200, 1))])
     density = fit(TOWN, events, ow.Heat())
-    assert density.bandwidth == pytest.approx(fit(TOWN, crashes(), ow.Heat()).bandwidth, rel=0.3)
+    assert density.bandwidth == pytest.approx(fit(TOWN, crashes(2000), ow.Heat()).bandwidth, rel=0.3)
     fixed = ow.estimate(TOWN, events, ow.Heat(density.bandwidth))
     assert density.pdf(events) == pytest.approx(fixed.pdf(events), rel=0.02)
 

@@ -19,12 +19,11 @@ from orbweb.data.reading import Reading
 from orbweb.data.reductions import Survey
 from orbweb.data.repeats import SMOOTH, Rule, find_suspects
 from orbweb.data.sample import Sample
-from orbweb.data.sites import measured
+from orbweb.data.sites import Places, measured
 from orbweb.data.units import BATCHES, split
 
 MOST_BINS = 150_000
 SPREAD = 4  # about how many more bins the events fill, once they are spread over their cells
-ROOMY = 16  # the side of a box that seldom parts the records of one site, in their radii
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +33,7 @@ class Plan:
     space: Space
     rule: Rule
     suspects: Suspects
+    joined: Places  # sites whose records are not all equal
     dependence: Dependence | None
     codes: Array
     batches: Array
@@ -47,9 +47,9 @@ class Plan:
 
     def batch_of_site(self, points: Array) -> Array:
         coordinates = measured(self.space)
-        if self.rule.radius:
-            return self._hashed(np.floor(coordinates.embed(points) / (ROOMY * self.rule.radius) + 1 / np.pi))
-        return self._hashed(coordinates.key(points))
+        batch = self._hashed(coordinates.key(points))
+        site = self.joined.find(self.space, points)
+        return np.where(site < 0, batch, self._hashed(site[:, None]))
 
     def _hashed(self, rows: Array) -> Array:
         return (digest(rows, self.seed) % np.uint64(BATCHES)).astype(int)
@@ -139,7 +139,9 @@ def _plan(space: Space, survey: Survey, reading: Reading, seed: int) -> Plan:
     # Groups cannot be counted across partitions, so those that the pilot shows at a site are the evidence.
     suspects = find_suspects(space, reading.rule, reading.sites, reading.seen if pilot.groups is None else 1.0)
     size = _bin_size(space, pilot.points, survey.rows, reading.rule)
-    return Plan(space, reading.rule, suspects, reading.dependence, codes, batches, size, seed)
+    sites = reading.sites
+    joined = Places(sites.points[(sites.counts > 1) & (sites.radius > 0)], sites.radius)
+    return Plan(space, reading.rule, suspects, joined, reading.dependence, codes, batches, size, seed)
 
 
 def _bin_size(space: Space, pilot: Array, rows: int, rule: Rule) -> float:

@@ -142,14 +142,14 @@ class Lattice:
         beside = self._beside(points, np.ones(len(points)), np.flatnonzero(repeated), 1)
         return bool(np.mean(beside.any(axis=0)) > 0.5)
 
-    def expected(self, points: Array, counts: Array, rows: Array) -> Array:
-        """The most that the cells around some rows predict for them.
+    def expected(self, points: Array, counts: Array, rows: Array) -> tuple[Array, Array]:
+        """The count beside some rows, and the most that the cells around predict for them.
 
         A rise toward a cell is carried on, which covers every mode whose logarithm is concave.
         """
-        near = self._beside(points, counts, rows, 1)
-        far = self._beside(points, counts, rows, 2)
-        return (near * np.maximum((near + STEADY) / (far + STEADY), 1)).max(axis=0) * self._holds(points[rows])
+        near = self._beside(points, counts, rows, 1) * self._holds(points[rows])
+        far = self._beside(points, counts, rows, 2) * self._holds(points[rows])
+        return near.max(axis=0), np.max([near, far, near * (near + STEADY) / (far + STEADY)], axis=(0, 1))
 
     def _beside(self, points: Array, counts: Array, rows: Array, distance: int) -> Array:
         """Counts at that many steps from some rows, in each direction. A heap is compared with other heaps."""

@@ -25,7 +25,6 @@ class Rule:
     Attributes:
         independent: Whether all events at one place are separate units. Geocoded ones always are.
         copies: How many times every event was recorded.
-        radius: How far apart two records of one site may be.
         separation: The scale below which no several groups meet.
     """
 
@@ -33,7 +32,6 @@ class Rule:
     lattice: Lattice | None = None
     geocoding: Geocoding | None = None
     copies: int = 1
-    radius: float = 0.0
     separation: float = 0.0
     notes: tuple[str, ...] = ()
 
@@ -86,7 +84,7 @@ def find_rule(space: Space, sites: Sites, complete: bool = True) -> Rule:
     copies = copies_in(sites.counts) if complete else 1
     counts = np.ceil(sites.counts / copies)
     notes = [f"every row is there {copies:,} times, and counts once as evidence"] * (copies > 1)
-    rule = Rule(copies=copies, radius=sites.radius)
+    rule = Rule(copies=copies)
     lattice = Lattice.of(coordinates, sites.points, counts)
     if lattice is not None and lattice.explains(sites.points, counts > 1):
         notes.append(f"{lattice}, and were spread over their cells")
@@ -106,16 +104,17 @@ def find_suspects(space: Space, rule: Rule, sites: Sites, seen: float = 1.0) -> 
     if space.coordinates is None or not len(rows):
         return Suspects(rows[:0], Places(sites.points[:0], 0.0), np.zeros(0), np.zeros(0))
     if rule.lattice is not None and rule.independent:
-        expected = rule.lattice.expected(sites.points, counts, rows)
+        usual, expected = rule.lattice.expected(sites.points, counts, rows)
     else:
-        expected = _among_sites(space, sites, counts, rows)
-    usual = expected.copy()
+        usual = _among_sites(space, sites, counts, rows)
+        expected = usual.copy()
     if rule.geocoding is not None:
         place = rule.geocoded(space, sites.points)
         totals = np.bincount(place[place >= 0], counts[place >= 0], len(rule.geocoding.places))
         shared = (place[rows] >= 0) & (counts[rows] > SLACK * expected)
         usual[shared], expected[shared] = rule.geocoding.expected(space, totals, place[rows[shared]])
     high = counts[rows] > SLACK * expected
+    expected += 2 * np.sqrt(expected * (1 - seen))  # the pilot's own noise
     strays = STRAYS if sites.radius > 0 and seen < 1 else 0
     predictions = np.maximum((np.array([usual, expected])[:, high] + strays) / seen, 1)
     return Suspects(rows[high], Places(sites.points[rows[high]], sites.radius), *predictions)

@@ -6,17 +6,20 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, distinct, extent, gathered
+from orbweb.arrays import Array, distinct, gathered
 from orbweb.core.coordinates import Coordinates
+from orbweb.core.fields import Summary
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 
 MOST_DIMENSIONS = 3  # above, a place has no few near neighbours, and only equal points are one site
-PRECISION = 2e-5  # of the data's extent: what a change of CRS or of number format may move a point by
+PRECISION = 2e-5  # of the extent of most of the data: what a change of CRS or of number format may move a point by
 CROWDED = 0.1  # the share of sites that doubling the radius joins, above which sites cannot be told apart
-TRIALS = 6  # radii, each a quarter of the last
+CLEAR = 0.01  # that share, for a radius above the finest scale
+TRIALS = 7  # radii, each a quarter of the last
 COPIED = 0.95  # the share of sites whose counts have a factor, from which rows were duplicated
-FEWEST_COPIED = 20  # sites; the counts of fewer may have a common factor by chance
+MANY = 20  # sites; the counts of fewer may have a common factor by chance
+DOMINANT = 0.2  # the share of the weight at one site from which the quantiles of the data say little
 CLUMP = 6  # events; chance rarely joins so many at a radius that is not crowded
 
 
@@ -61,9 +64,16 @@ def measured(space: Space) -> Coordinates:
     return coordinates
 
 
+def undominated(summary: Summary) -> Summary:
+    """Point masses for choosing a window, which a site with most of the weight must not shrink around itself."""
+    sites = summary.merged()
+    weights = sites.weights[:, 0]
+    return Summary(sites.points, clipped(weights)) if weights.max() > DOMINANT * weights.sum() else summary
+
+
 def copies_in(counts: Array) -> int:
     """A factor that the counts have in common. Rows that were added after the copying may lack it."""
-    if len(counts) < FEWEST_COPIED:
+    if len(counts) < MANY:
         return 1
     values, times = np.unique(counts.astype(np.int64), return_counts=True)
     factors = {int(np.gcd.reduce(values)), *values[:3].tolist()}
@@ -81,7 +91,7 @@ def _leaders(xy: Array, counts: Array, finest: float) -> tuple[Array, float]:
     Points are joined within the finest scale, or within less where the data are so dense that chance would.
     """
     alone = np.arange(len(xy)), 0.0
-    low, high = extent(xy)
+    low, high = np.quantile(xy, [0.05, 0.95], axis=0)
     radius = max(finest, PRECISION * float(np.linalg.norm(high - low)))
     for _ in range(TRIALS):
         clump = _clumps(xy - low, radius)
@@ -91,8 +101,11 @@ def _leaders(xy: Array, counts: Array, finest: float) -> tuple[Array, float]:
         order = np.lexsort([-counts, clump])
         leader = order[np.searchsorted(clump[order], clump)]
         distance = np.linalg.norm(xy - xy[leader], axis=1)
+        chance = count - _clumps(xy - low, 2 * radius).max() - 1
         compact = np.mean(distance > 3 * radius) < CROWDED
-        if compact and (chance := count - _clumps(xy - low, 2 * radius).max() - 1) <= max(CROWDED * count, 2):
+        if radius > finest:  # then a site must stand well apart, and be one of many: a town on the globe is not
+            compact &= count >= MANY and chance <= max(CLEAR * count, 2)
+        if compact and chance <= max(CROWDED * count, 2):
             if counts.sum() - count <= 3 * chance + 2:  # no more were joined than chance would join
                 small = np.bincount(clump, counts)[clump] < CLUMP
                 leader[small] = np.flatnonzero(small)
