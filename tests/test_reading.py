@@ -44,6 +44,9 @@ def lonlat_of(events):
         ("lon,lat/-0:30:00,12d30m36s", (-0.5, 12.51)),
         ("lon;lat/10°30,6'E;45,25", (10.51, 45.25)),
         ("lon,lat/1234e-3,2", (1.234, 2)),
+        ("lon,lat/73-30-00W,45-30-00N", (-73.5, 45.5)),
+        ("lat,NS,lon,EW/45.5,S,73.5,W", (-73.5, -45.5)),
+        ("lat_deg,lat_min,lat_sec,lon_deg,lon_min/45,30,36,-0,30", (-0.5, 45.51)),
         ("lon,lat/350,10", (-10, 10)),
         ("ra,dec/10:30:00,-00:30:00", (157.5, -0.5)),
         ("RAJ2000,DEJ2000/10 30 00.0,+12 30 00", (157.5, 12.5)),
@@ -87,6 +90,7 @@ def test_sexagesimal_angles_agree_with_astropy():
         ("time/8h15/12:30 AM/5 pm/noon", [8.25, 0.5, 17, 12]),
         ("CRASH DATE,CRASH TIME,ZIP CODE\n03/04/2021,8:15,10034", [8.25]),
         ("id,at/1,2024-03-01T08:15:00+02:00/2,2024-03-01 23:30:00 UTC", [8.25, 23.5]),
+        ("hour,minute/8,15/9,99", [8.25]),
         ("time_min/495", [8.25]),
     ],
 )
@@ -103,6 +107,7 @@ def test_times_of_day(read, text, hours):
         "strike,dip/S0E,20 E",
         "strike,dip,dip_dir/180,20,E",
         "lon,lat,Dip Azimuth,Dip (deg)/5,50,90,20",
+        "strike,dip,quadrant/180,20,E",
         "bearing,plunge/270,70",
         "plunge,trend/70,270",
         "trend,plunge/N90W,70",
@@ -146,6 +151,7 @@ WINDS = "/".join(map(str, range(10, 361, 10)))
         ("direction/NNE/Calm/VRB/south-west/S30E", [22.5, 225, 150], 2),
         (f"wd/{WINDS}" + "/0" * 12, range(10, 361, 10), 12),
         (f"wd/{WINDS}/-99/-1", range(10, 361, 10), 2),
+        ("Wind Dir (10s deg),Wind Spd/0,0/20,5/99,4", [200], 2),
         ("direction/-99/-120/40", [-99, -120, 40], 0),
         ("#YY MM DD hh WDIR WSPD\n#yr mo dy hr degT m/s\n2021 03 01 00 20 1.0\n2021 03 01 01 MM 2.0", [20], 1),
     ],
@@ -183,6 +189,7 @@ WIDE_SKY = "ra,dec/" + "/".join(f"{2 * i},{15 * i - 80}" for i in range(12))
         (WIDE_SKY, ow.Sphere(), {}, "--angles hours"),
         ("time/495/1075/1390", DAY, {}, "1440 for minutes"),
         ("time/0815/0875", DAY, {}, "line 3"),
+        ("Date/2021-03-04/21-03-05", ow.Circle, {}, "--columns"),
         ("time/0.2/0.7", ow.Circle, {}, "fractions of a day"),
         (f"direction/{WINDS[:-4]}" + "/0" * 12, DEGREES, {}, "north or calm"),
         ("id,year/1,2020/2,2021", ow.Euclidean, {}, "--columns"),
@@ -213,6 +220,7 @@ def test_an_option_with_no_effect_is_refused(orbweb, option):
 def test_a_guess_takes_no_ids_dates_or_counters(tmp_path):
     rng = np.random.default_rng(0)
     labels = {"POLYID": rng.integers(99, size=9), "t": np.arange(9) + 5, "Year": 2020, "seen": 20210304, "case_no": 7}
+    labels |= {"patientid": rng.integers(99, size=9), "time": 1_614_556_800}
     table = pd.DataFrame(labels | {"acid": rng.integers(99, size=9), "cups_per_day": rng.integers(5, size=9)})
     assert ow.read_events(table, ow.Euclidean).naming.columns == ("acid", "cups_per_day")
     xy = rng.normal(size=(9, 2))

@@ -12,7 +12,7 @@ from orbweb.io.tables import Table
 MISSING = [
     *("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "nd", "n.d.", "no data"),
     *("missing", "unknown", "mm", "m", "-", "--", "---", "–", "—", ".", "?", "\\n"),
-    *("#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"),
+    *("#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!", "99:99"),
 ]
 GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+(?:{1}\d*)?"
 GLANCE = 500  # cells from which a column's kind is judged

@@ -20,8 +20,14 @@ ID_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 DATE_WORDS = frozenset(["date", "datetime", "timestamp", "unix", "epoch", "year", "yr", "yy", "yyyy", "month", "mo"])
-# Alone, these name a date or a counter. In a longer name, such as cups_per_day, they may not.
-COUNTERS = frozenset(["day", "dd", "doy", "week", "n", "num", "number", "count", "case", "record", "obs"])
+SURE_WORDS = frozenset(["id", "unnamed", "timestamp", "unix", "date"])  # even of numbers that are not whole
+# At the end of a name, these mark a date or a counter.
+COUNTERS = frozenset(
+    "day dd doy week n num number count case record obs station site sample subject".split()  # noqa: SIM905
+)
+RUN_TOGETHER = re.compile(r"id\d*$|(case|report|record|serial|row)(num|number|no)$")
+NO_ID = re.compile(r"(ac|lip|hum|sol|flu|liqu|val|pa|rap|cov|hybr|gr|ro|aph|\b[abkm])id$")
+UNIX_TIME = re.compile(r"1\d{9}(\d{3})?([.,]\d+)?")
 DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?|\d\d?\.\d\d?\.\d{4}")
 DECORATED = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,]*(?P<unit>\s?[%$€£]|\s[^\W\d]{1,4}(/\w)?|[mck]?m|k?g|)[-)]?")
 LONGEST_MONTH = 31
@@ -149,22 +155,24 @@ def _is_decorated(survey: Survey, name: str) -> bool:
 def _is_label(survey: Survey, name: str) -> bool:
     """Whether a column of numbers names or dates the rows."""
     cells = survey.cells(name)
-    words = set(words_of(name))
-    if all(DATE_DIGITS.fullmatch(cell) for cell in cells) or words & {"id", "unnamed", "timestamp", "unix", "date"}:
+    words = words_of(name) or [""]
+    if not SURE_WORDS.isdisjoint(words) or all(DATE_DIGITS.fullmatch(cell) for cell in cells):
         return True
-    if not all(re.fullmatch(r"-?\d+([.,]0+)?", cell) for cell in cells):
+    if "time" in words and all(UNIX_TIME.fullmatch(cell) for cell in cells):
+        return True
+    if "per" in words or not all(re.fullmatch(r"-?\d+([.,]0+)?", cell) for cell in cells):
         return False
-    marked = bool(words & (ID_WORDS | DATE_WORDS)) and "per" not in words
-    suffixed = bool(re.search(r"ID\d*_?$|(case|report|record|serial)(num|number|no)$", name.strip())) or "#" in name
-    return (
-        marked or suffixed or bare_name(name) in COUNTERS or len(words) > 1 and words_of(name)[-1] in COUNTERS - {"day"}
-    )
+    if words[-1] in COUNTERS or "#" in name or not (ID_WORDS | DATE_WORDS).isdisjoint(words):
+        return True
+    return bool(RUN_TOGETHER.search(bare_name(name))) and not NO_ID.search(bare_name(name))
 
 
 def _is_run(survey: Survey, name: str) -> bool:
     """Whether a column counts the rows, in any order."""
-    values = np.sort(bare_numbers(survey.table.head[name], "."))
-    return len(values) >= SHORTEST_RUN and values[0] % 1 == 0 and bool((np.diff(values) == 1).all())
+    values = bare_numbers(survey.table.head[name], ".")
+    if len(values) < SHORTEST_RUN:
+        return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return values[0] % 1 == 0 and bool((np.diff(np.sort(values)) == 1).all())
 
 
 def usual(layouts: Sequence[Layout]) -> str:

@@ -92,7 +92,7 @@ LATITUDE = Meaning(
 )
 RIGHT_ASCENSION = Meaning(
     "right_ascension",
-    "ra raj2000 ra2000 raicrs radeg raj rah rahms alphaj2000",
+    "ra raj2000 ra2000 raicrs radeg raj rahms alphaj2000",
     "ra",
     spellings.right_ascension,
     example="right ascensions such as 187.7, 12:30:49 or 187°42'",
@@ -122,7 +122,7 @@ DIRECTION = _bearing(
 ANGLE = _bearing("angle", "theta", "angle")
 TIME = Meaning(
     "time",
-    "hour hours timeofday datetime timestamp hhmm heure hora uhrzeit",
+    "hour hours hh hr timeofday datetime timestamp hhmm heure hora uhrzeit",
     "time hour datetime timestamp",
     spellings.clock,
     24,
@@ -131,7 +131,7 @@ TIME = Meaning(
 SPEED = _number(
     "speed",
     "windspeed wspd ws spd sknt ff windvelocity",
-    "speed wspd ws",
+    "speed spd wspd ws",
     ABOUT | {"gust", "max", "min", "peak", "limit"},
 )
 PHI1 = Meaning("phi1", "euler1 φ1 eulerangle1 eulerangles0", "phi1 euler1")

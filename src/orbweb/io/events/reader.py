@@ -63,8 +63,11 @@ class Reader:
             for role, name in self.roles.items()
             if role in ("weights", "counts")
         }
+        companions = [name for column in self.locator.columns for name in column.companions]
         self.needed = list(
-            dict.fromkeys([*located, *self.locator.consulted, *self.roles.values(), *self.conditions.values()])
+            dict.fromkeys(
+                [*located, *companions, *self.locator.consulted, *self.roles.values(), *self.conditions.values()]
+            )
         )
         # Where cells are names, a row that starts with "Total" may well be an event.
         self.may_have_totals = len(numbers) == len(located)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from orbweb.arrays import Array
 from orbweb.errors import reject
-from orbweb.io.cells import MISSING, bare_numbers, text_of
+from orbweb.io.cells import MISSING, bare_numbers, numeric, text_of
 from orbweb.io.events import units
 from orbweb.io.events.meanings import Meaning
 from orbweb.io.events.survey import Survey
@@ -52,6 +52,8 @@ class Column:
         codes: Numbers that are.
         unit: That of its bare numbers, or "" if they are taken as they are.
         turn: A whole turn, in the unit of the result.
+        parts: The columns with its minutes and its seconds.
+        hemisphere: The column with its N or S, or its E or W.
     """
 
     name: str
@@ -61,13 +63,26 @@ class Column:
     codes: tuple[float, ...] = ()
     unit: str = ""
     turn: float = 360
+    parts: tuple[str, ...] = ()
+    hemisphere: str | None = None
+
+    @property
+    def companions(self) -> list[str]:
+        return [*self.parts, *filter(None, [self.hemisphere])]
 
     @classmethod
     def of(
-        cls, survey: Survey, name: str, meaning: Meaning, decimal: str, codes: Sequence[float] = (), **scale: object
+        cls,
+        survey: Survey,
+        name: str,
+        meaning: Meaning,
+        decimal: str,
+        codes: Sequence[float] = (),
+        unit: str = "",
+        turn: float = 360,
     ) -> "Column":
         """With the user's codes as well as those that are given."""
-        return cls(name, meaning, decimal, survey.settings.codes, (*survey.numeric_codes, *codes), **scale)  # type: ignore[arg-type]
+        return cls(name, meaning, decimal, survey.settings.codes, (*survey.numeric_codes, *codes), unit, turn)
 
     def parse(self, cells: pd.Series) -> tuple[Array, Array]:
         """The values, which are NaN where there is none, and which of those cells hold a code."""
@@ -109,9 +124,23 @@ class Rows:
             self.kept = self.kept[~bad]
         return ~bad
 
+    def _whole(self, column: Column) -> tuple[Array, Array]:
+        """`Column.parse`, with what its companions add."""
+        values, coded = column.parse(self.cells(column.name))
+        for place, name in enumerate(column.parts, 1):
+            part = np.abs(numeric(self.cells(name), column.decimal))
+            coded |= (part > 60) & np.isin(part, units.CODES)
+            reject((part > 60) & ~coded, f"column {name.strip()!r} must stay under 60", part)
+            values = np.where(coded, np.nan, values + np.copysign(part / 60**place, values))
+        if column.hemisphere:
+            letters = text_of(self.cells(column.hemisphere)).str.lower()
+            values = np.where(letters.isin(["s", "w"]), -np.abs(values), values)
+            values = np.where(letters.isin(["n", "s", "e", "w"]), values, np.nan)
+        return values, coded
+
     def numbers(self, columns: Sequence[Column]) -> Array:
         """The values of some columns, side by side. Rows that lack one are left out."""
-        parsed = [column.parse(self.cells(column.name)) for column in columns]
+        parsed = [self._whole(column) for column in columns]
         values = np.column_stack([values for values, _ in parsed])
         lacking = np.any([np.isnan(values) for values, _ in parsed], axis=0)
         if not lacking.any():

@@ -9,9 +9,9 @@ MARKS = str.maketrans(
 )
 SEXAGESIMAL = re.compile(
     rf"""(?P<sign>[-+]?)\s*(?P<whole>{PART})
-    (?:(?:\s*(?P<mark>°|deg(?:rees?)?|d|h|:)\s*|\s+|-(?=\d))
+    (?:(?:\s*(?P<mark>°|deg(?:rees?)?|d|h|:)\s*|\s+)
         (?:(?P<minutes>{PART})
-            (?:(?:\s*['m:]\s*|\s+|-(?=\d))(?:(?P<seconds>{PART})\s*(?:"|''|s)?)?)?
+            (?:(?:\s*['m:]\s*|\s+)(?:(?P<seconds>{PART})\s*(?:"|''|s)?)?)?
         )?
     )?""",
     re.VERBOSE,
@@ -68,8 +68,8 @@ def _with_hemisphere(cell: str, positive: str, negative: str) -> float:
     found = re.fullmatch(rf"({positive}|{negative})?\s*(.*?)\s*({positive}|{negative})?", text)
     if not found or found[1] and found[3]:
         return nan
-    value = degrees(found[2])
     side = found[1] or found[3]
+    value = degrees(re.sub(r"(?<=\d)-(?=\d)", " ", found[2]) if side else found[2])  # as in 45-30-00N
     if side and re.fullmatch(negative, side):
         return -abs(value)
     return nan if side and value < 0 else value

@@ -9,7 +9,15 @@ from orbweb.errors import reject
 from orbweb.io.events.meanings import words_of
 from orbweb.io.events.survey import Survey
 
-TURNS = {"degrees": 360.0, "radians": 2 * np.pi, "grads": 400.0, "hours": 24.0, "minutes": 1440.0, "seconds": 86_400.0}
+TURNS = {
+    "degrees": 360.0,
+    "radians": 2 * np.pi,
+    "grads": 400.0,
+    "tens of degrees": 36.0,
+    "hours": 24.0,
+    "minutes": 1440.0,
+    "seconds": 86_400.0,
+}
 ANGLE_UNITS = {
     "degrees": r"deg(s|t|n|rees?)?|dd|dms",
     "radians": r"rad(s|ians?)?",
@@ -52,6 +60,8 @@ def codes_far_below(values: Array) -> tuple[float, ...]:
 def in_header(survey: Survey, name: str, units: dict[str, str]) -> str:
     """The unit that a column's name or a row of units gives, or ""."""
     written = survey.table.units.get(name, "")
+    if "degrees" in units and re.search(r"\b(10'?s|tens)[ _](of )?deg", f"{name} {written}".lower()):
+        return "tens of degrees"
     if "°" in name + written and "degrees" in units:
         return "degrees"
     words = [*words_of(name)[1:], *words_of(written), written.lower()]

@@ -6,6 +6,7 @@ import numpy as np
 
 from orbweb.io.events import meanings, spellings, units
 from orbweb.io.events.choosing import Choice
+from orbweb.io.events.companions import with_companions
 from orbweb.io.events.meanings import Meaning
 from orbweb.io.events.rows import Column
 from orbweb.io.events.survey import Survey
@@ -34,7 +35,7 @@ def angle_columns(survey: Survey, choice: Choice) -> list[Column]:
             survey.assume(f"{name.strip()} is in degrees, though its values are small (see --angles)")
         codes = units.codes_beyond(values, 90 if meaning in SLOPES else 360)
         unit = "" if found[name] == "degrees" else found[name]
-        columns.append(Column.of(survey, name, meaning, decimal, codes, unit=unit))
+        columns.append(with_companions(survey, Column.of(survey, name, meaning, decimal, codes, unit)))
     return columns
 
 
@@ -48,7 +49,9 @@ def _right_ascension(survey: Survey, names: list[str], unit: str) -> Meaning:
     name = names[0].strip()
     in_degrees = replace(meanings.RIGHT_ASCENSION, spelled=spellings.degrees)
     if survey.is_spelled(names[0], in_degrees):
-        beyond = np.mean([spellings.degrees(cell) > 24 for cell in survey.cells(names[0]) if "h" not in cell] or [0])
+        beyond = np.mean(
+            [spellings.degrees(cell) > 24 for cell in survey.cells(names[0]) if "h" not in cell] or [False]
+        )
         if unit == "degrees" or not unit and beyond > units.STRAYS:
             survey.assume(f"{name} is in degrees, minutes and seconds")
             return in_degrees

@@ -7,6 +7,7 @@ import numpy as np
 from orbweb.arrays import Array
 from orbweb.data.naming import COLUMNS
 from orbweb.errors import reject
+from orbweb.io.events.companions import with_companions
 from orbweb.io.events.locators.base import Locator
 from orbweb.io.events.locators.calms import Calms
 from orbweb.io.events.locators.periods import (
@@ -62,7 +63,8 @@ class Cyclic(Locator[Torus]):
             self.calms.leave_out(rows)
         values = rows.numbers(self.columns)
         advice = "If that is a code for no value, give it with --missing"
-        reject((np.abs(values) > self.limits).any(axis=1), "directions must lie within a turn", values[:, 0], advice)
+        beyond = np.asarray((np.abs(values) > self.limits).any(axis=1))
+        reject(beyond, "directions must lie within a turn", values[:, 0], advice)
         return values
 
 
@@ -82,4 +84,5 @@ def _column(survey: Survey, axis: Axis, period: float, decimal: str) -> Column:
     unit = "" if TURNS.get(axis.unit) == turn else axis.unit
     if unit in TURNS:
         survey.assume(f"{axis.label} is converted from {unit} to a period of {period:g}")
-    return Column.of(survey, axis.name, axis.meaning, decimal, codes_of(axis, period), unit=unit, turn=turn)
+    column = Column.of(survey, axis.name, axis.meaning, decimal, codes_of(axis, period), unit, turn)
+    return with_companions(survey, column)

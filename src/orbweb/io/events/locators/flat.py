@@ -1,5 +1,6 @@
 """Events whose columns are simply the coordinates: flat spaces, meshes, and spheres of higher dimension."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -34,7 +35,9 @@ def locating(survey: Survey, width: int | None) -> list[str] | Geometry:
         raise choosing.unclear(survey, f"{listed(survey.model.columns)}, on which the model was fitted")
     for size in (3, 2) if width is None else (width,) if width in (2, 3) else ():
         choice = choosing.recognised(survey, [AXES[:size]])
-        exact = all(axis.is_name(name) for name, axis in choice.items())
+        exact = all(
+            axis.is_name(name) or re.search("(?i)coord|utm|easting|northing", name) for name, axis in choice.items()
+        )
         if choice and (exact or len(choosing.measurements(survey)) == size):
             return list(choice)
     if width in (None, 2, 3) and (geometry := Geometry.written(survey)):

@@ -21,7 +21,7 @@ from orbweb.spaces.surface.region import Region
 if TYPE_CHECKING:
     from pyproj import CRS
 
-G = TypeVar("G", Network, Region)
+G = TypeVar("G", bound=Network | Region)
 DEGREES = (LONGITUDE, LATITUDE)
 PLANE = (X, Y)
 NOWHERE = 1e12  # stands for a place outside the projection, which is simply too far
@@ -46,6 +46,7 @@ def crs_for_plain_shapes(survey: Survey, bounds: Array) -> "CRS | None":
     """The CRS of streets or polygons that come without one, where their events show it."""
     found = locating(survey, plane_first=True)
     fits_degrees = could_be_degrees(bounds.reshape(2, 2))
+    crs: CRS | None
     if survey.settings.crs is not None:
         crs = crs_of(survey.settings.crs)
     elif isinstance(found, Geometry):

@@ -136,7 +136,7 @@ def _time_unit(survey: Survey, axis: Axis, padded: bool, period: float | None) -
     if len(fractions) >= ENOUGH and (fractions % 1 == 0).all() and 50 <= fractions.max() < 60 and 1 < largest <= 24:
         survey.assume(f"{axis.label} is written as hh.mm, since no value has more than 59 after the point")
         return "hh.mm"
-    hourly = bare_name(axis.name) in ("hour", "hours", "heure", "hora")
+    hourly = bare_name(axis.name) in ("hour", "hours", "hh", "hr", "heure", "hora")
     days = 0 < largest <= 1 and not whole and (period is None or len(values) >= ENOUGH)
     if not hourly and (days or largest >= 100 or period is None and largest > 24):
         raise ValueError(
@@ -151,7 +151,7 @@ def _time_unit(survey: Survey, axis: Axis, padded: bool, period: float | None) -
 
 def _period(survey: Survey, axis: Axis) -> float:
     if axis.unit:
-        return 24 if axis.unit in PACKED else TURNS[axis.unit]
+        return 24 if axis.unit in PACKED else 360 if "degrees" in axis.unit else TURNS[axis.unit]
     largest = np.abs(axis.plausible).max(initial=0)
     if largest <= MOST_RADIANS:
         survey.assume(f"{axis.label} is in radians (see --period)")

@@ -36,6 +36,7 @@ PLACES: dict[Layout, Frame] = {
 PLANES: list[Layout] = [(m.DIP_DIRECTION, m.DIP), (m.STRIKE, m.DIP)]
 LINES: list[Layout] = [(m.TREND, m.PLUNGE), (m.MAGNETIC_DECLINATION, m.INCLINATION)]
 SAY_WHICH = "Say what they mean, as in --columns dip_direction=A,dip=B or strike=A,dip=B or trend=A,plunge=B"
+SIDE_WORDS = frozenset(["dip", "quadrant", "quad", "direction", "dir", "side"])
 # Letters within this many degrees of a strike do not say to which side of it a plane dips.
 ALONG_STRIKE = 1.0
 
@@ -241,7 +242,7 @@ class Planes(OnSphere):
             )
         bearing, dip = choice
         strikes = [] if survey.settings.listed else choosing.candidates(survey, m.STRIKE)
-        lettered = [name for name in choosing.candidates(survey, m.DIP_DIRECTION) if _is_lettered(survey, name)]
+        lettered = [name for name in survey.free if _is_lettered(survey, name)]
         if bearing in lettered and len(strikes) == 1:  # the letters only give the side
             bearing = strikes[0]
             choice = {bearing: m.STRIKE, dip: m.DIP}
@@ -270,6 +271,9 @@ class Planes(OnSphere):
 
 
 def _is_lettered(survey: Survey, name: str) -> bool:
+    """Whether a column gives the side to which planes dip."""
+    if not m.DIP_DIRECTION.is_name(name) and SIDE_WORDS.isdisjoint(m.words_of(name)):
+        return False
     cells = survey.cells(name)
     return bool(cells) and all(spellings.compass_point(cell) >= 0 for cell in cells)
 
