@@ -27,6 +27,8 @@ def _parts(survey: Survey, column: Column) -> tuple[str, ...]:
     values = survey.numbers(column.name)
     if last not in WHOLES or not len(values) or (values % 1).any() or column.unit:
         return ()
+    if any(words_of(name) == [*stem, "max"] for name in survey.free):  # then min is a minimum
+        return ()
     parts = []
     for endings in PARTS:
         names = [name for name in survey.free if any(words_of(name) == [*stem, ending] for ending in endings)]
