@@ -79,8 +79,9 @@ def test_events_on_a_junction_or_repeated():
     on = values(street_grid(), [(100, 100), (0, 0)])
     assert values(street_grid(), [(100, 100.001), (0.001, 0)]) == pytest.approx(on, abs=1e-4 * on.max())
     weights = np.array([1, 40, 1, 2, 1])
-    for method in (ow.Heat(70), ow.Auto()):
-        weighted = values(street_grid(), EVENTS, method, weights=weights)
+    # Under a tuned method forty events are evidence, and one event that weighs forty is not.
+    for method, amounts in ((ow.Heat(70), "weights"), (ow.Heat(70), "counts"), (ow.Auto(), "counts")):
+        weighted = values(street_grid(), EVENTS, method, **{amounts: weights})
         assert values(street_grid(), np.repeat(EVENTS, weights, axis=0), method) == pytest.approx(weighted)
 
 

@@ -67,7 +67,7 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("theory", "sklearn"):
+    if name in ("theory", "sklearn", "plot"):
         return import_module(f"orbweb.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'orbweb' has no attribute {name!r}")

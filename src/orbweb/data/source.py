@@ -16,7 +16,7 @@ from orbweb.data.reading import Reading
 from orbweb.data.reductions import MOST_KEPT, Survey, add_summaries, shrunk, summarise
 from orbweb.data.repeats import Rule
 from orbweb.data.sample import Sample
-from orbweb.data.sites import clipped
+from orbweb.data.sites import undominated
 from orbweb.data.units import MOST_UNITS, sample_of
 from orbweb.saved import Saved
 
@@ -193,11 +193,7 @@ class Streamed(Source):
 
 
 def _adapted(space: Space, summary: Summary, needs: Needs) -> Space:
-    """A site that holds most of the events must not shrink the window of a tuned method around itself."""
-    if needs.tuning:
-        sites = summary.merged()
-        summary = Summary(sites.points, clipped(sites.weights[:, 0]))
-    return space.domain_for(summary, needs.stretch, needs.reach)
+    return space.domain_for(undominated(summary) if needs.tuning else summary, needs.stretch, needs.reach)
 
 
 def source_for(space: Space, data: Events | Partitions, needs: Needs, seed: int) -> Source:

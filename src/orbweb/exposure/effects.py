@@ -1,7 +1,8 @@
 """The effects of covariates, net of whatever varies smoothly from place to place.
 
-With the smooth part profiled out, each event is compared with the exposure under a kernel around it. The
-log likelihood is Σ log w(x) − log (K w)(x) over the events x, for the weight w = e · exp(β·z).
+Each covariate z is taken less its mean z̄ under a kernel, weighted by w = e · exp(β·z). The effects β are those
+at which z − z̄ is as large at the events as the fitted intensity expects. As in Speckman's partial smoothing, an
+error in the smooth part then hardly moves them.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
-from orbweb.arrays import Array, blocks, gathered
+from orbweb.arrays import Array, blocks
 from orbweb.core.fields import Summary
 from orbweb.data.events import Events
 from orbweb.exposure.covariates import Covariate
@@ -26,6 +27,8 @@ PRIOR_CLASSES = 1.0  # how many classes' worth of belief that has, when many cla
 CLASS_PRIOR = 1.0  # where that spread starts from
 STEPS, SETTLED = 25, 1e-3  # of Newton's method, which stops when a step gains less, in nats
 LONGEST_STEP = 1.5  # in a log effect, beyond which the quadratic model is not trusted
+LEAST_KNOWN = 0.1  # of the information, which the doubt at junctions is never taken to exceed
+NOISE = 1e-9  # of the greatest smoothed weight, below which a place is taken to be masked
 COLUMNS_AT_ONCE = 12
 LEVEL = 0.95
 
@@ -44,7 +47,9 @@ class Likelihood:
         self.g = heat(scale)
         self.events = events
         self.mass = events.mass
-        self.nodes, size = exposure.nodes(self.space.smooth(events.summary(events.total), self.g, rough=True))
+        field = self.space.smooth(Summary(events.points, np.array(self.mass)), self.g, rough=True)
+        self.nodes, size = exposure.nodes(field)
+        self.smoothed = field(self.nodes.points)
         self.node_mass = size * exposure.weigh(self.nodes)
         self.node_columns = np.hstack([covariate.columns(self.nodes) for covariate in covariates])
         self.owner: Array
@@ -55,28 +60,32 @@ class Likelihood:
         self.rival_weight = exposure.weigh(rivals)
         self.rival_columns = np.hstack([covariate.columns(rivals) for covariate in covariates])
 
-    def _around_events(self, masses: Array) -> Array:
+    def _local(self, weight: Array) -> tuple[Array, Array]:
+        """The smoothed weight, and the covariates' local means: at the events, and then at the nodes."""
+        points = np.vstack([self.events.points, self.nodes.points])
+        least = self.node_columns.min(axis=0)  # smoothing keeps only what is above zero, so columns are lifted there
+        masses = weight[:, None] * np.column_stack([np.ones(len(weight)), self.node_columns - least])
         parts = (Summary(self.nodes.points, masses[:, own]) for own in blocks(masses.shape[1], COLUMNS_AT_ONCE))
-        return np.hstack([self.space.smooth(part, self.g, rough=True).at(self.events.points) for part in parts])
+        around = np.hstack([self.space.smooth(part, self.g, rough=True).at(points) for part in parts])
+        total = np.maximum(around[:, 0], NOISE * around[:, 0].max())
+        return total, np.clip(around[:, 1:] / total[:, None] + least, least, self.node_columns.max(axis=0))
 
     def slopes(self, coefficients: Array) -> tuple[Array, Array]:
         """Each event's score, and the information in all of them."""
+        count = len(self.events)
         weight = self.node_mass * np.exp(self.node_columns @ coefficients)
-        # Smoothing keeps only what is above zero, so each column is lifted there.
-        least = self.node_columns.min(axis=0)
-        around = self._around_events(weight[:, None] * np.column_stack([weight**0, self.node_columns - least]))
-        total = np.maximum(around[:, 0], 1e-9 * around[:, 0].max())
-        local = np.clip(around[:, 1:] / total[:, None] + least, least, self.node_columns.max(axis=0))
-        expected = self.space.smooth(Summary(self.events.points, self.mass / total), self.g, rough=True)
-        squares = self.node_columns.T @ (self.node_columns * (weight * expected(self.nodes.points))[:, None])
+        total, local = self._local(weight)
+        expected = weight * self.smoothed / total[count:]
+        residuals = self.node_columns - local[count:]
+        known = residuals.T @ (residuals * expected[:, None])
 
         chance = self.rival_weight * np.exp(self.rival_columns @ coefficients)
         chance /= np.maximum(np.bincount(self.owner, chance), 1e-300)[self.owner]
         own = np.column_stack([np.bincount(self.owner, chance * z) for z in self.rival_columns.T])
         doubt = self.rival_columns - own[self.owner]  # which arm of a junction an event belongs to is not known
         lost = doubt.T @ (doubt * (chance * self.mass[self.owner])[:, None])
-        known = squares - local.T @ (local * self.mass[:, None])
-        return own - local, _positive(known - lost, 0.1 * known)
+        scores = own - local[:count] - expected @ residuals / self.events.total
+        return scores, _positive(known - lost, LEAST_KNOWN * known)
 
 
 def _positive(matrix: Array, least: Array) -> Array:
@@ -115,11 +124,12 @@ def fit_effects(
 
 
 def _worth(events: Events, scores: Array, information: Array) -> float:
-    """What a unit of weight counts for, if scores vary more than independent events' would. Equal places are one."""
-    unit = gathered(events.points)[1] if events.groups is None else np.unique(events.groups, return_inverse=True)[1]
-    sums = np.column_stack(
-        [np.bincount(unit, events.mass * z) for z in (scores - events.mass @ scores / events.total).T]
-    )
+    """What a unit of weight counts for, by how much more the groups' scores vary than independent events' would."""
+    if events.groups is None:
+        return np.inf
+    group = np.unique(events.groups, return_inverse=True)[1]
+    centred = scores - events.mass @ scores / events.total
+    sums = np.column_stack([np.bincount(group, events.mass * z) for z in centred.T])
     return float(np.trace(information) / max(np.square(sums).sum(), 1e-300))
 
 

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 PROBES = 20_000  # from which a function's mean is found. It only sets a unit, so 1% is enough
 PATCHES_PER_KERNEL = 2  # along a line that is four of Gauss's points, which integrate it within 1e-4
+MOST_GRIDDED = 3  # dimensions; above, smoothing sums over pairs, and so takes far fewer nodes than a grid has
+SCATTERED, CENTRES = (
+    10_000,
+    300,
+)  # those nodes, which are right within a few per cent, and the events that they surround
 REACH = 8  # bandwidths beyond the data to which a weight is smoothed, so that it is whole wherever their kernels are
 NOISE = 10 * TOLERANCE  # of the mean weight; a smoothed weight below this is mostly the error of the smoothing
 
@@ -111,11 +116,22 @@ class Exposure(Measure):
 
     def nodes(self, field: Field) -> tuple[Places, Array]:
         """Places at which to integrate a field times anything that jumps from row to row, and the size of each."""
+        if not self.features and self.space.dim > MOST_GRIDDED:
+            return self._scattered(field.scale)
         if not self.features:
             points, size = self.space.window.widened(REACH * field.scale).quadrature(field)
             return self.places(points), size
         patches = self._patches(field.scale)[0]
         return self.places(patches.points, patches.row), patches.size
+
+    def _scattered(self, scale: float) -> tuple[Places, Array]:
+        """Importance sampling, around the events and all over the space."""
+        assert self.focus is not None
+        some = self.focus[:: -(-len(self.focus) // CENTRES)]
+        near = self.space.smooth(Summary(some, np.full(len(some), 1 / len(some))), heat(1.5 * scale))
+        proposal = Mixture([(0.8, near), (0.2, Reference(self.space))])
+        points = draws(self.space, proposal, SCATTERED)
+        return self.places(points), 1 / (SCATTERED * proposal(points))
 
     def quadrature(self, field: Field) -> tuple[Summary, Array]:
         """`nodes` with their sizes, and the weight at each."""

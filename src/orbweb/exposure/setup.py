@@ -21,7 +21,7 @@ from orbweb.exposure.levels import level_of
 from orbweb.exposure.measure import Exposure
 from orbweb.methods.tuning import heat_bandwidth
 
-FIRST_SCALE = 1 / 8  # of the widest bandwidth: local enough to be near the answer, and wide enough to be cheap
+UNDERSMOOTHING = 0.5  # the best bandwidth for a map has a bias as large as its noise, which would pass into the effects
 
 
 class UnexposedError(RowsError):
@@ -89,11 +89,11 @@ class Baseline:
         independent = events.total**2 / float(events.mass @ events.each(events.weights))
         if events.order is not None:
             independent = min(independent, source.tuning[0].effective)
-        scale = FIRST_SCALE * source.space.scales()[1]
+        scale = source.space.scales()[1]  # at first, the covariates may explain all that they can
         effects = fit_effects(Likelihood(exposure, self.covariates, events, scale), self.covariates, independent)
         sample = source.relative_to(self._affected(exposure, effects)).tuning[0]
         if sample.units > 1:
-            scale = heat_bandwidth(sample, refine=0)
+            scale = max(UNDERSMOOTHING * heat_bandwidth(sample, refine=0), sample.finest)
             likelihood = Likelihood(exposure, self.covariates, events, scale)
             effects = fit_effects(likelihood, self.covariates, independent, effects)
         names = ", ".join(covariate.name for covariate in self.covariates)

@@ -172,7 +172,9 @@ def codes_of(axis: Axis, period: float) -> tuple[float, ...]:
     turn = TURNS[axis.unit] if axis.unit else turn_of(ANGLE_PERIODS, period) or period
     others = axis.plausible[~np.isin(axis.plausible, units.SMALL_CODES)]
     unsigned = len(others) >= ENOUGH and others.min() >= 0 and others.max() > 0.75 * turn
-    return units.codes_beyond(axis.values, turn if axis.unit else max(turn, period)) + (units.SMALL_CODES if unsigned else ())
+    return units.codes_beyond(axis.values, turn if axis.unit else max(turn, period)) + (
+        units.SMALL_CODES if unsigned else ()
+    )
 
 
 def turn_of(periods: dict[float, float], period: float) -> float | None:
