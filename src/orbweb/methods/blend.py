@@ -1,15 +1,13 @@
-"""The recipe of the default: a weighted sum of others."""
-
-from typing import Any
+"""The recipes of the default: weighted sums of others."""
 
 import numpy as np
 
-from orbweb.core.fields import Field, Gridded, Mixture
-from orbweb.core.grid import Grid
+from orbweb.arrays import Array
+from orbweb.core.fields import Field, Mixture
 from orbweb.core.terms import Reference
 from orbweb.data.sample import Replicates, Sample
-from orbweb.methods.base import Recipe, normalised
-from orbweb.methods.kernel import Kernel
+from orbweb.methods.base import Recipe
+from orbweb.methods.cascade.recipe import Cascade
 from orbweb.progress import report
 
 
@@ -22,25 +20,30 @@ class Blend(Recipe):
     replicates = 40  # each costs a fit of every member
 
     def __init__(self, weights: list[float], recipes: list[Recipe]) -> None:
-        self.weights, self.recipes = weights, recipes
+        self.terms = list(zip(weights, recipes, strict=True))
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
-        """For replicates, in which the lightest members would add time but no spread."""
-        terms = zip(self.weights, self.recipes, strict=True)
-        kept = [(w, recipe) for w, recipe in terms if w > 0.04 or isinstance(recipe, Kernel | Background)]
-        return Mixture([(w / sum(w for w, _ in kept), recipe.fit(sample, data)) for w, recipe in kept])
+        return Mixture([(weight, recipe.fit(sample, data)) for weight, recipe in self.terms])
 
     def final(self, sample: Sample) -> Field:
-        """Members on one grid are added up there, so that one interpolation serves them all."""
         report("fitting the chosen members")
-        parts = Mixture([(w, r.final(sample)) for w, r in zip(self.weights, self.recipes, strict=True)]).parts()
-        terms = [(w, part) for w, part in parts if not isinstance(part, Gridded)]
-        sums: dict[Grid, Any] = {}
-        for w, part in parts:
-            if isinstance(part, Gridded) and isinstance(part.grid, Grid):
-                sums[part.grid] = sums.get(part.grid, 0) + w * np.maximum(part.values, 0)
-        for grid in sorted(sums, key=lambda grid: not grid.linear):
-            # A cubic grid's sums miss the clipping between its nodes, so it comes last and takes what is left.
-            mass = float(grid.integral(sums[grid])[0]) if grid.linear else 1 - sum(w for w, _ in terms)
-            terms.append((mass, normalised(sample.space, Gridded(grid, sums[grid] / mass))))
-        return Mixture(terms)
+        return Mixture([(weight, recipe.final(sample)) for weight, recipe in self.terms])
+
+    def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
+        """A cascade brings its own margins, and the other members are resampled together. Their bounds add up."""
+        cascades = [(weight, recipe) for weight, recipe in self.terms if isinstance(recipe, Cascade)]
+        if not cascades:
+            low, high = super().interval(sample, points, estimate, level)
+        else:
+            share, cascade = cascades[0]
+            others = [(weight / (1 - share), recipe) for weight, recipe in self.terms if recipe is not cascade]
+            if all(isinstance(recipe, Background) for _, recipe in others):
+                low, high = cascade.interval(sample, points, estimate, level)
+            else:
+                own = np.minimum(share * cascade.final(sample)(points), estimate)
+                rest = Blend([weight for weight, _ in others], [recipe for _, recipe in others])
+                bounds = rest.interval(sample, points, (estimate - own) / (1 - share), level)
+                low, high = cascade.interval(sample, points, own, level) + (1 - share) * np.array(bounds)
+        # No sample can rule out the few events that would all have missed it.
+        unseen = -np.log1p(-level) / sample.effective * sample.space.reference(points)
+        return np.minimum(low, estimate), np.maximum(high, estimate + unseen)

@@ -1,0 +1,81 @@
+"""How much noisier a sample is than so many independent events, through its weights, groups or order."""
+
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from orbweb.arrays import Array, Sparse
+from orbweb.core.grid import Grid
+from orbweb.filters import heat
+from orbweb.grids.budget import LOOSE
+from orbweb.methods.cascade.rungs import ROOM, Dispersion
+
+SIGNS = 24  # columns of random signs; a variance from them is within 30% at one place, and much closer overall
+TRUST = 0.5  # events under a kernel at which their own dispersion counts as much as the whole sample's
+LEAST = 1e-12  # units that agree exactly, as copies do, still leave some noise
+
+
+def dispersion_of(grid: Grid, points: Array, table: Sparse, count: float) -> Dispersion | None:
+    """For `cascade`, when the masses are the table's, scaled to `count` events. None if those are independent.
+
+    Giving each unit a random sign shows the variance of the smoothed sample. Giving each entry a sign of its own, with
+    the root of its weight, shows that of independent events. Their ratio is taken over the whole space, and is raised
+    wherever it is higher nearby, so that one heavy event makes no peak.
+
+    Args:
+        grid: The grid of the masses.
+        points: The sites.
+        table: The weight of each independent unit (column) at each site (row), as in `Sample.table`.
+        count: The number of events that the masses add up to.
+    """
+    entries = sparse.coo_array(table / table.sum())
+    if np.bincount(entries.col).max() == 1 and np.allclose(entries.data * count, 1, atol=0.01):
+        return None
+    pyramid = grid.pyramid
+    levels = [_noise(grid, points, entries, count)]
+
+    @cache
+    def measured(octave: int) -> Array:
+        """Its logarithm at each node. It changes slowly with the scale, so it is measured only at every octave."""
+        scale = 2.0**octave * grid.scale
+        level = pyramid.level_for(ROOM * scale)
+        while len(levels) <= level:
+            levels.append(pyramid.move(levels[-1], len(levels) - 1, len(levels)))
+        own = pyramid.grids[level]
+        smooth = own.operator(heat(scale), 2 * SIGNS, LOOSE)
+        smoothed = smooth(levels[level])
+        variances = np.square(smoothed[:, 1:]).reshape(-1, 2, SIGNS).mean(axis=2)
+        actual, independent = own.weights @ variances
+        overall = max(actual / independent, LEAST) if independent > 0 else 1.0
+        actual, independent = np.maximum(smooth(variances), 0).T
+        # Under a kernel that holds k independent events, their variance is the squared density over k.
+        events = np.square(smoothed[:, 0]) / (independent + 1e-300)
+        local = np.maximum(actual / (independent + 1e-300), overall)
+        trust = np.minimum(events / overall, 1e6)
+        ratio = overall + (local - overall) * trust / (trust + TRUST)
+        return pyramid.move(np.log(np.minimum(ratio, max(count, overall)))[:, None], level, 0)[:, 0]
+
+    def at(scale: float) -> Array:
+        octave, share = divmod(round(np.log2(scale / grid.scale), 6), 1)
+        log = measured(int(octave))
+        return np.exp(log + share * (measured(int(octave) + 1) - log) if share else log)
+
+    return at
+
+
+def _noise(grid: Grid, points: Array, entries: Sparse, count: float) -> Array:
+    """At the nodes: the sample, its centred columns with signs by unit, and those of independent events."""
+    rng = np.random.default_rng(0)
+    # Units come in an order that depends on the seed. Ranking them by their sites keeps the signs free of it.
+    first = np.unique(entries.col, return_index=True)[1]
+    leader = np.zeros(entries.shape[1], int)
+    leader[entries.col[first]] = first
+    whole = np.bincount(entries.row, entries.data, len(points))
+    columns = np.empty((len(points), 2, SIGNS), np.float32)
+    roots = np.sqrt(entries.data / count)
+    for column in range(SIGNS):
+        signs = rng.choice([-1.0, 1.0], entries.nnz)
+        for kind, weights in enumerate([entries.data * signs[leader[entries.col]], roots * signs]):
+            columns[:, kind, column] = np.bincount(entries.row, weights, len(points)) - whole * weights.sum()
+    return np.hstack([grid.spread(points, whole[:, None]), grid.spread(points, columns.reshape(len(points), -1))])
