@@ -375,3 +375,12 @@ def test_an_order_is_read_as_numbers_or_as_times(read):
     assert np.diff(times) == np.timedelta64(1, "h")
     with pytest.raises(ValueError, match="order"):
         read("x,t\n1,03/04/2024\n2,04/04/2024", ow.Euclidean, order="t")
+
+
+def test_a_flat_model_remembers_the_crs_of_its_points():
+    xy = np.random.default_rng(0).normal((500_000, 5e6), 100, (20, 2))
+    places = gpd.GeoDataFrame({"x": 0.5, "y": np.ones(20)}, geometry=shapely.points(xy), crs=32633)
+    density = ow.estimate(ow.Euclidean(2), ow.read_events(places, ow.Euclidean), ow.Heat(50))
+    assert density.to_frame().columns[:2].tolist() == ["x", "y"]
+    for space in (density, ow.Euclidean):
+        assert density.pdf(ow.read_events(places.to_crs(4326), space)) == pytest.approx(density.pdf(xy), rel=1e-5)

@@ -6,11 +6,12 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from orbweb.arrays import Array
 from orbweb.core.space import Space
 from orbweb.data.frames import AXES, FRAMES, GEOGRAPHIC, rotation_between
 from orbweb.errors import numbers
 from orbweb.saved import Saved
-from orbweb.spaces.crs import geographic, on_earth, parsed
+from orbweb.spaces.crs import geographic, moved, on_earth, parsed
 
 COLUMNS = "columns"  # the frame of a flat space, in which each column is an axis
 READ_IT = "Pass orbweb.read_events(table, density), which reads it as the events were read"
@@ -74,7 +75,7 @@ class Naming(Saved):
             return points
         if any(self.units):
             raise ValueError(f"the columns {', '.join(self.columns)} were converted when they were read. {READ_IT}")
-        if not self.crs:
+        if not self.crs or self.frame == COLUMNS:
             return points[found]
         import geopandas
 
@@ -119,6 +120,13 @@ class Naming(Saved):
         for place, (label, values) in enumerate(zip(frame.labels, readings, strict=True)):
             table.insert(place, label, np.round(values, 10))
         return table
+
+
+def in_crs(points: Array, source: str, target: str) -> Array:
+    """Flat points whose first two axes are moved from one CRS to another, if both are known."""
+    if not source or not target or source == target:
+        return points
+    return np.column_stack([moved(points[:, :2], source, target), points[:, 2:]])
 
 
 def _is_table(points: Any) -> bool:

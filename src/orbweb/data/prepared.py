@@ -6,7 +6,7 @@ from typing import Any
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.frames import FRAMES, rotation_between
-from orbweb.data.naming import Naming
+from orbweb.data.naming import Naming, in_crs
 from orbweb.data.partitions import Partitions
 
 
@@ -39,7 +39,8 @@ class Prepared:
         if self.naming.axis_labels and len(self.naming.columns) > 1:
             import pandas as pd
 
-            return Naming(naming.columns).arranged(pd.DataFrame(self.points, columns=self.naming.axis_labels))
+            points = in_crs(self.points, self.naming.crs, naming.crs)
+            return Naming(naming.columns).arranged(pd.DataFrame(points, columns=self.naming.axis_labels))
         return self.points
 
     def _held(self) -> Events:

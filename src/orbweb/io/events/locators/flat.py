@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.data.naming import COLUMNS, Naming
+from orbweb.data.naming import COLUMNS, Naming, in_crs
 from orbweb.io.events import choosing, units
 from orbweb.io.events.locators.base import Locator, S
 from orbweb.io.events.meanings import DECLINATION, LATITUDE, LONGITUDE, NUMBER, RIGHT_ASCENSION, TIME, Meaning, X, Y, Z
@@ -23,7 +23,8 @@ NAMED_ANGLES = (LONGITUDE, LATITUDE, RIGHT_ASCENSION, DECLINATION)
 
 def locating(survey: Survey, width: int | None) -> list[str] | Geometry:
     """The columns or the geometry that give `width` coordinates, or as many as there are."""
-    if names := choosing.remembered_names(survey):
+    fitted_on_geometry = survey.model.frame == COLUMNS and not survey.model.meanings
+    if (names := choosing.remembered_names(survey)) and not (fitted_on_geometry and survey.table.spatial):
         return names
     if geometry := Geometry.of(survey):
         if width not in (None, 2, 3):
@@ -100,7 +101,15 @@ class InBox(Vectors[Box]):
     def __init__(self, survey: Survey, space: Box) -> None:
         super().__init__(survey, space, int(space.dim))
         self.frame = COLUMNS
-        self.fitted = survey.model.columns
+        self.axes = survey.model.columns
+        if self.geometry:
+            self.axes = self.axes or tuple(axis.key for axis in AXES[: self.width])
+            self.crs = self.geometry.crs.to_wkt() if self.geometry.crs else ""
+        self.source = self.crs
+        self.crs = survey.model.crs or self.crs
+
+    def points(self, rows: Rows) -> Array:
+        return in_crs(super().points(rows), self.source, self.crs)
 
     @classmethod
     def space_for(cls, survey: Survey, kind: type[Box]) -> Box:
@@ -109,7 +118,7 @@ class InBox(Vectors[Box]):
     @property
     def naming(self) -> Naming:
         """Columns that were chosen for a model are in its order, whatever their names."""
-        return replace(super().naming, columns=self.fitted) if self.fitted else super().naming
+        return replace(super().naming, columns=self.axes) if self.axes else super().naming
 
 
 class OnMesh(Vectors[Mesh]):

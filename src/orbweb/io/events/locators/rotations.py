@@ -116,6 +116,8 @@ class Orientations(Locator[SO3]):
     def _compare_symmetries(self, survey: Survey) -> None:
         header = _symmetry(survey, self.phase)
         phase = self.phase or "the crystal"
+        if self.foreign:
+            return
         if header and SO3(header).symmetry == self.space.symmetry:
             survey.assume(f"{phase} has the symmetry {header}, as the header says")
         elif header:
