@@ -13,6 +13,10 @@ from scipy.spatial.transform import Rotation
 import orbweb as ow
 from orbweb.examples import town
 from orbweb.io.events import stores
+from orbweb.io.events.reader import Reader
+from orbweb.io.events.reading import Reading
+from orbweb.io.events.settings import Settings
+from orbweb.io.events.survey import Survey
 
 AXES = ow.Sphere(axial=True)
 DEGREES = ow.Circle(360)
@@ -384,3 +388,12 @@ def test_a_flat_model_remembers_the_crs_of_its_points():
     assert density.to_frame().columns[:2].tolist() == ["x", "y"]
     for space in (density, ow.Euclidean):
         assert density.pdf(ow.read_events(places.to_crs(4326), space)) == pytest.approx(density.pdf(xy), rel=1e-5)
+
+
+def test_workers_split_categories_as_memory_does(tmp_path):
+    table = pd.DataFrame({"direction": [10.0, 20, 200, 999], "kind": list("abab")})
+    table.to_parquet(tmp_path / "in.parquet")
+    survey = Survey.open(tmp_path / "in.parquet", Settings(by="kind"))
+    part = Reading.of(survey, Reader(survey, DEGREES), stores.OnCluster).split()["a"]
+    expected = ow.estimate(DEGREES, [10, 200], ow.Heat(30)).pdf([0, 90])
+    assert ow.estimate(DEGREES, part, ow.Heat(30)).pdf([0, 90]) == pytest.approx(expected, rel=1e-3)

@@ -172,7 +172,7 @@ def _is_run(survey: Survey, name: str) -> bool:
     values = bare_numbers(survey.table.head[name], ".")
     if len(values) < SHORTEST_RUN:
         return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-    return values[0] % 1 == 0 and bool((np.diff(np.sort(values)) == 1).all())
+    return float(values[0]).is_integer() and bool((np.diff(np.sort(values)) == 1).all())
 
 
 def usual(layouts: Sequence[Layout]) -> str:
