@@ -9,11 +9,17 @@ from orbweb.core.terms import draws
 from orbweb.grids import budget
 from orbweb.grids.budget import Budget
 
+MISSED = 2e-3  # of the mass, which the points of one part may miss of the others
 DRAWS, DRAWS_IN_MANY_DIMENSIONS = 60_000, 20_000  # for a quantile's level to be right within 0.2% and 0.4%
 
 
 def heights(space: Space, field: Field) -> tuple[Array, Array]:
     """Values of a density, with the mass that each stands for: at nodes if a grid resolves it, or else at draws."""
+    if own := field.quadrature(Budget.DRAWN):
+        values = field(own[0])
+        masses = np.maximum(values, 0) * own[1]
+        if abs(masses.sum() - 1) < MISSED:
+            return values, masses
     if np.isfinite(space.volume) and budget.fits(space.grids, field.finest, Budget.RESOLVED):
         scale = min(field.finest, budget.affordable(space.grids, field.finest / 16, Budget.DRAWN))
         grid = budget.exact_grid(space.grids, scale)

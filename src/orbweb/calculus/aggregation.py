@@ -13,10 +13,16 @@ from orbweb.calculus.compiled import compiled
 from orbweb.calculus.laplacian import Laplacian
 from orbweb.filters import heat
 
+RESOLVED = 3.3
 GROWTH = 2.5  # about how much longer an aggregate's time is than its nodes'
-PROBES = 6
-FEWEST = 50  # aggregates
-BLURS = 3  # steps of diffusion that hide the edges of the aggregates
+PROBES = 5
+PROBED_GROWTH = 4.0  # of the typical scale, after which new probes are cheaper than smoother ones would have been
+FEWEST = 30  # aggregates
+WORTHWHILE = 0.04  # the least share of the nodes that a round of merging must remove
+BLURS = 2  # steps of diffusion that hide the edges of the aggregates
+BLUR_STEP = 0.7  # of the longest step that stays positive
+SOFTEST = 0.1  # the least factor on a link between aggregates
+STRONG = 0.3  # of a node's strongest link: a weaker one does not tie it to an aggregate
 
 
 class Aggregated(NamedTuple):
@@ -28,71 +34,181 @@ class Aggregated(NamedTuple):
     roots: Array
 
 
-def resolved(laplacian: Laplacian) -> Array:
+def resolved(links: Sparse, mass: Array) -> Array:
     """The finest scale that each node resolves."""
-    return 3.3 * np.sqrt(laplacian.mass / np.maximum(laplacian.degree, 1e-200 * laplacian.mass))
+    return RESOLVED * np.sqrt(mass / np.maximum(links @ np.ones(len(mass)), 1e-200 * mass))
 
 
-def aggregate(laplacian: Laplacian, scale: Array | float) -> Aggregated | None:
+def aggregate(links: Sparse, mass: Array, scale: Array | float) -> Aggregated | None:
     """Merge the nodes that are finer than the `scale` at each needs. None if that would save little."""
-    links, mass = sparse.csr_array(laplacian.links.maximum(0)), laplacian.mass
-    time, rng = np.broadcast_to((scale / 3.3) ** 2 / GROWTH, len(mass)), np.random.default_rng(0)
-    lifts: list[Sparse] = []
-    roots, probes = np.arange(len(mass)), None
-    while (small := mass < time * links.sum(axis=1)).mean() > (0.03 if lifts else 0.3):
-        label, own = _group(*unsigned(links), links.data, small, rng.permutation(len(mass)))
-        if not FEWEST <= len(own) <= 0.97 * len(label):
+    rng = np.random.default_rng(0)
+    found = Aggregated([], links, mass, np.arange(len(mass)))
+    wanted = np.broadcast_to(scale, len(mass))
+    probes = np.zeros((0, PROBES))
+    probed = 0.0
+    while True:
+        _, links, mass, roots = found
+        ties = links if links.data.min(initial=0) >= 0 else sparse.csr_array(links.maximum(0))
+        own = resolved(ties, mass) * GROWTH**0.5
+        small = own < wanted[roots]
+        if small.mean() <= WORTHWHILE:
             break
-        if probes is None:
-            noise = rng.standard_normal((len(mass), PROBES)) / np.sqrt(mass)[:, None]
-            probes = laplacian.operator(heat(np.max(scale)), PROBES, 1e-3)(noise)
+        typical = np.median(own[small])
+        if typical > probed / 2:
+            probed = PROBED_GROWTH * typical
+            probes = np.zeros((0, PROBES))
+        reach = np.minimum(wanted[roots], probed)
+        label, heads = _group(*unsigned(ties), ties.data, own < reach, rng.permutation(len(mass)))
+        if not FEWEST <= len(heads) <= (1 - WORTHWHILE) * len(mass):
+            break
+        if not len(probes):
+            probes = _probes(links, mass / reach**2, rng)
+        starts, columns, data, merged_mass, probes = _contract(*unsigned(links), links.data, mass, probes, label)
         member = sparse.csr_array((np.ones(len(label)), label, np.arange(len(label) + 1)))
-        lifts += [*[_blur(links, mass, np.bincount(label)[label] > 1)] * BLURS, member]
-        energy = member.T @ _energy(links, probes)
-        probes, mass = member.T @ (probes * mass[:, None]), member.T @ mass
-        probes /= mass[:, None]
-        links = sparse.csr_array(member.T @ links @ member)
-        links = sparse.csr_array(links - sparse.diags_array(links.diagonal()))
-        # Steps between aggregates are too stiff, so soften them until smooth functions keep their energy.
-        both, near = np.column_stack([energy, _energy(links, probes)]), (links != 0) + sparse.eye_array(len(own))
-        wanted, found = (near @ (near @ both)).T
-        softer = sparse.diags_array(np.sqrt(np.clip(wanted / np.maximum(found, 1e-300), 0.1, 1)))
-        links, roots, time = sparse.csr_array(softer @ links @ softer), roots[own], time[own]
-    return Aggregated(lifts, links, mass, roots) if len(roots) < 0.6 * laplacian.size else None
+        step = blur(ties, mass, np.bincount(label)[label] > 1, BLUR_STEP)
+        merged_links = sparse.csr_array((data, columns, starts), (len(heads), len(heads)))
+        found = Aggregated([*found.lifts, *[step] * BLURS, member], merged_links, merged_mass, roots[heads])
+    return found if found.lifts else None
 
 
-def _energy(links: Sparse, values: Array) -> Array:
+def _probes(links: Sparse, pace: Array, rng: np.random.Generator) -> Array:
+    """Random functions, each smooth at every node's own scale. `pace` is the mass over the square of that."""
+    noise = rng.standard_normal((len(pace), PROBES)) / np.sqrt(pace)[:, None]
+    return np.ascontiguousarray(Laplacian(links, pace).operator(heat(1), PROBES, 1e-2)(noise))
+
+
+def blur(links: Sparse, mass: Array, moved: Array, share: float) -> Sparse:
+    """One explicit step of diffusion around the `moved` nodes, for a share of the time that keeps it positive."""
+    return sparse.csr_array(_blur(*unsigned(links), links.data, mass, moved, share), links.shape)
+
+
+@compiled()
+def _blur(starts: Array, columns: Array, data: Array, mass: Array, moved: Array, share: float) -> tuple[Array, ...]:
+    count = len(mass)
+    time = np.empty(count)
+    for i in range(count):
+        degree = 1e-200 * mass[i]
+        for p in range(starts[i], starts[i + 1]):
+            degree += max(data[p], 0.0)
+        time[i] = share * mass[i] / degree
+    values = np.empty(len(data) + count)
+    places = np.empty(len(values), np.int32)
+    firsts = np.zeros(count + 1, np.int32)
+    used = 0
+    for i in range(count):
+        rest = 1.0
+        for p in range(starts[i], starts[i + 1]):
+            j = columns[p]
+            if data[p] > 0 and (moved[i] or moved[j]):
+                values[used] = data[p] * min(time[i], time[j]) / mass[i]
+                places[used] = j
+                rest -= values[used]
+                used += 1
+        values[used] = rest
+        places[used] = i
+        used += 1
+        firsts[i + 1] = used
+    return values[:used].copy(), places[:used].copy(), firsts
+
+
+@compiled()
+def _energy(starts: Array, columns: Array, data: Array, values: Array) -> Array:
     """Each node's share of the Dirichlet energy of the columns."""
-    edges = links.tocoo()
-    return np.bincount(edges.row, edges.data * sum((x[edges.row] - x[edges.col]) ** 2 for x in values.T), len(values))
+    energy = np.zeros(len(values))
+    for i in range(len(values)):
+        for p in range(starts[i], starts[i + 1]):
+            for c in range(values.shape[1]):
+                energy[i] += data[p] * (values[i, c] - values[columns[p], c]) ** 2
+    return energy
 
 
-def _blur(links: Sparse, mass: Array, merged: Array) -> Sparse:
-    """One explicit step of diffusion around the merged nodes, as long as keeps it positive."""
-    edges, time = links.tocoo(), mass / np.maximum(links.sum(axis=1), 1e-200 * mass)
-    moved = 0.8 * edges.data * np.minimum(time[edges.row], time[edges.col]) / mass[edges.row]
-    moved *= merged[edges.row] | merged[edges.col]
-    step = sparse.csr_array((moved, (edges.row, edges.col)), links.shape)
-    return sparse.csr_array(step + sparse.diags_array(1 - step.sum(axis=1)))
+@compiled()
+def _nearby(starts: Array, columns: Array, values: Array) -> Array:
+    """The sum over each node and its neighbours."""
+    total = values.copy()
+    for i in range(len(values)):
+        for p in range(starts[i], starts[i + 1]):
+            total[i] += values[columns[p]]
+    return total
+
+
+@compiled()
+def _contract(
+    starts: Array, columns: Array, data: Array, mass: Array, probes: Array, label: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The aggregates' links in compressed rows, their masses and their probes.
+
+    Summed links are too stiff, so they are softened until the probes keep their energy.
+    """
+    count = label.max() + 1
+    energy = _energy(starts, columns, data, probes)
+    merged_mass = np.zeros(count)
+    wanted = np.zeros(count)
+    means = np.zeros((count, probes.shape[1]))
+    head = np.full(count, -1)
+    following = np.empty(len(label), np.int64)
+    for i in range(len(label)):
+        merged_mass[label[i]] += mass[i]
+        wanted[label[i]] += energy[i]
+        following[i] = head[label[i]]
+        head[label[i]] = i
+    firsts = np.zeros(count + 1, np.uint32)
+    places = np.empty(len(data), np.uint32)
+    values = np.zeros(len(data))
+    slot = np.full(count, -1)
+    used = 0
+    for a in range(count):
+        i = head[a]
+        while i >= 0:
+            for c in range(probes.shape[1]):
+                means[a, c] += probes[i, c] * (mass[i] / merged_mass[a])
+            for p in range(starts[i], starts[i + 1]):
+                b = label[columns[p]]
+                if b != a:
+                    if slot[b] < firsts[a]:
+                        slot[b] = used
+                        places[used] = b
+                        used += 1
+                    values[slot[b]] += data[p]
+            i = following[i]
+        firsts[a + 1] = used
+    for p in range(used):
+        values[p] = max(values[p], 0.0)
+    found = _energy(firsts, places, values, means)
+    for _ in range(2):
+        wanted = _nearby(firsts, places, wanted)
+        found = _nearby(firsts, places, found)
+    softer = np.empty(count)
+    for a in range(count):
+        softer[a] = np.sqrt(min(max(wanted[a] / max(found[a], 1e-300), SOFTEST), 1.0))
+    for a in range(count):
+        for p in range(firsts[a], firsts[a + 1]):
+            values[p] *= softer[a] * softer[places[p]]
+    return firsts.view(np.int32), places[:used].copy().view(np.int32), values[:used].copy(), merged_mass, means
 
 
 @compiled()
 def _group(starts: Array, columns: Array, data: Array, small: Array, order: Array) -> tuple[Array, Array]:
     """A node with no root among its strong neighbours becomes one. The others join their strongest root.
 
-    A regular `order` would stretch all aggregates one way.
+    A regular `order` would stretch all aggregates one way. They are numbered in the order of their roots.
     """
-    label, roots, found = np.full(len(small), -1), [0][:0], 0
+    root = np.full(len(small), -1)
     for choosing in (True, False):
-        for i in order[label[order] < 0]:
+        for i in order:
+            if root[i] >= 0:
+                continue
             strongest = best = 0.0
+            found = i
             for p in range(starts[i], starts[i + 1]):
-                strongest, j = max(strongest, data[p]), columns[p]
-                if small[j] and data[p] > best and label[j] >= 0 and roots[label[j]] == j:
-                    best, found = data[p], label[j]
+                strongest = max(strongest, data[p])
+                j = columns[p]
+                if small[j] and data[p] > best and root[j] == j:
+                    best = data[p]
+                    found = j
             if not choosing:
-                label[i] = found
-            elif not small[i] or best <= 0.3 * strongest:
-                label[i] = len(roots)
-                roots.append(i)
-    return label, np.array(roots)
+                root[i] = found
+            elif not small[i] or best <= STRONG * strongest:
+                root[i] = i
+    is_root = root == np.arange(len(root))
+    return (np.cumsum(is_root) - 1)[root], np.flatnonzero(is_root)

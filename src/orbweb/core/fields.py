@@ -7,12 +7,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from orbweb.arrays import Array, Random, gathered, outside
-from orbweb.core.grid import Grid, Layout
+from orbweb.core.grid import Elements, Grid, Layout
 from orbweb.filters import Filter
 from orbweb.saved import Saved
 
 SEEN = 0.02  # a term lighter than this share of the heaviest does not show in a picture
 FELT = 1e-3  # nor, below this share, in an integral
+NARROW = 2 / 3  # of a cell's width: a Gauss rule in the cell misses the kinks between nodes of a smaller size
 
 
 class Summary(Saved):
@@ -46,6 +47,8 @@ class Summary(Saved):
 
 class Integrator(Protocol):
     """What a field needs of cells."""
+
+    size: Array
 
     def mass(self, field: "Field") -> Array: ...
 
@@ -87,6 +90,10 @@ class Field(Saved, ABC):
         """Points from the positive part of one part."""
         return space.draw(self, n, rng)
 
+    def quadrature(self, points: float) -> tuple[Array, Array] | None:
+        """About that many points, and weights, that integrate functions of it. None if that is left to the space."""
+        return None
+
     @property
     def finest(self) -> float:
         """The scale that an integral must resolve. `scale` is what the eye needs, and ignores more light parts."""
@@ -120,6 +127,30 @@ class Gridded(Field):
         values = self.grid.gather(self.values, points, column)
         return values if self.signed else np.maximum(values, 0, out=values)
 
+    @cached_property
+    def _elements(self) -> tuple[Elements, Array] | None:
+        return self.grid.elements(self.values)
+
+    def integrals(self, cells: Integrator) -> Array:
+        """The cells integrate the part that is wide beside them, and count particles of the rest."""
+        if self._elements is None:
+            return cells.mass(self)
+        layout, values = self._elements
+        width = float(np.median(cells.size)) ** (1 / layout.dim)
+        narrow = np.where(layout.sizes < NARROW * width, values[:, 0], 0)
+        wide = Gridded(layout, values[:, :1] - narrow[:, None], self.signed)
+        wide = wide._with(scale=max(self.scale, NARROW * width))
+        return cells.mass(wide) + (cells.count(*layout.particles(narrow, width)) if narrow.any() else 0)
+
+    def draw(self, space: Sampler, n: int, rng: Random) -> Array:
+        if self._elements is None:
+            return space.draw(self, n, rng)
+        layout, values = self._elements
+        return layout.draw(values[:, 0], n, rng)
+
+    def quadrature(self, points: float) -> tuple[Array, Array] | None:
+        return self._elements and self._elements[0].quadrature(points)
+
 
 class Clipped(Field):
     """max(field − level, 0), and zero outside the `support`, a pair of corners, if there is one."""
@@ -148,6 +179,11 @@ class Mixture(Field):
 
     def parts(self) -> list[tuple[float, Field]]:
         return self.terms
+
+    def quadrature(self, points: float) -> tuple[Array, Array] | None:
+        """That of the finest part that counts, if it has one."""
+        finest = self.finest
+        return next(part for _, part in self.terms if part.scale == finest).quadrature(points)
 
     def at(self, points: Array, column: Array | None = None) -> Array:
         return np.asarray(sum(weight * part.at(points, column) for weight, part in self.terms))

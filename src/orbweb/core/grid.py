@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from orbweb.arrays import Array, Sparse, blocks
+from orbweb.arrays import Array, Random, Sparse, blocks
 from orbweb.core.records import Entries, Record
 from orbweb.filters import TOLERANCE, Filter
 from orbweb.saved import Saved
@@ -16,7 +17,21 @@ from orbweb.saved import Saved
 Operator: TypeAlias = Callable[[Array], Array]  # from columns of values at the nodes to others
 STENCIL_BLOCK = 5e5  # entries of a stencil that are made at once, which is about what the cache holds
 MOST_REMEMBERED = 5e6  # entries of a stencil that is kept, which take 60 MB
-FEWEST_TO_COARSEN = 700  # nodes; a filter on fewer costs less than moving to a coarser grid
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Where a grid should be fine, and how fine at most.
+
+    Attributes:
+        points: Where the events are.
+        counts: How many independent events each point stands for.
+        finest: The finest scale that is of any use.
+    """
+
+    points: Array
+    counts: Array
+    finest: float
 
 
 class Layout(Saved, ABC):
@@ -36,6 +51,10 @@ class Layout(Saved, ABC):
     def covers(self, points: Array) -> Array:
         """Which points the nodes reach. They miss only those outside the window of an unbounded space."""
         return np.ones(len(points), bool)
+
+    def elements(self, values: Array) -> "tuple[Elements, Array] | None":
+        """The same function on elements that can integrate it by themselves, if the space's even grids may not."""
+        return None
 
     @cached_property
     def _recent(self) -> deque[tuple[Array, list[tuple[slice, Sparse]]]]:
@@ -63,6 +82,28 @@ class Layout(Saved, ABC):
         return result
 
 
+class Elements(Layout):
+    """A layout whose pieces may be far smaller than any even grid of the space, so it does its own integrals."""
+
+    dim: int
+    sizes: Array  # as on a `Grid`
+
+    def elements(self, values: Array) -> "tuple[Elements, Array]":
+        return self, values
+
+    @abstractmethod
+    def draw(self, values: Array, n: int, rng: Random) -> Array:
+        """Points from the positive part of one column of values."""
+
+    @abstractmethod
+    def quadrature(self, points: float) -> tuple[Array, Array]:
+        """Points and weights that integrate its functions: about that many, but at least one in each piece."""
+
+    @abstractmethod
+    def particles(self, values: Array, width: float) -> tuple[Array, Array]:
+        """Points and masses that stand for one column of values, in cells of that width."""
+
+
 class Grid(Layout):
     """Nodes with quadrature weights, on which filters can be applied."""
 
@@ -71,10 +112,20 @@ class Grid(Layout):
     copies = 1  # times that the nodes cover the space, if it is a quotient
     linear = False  # whether interpolation keeps signs and mass exactly
     headroom = 0.85  # how much wider than a coarsened grid's scale a kernel must be to look right on it
+    fewest_to_coarsen = 700  # nodes; a filter on fewer costs less than moving to a coarser grid
+
+    @cached_property
+    def sizes(self) -> Array:
+        """At each node, the finest heat kernel that it resolves well: about twice the spacing, and at least `scale`."""
+        return np.full(len(self.weights), self.scale)
 
     @abstractmethod
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Operator:
         """Prepare to apply g(√L), to about `uses` columns in all."""
+
+    def rough_operator(self, g: Filter, uses: int, tolerance: float) -> Operator:
+        """Like `operator`, but it need meet the tolerance only at nodes that resolve the filter."""
+        return self.operator(g, uses, tolerance)
 
     @property
     @abstractmethod
@@ -113,23 +164,25 @@ class Pyramid:
         self.grids = [grid]
         self._tried = grid.scale
         self._lifts: list[list[Sparse]] = []
+        self._adjoints: list[list[Sparse]] = []
 
     def level_for(self, scale: float) -> int:
         """The coarsest level that can hold a heat kernel of that scale."""
         scale /= self.grids[0].headroom
-        while 2 * self._tried <= scale and len(self.grids[-1].weights) >= FEWEST_TO_COARSEN:
+        while 2 * self._tried <= scale and len(self.grids[-1].weights) >= self.grids[-1].fewest_to_coarsen:
             self._tried *= 2
             if found := self.grids[-1].coarsened(self._tried):
                 self.grids.append(found[0])
                 self._lifts.append(found[1])
+                self._adjoints.append([lift.T for lift in found[1]])
         return len([grid for grid in self.grids[1:] if grid.scale <= scale])
 
     def move(self, values: Array, start: int, end: int) -> Array:
         """Interpolate values to a finer level or, as the adjoint of that, average them to a coarser one."""
         if start < end:
             values = values * self.grids[start].weights[:, None]
-            for lift in sum(self._lifts[start:end], []):
-                values = lift.T @ values
+            for adjoint in sum(self._adjoints[start:end], []):
+                values = adjoint @ values
             return values / self.grids[end].weights[:, None]
         for lift in reversed(sum(self._lifts[end:start], [])):
             values = lift @ values
@@ -138,7 +191,7 @@ class Pyramid:
     def operator(self, g: Filter, uses: int, tolerance: float) -> Operator:
         """About what the grid's own operator gives."""
         level = self.level_for(g.scale)
-        apply = self.grids[level].operator(g, uses, tolerance)
+        apply = self.grids[level].rough_operator(g, uses, tolerance)
         return lambda values: self.move(apply(self.move(values, 0, level)), level, 0)
 
 
@@ -157,6 +210,10 @@ class Grids(ABC):
     @abstractmethod
     def make(self, scale: float) -> Grid:
         """An even grid that resolves a heat kernel of that scale."""
+
+    def graded(self, focus: Focus, nodes: float) -> Grid | None:
+        """A grid of about that many nodes, fine where the events are dense. None if it can make only even ones."""
+        return None
 
     @abstractmethod
     def restore(self, record: Record) -> tuple[Layout, Array]:

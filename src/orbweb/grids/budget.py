@@ -7,7 +7,7 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Summary
-from orbweb.core.grid import Grid, Grids
+from orbweb.core.grid import Focus, Grid, Grids
 from orbweb.errors import OutOfReach, rounded_up
 from orbweb.filters import heat
 from orbweb.grids.sparse import SparseGrid, SparseGrids
@@ -17,6 +17,9 @@ LOOSE = 1e-3  # the tolerance of filters whose errors the noise dwarfs
 BEFORE_MERGING = 8  # a grid whose nodes will be merged may start with this many times its budget
 OVERRUN = 1.5  # transforms round their sizes up, so a grid may exceed its budget by this much
 PILOT_BLUR = 1.5  # in pilot bandwidths: a density this smooth says where events are without following their noise
+# A peak under 2.5 nodes wide is this much higher under a kernel of one node than under one of two.
+SHARP = 1.4
+CHANCE_EVENTS, CHANCE_DEVIATIONS = 2.0, 1.5  # by which noise may pass that, in events and in the root of their number
 
 
 class Budget(IntEnum):
@@ -96,6 +99,33 @@ def spectral_grid(grids: Grids, scale: float) -> Grid:
     precise = affordable(grids, scale / 8, Budget.EIGENPAIRS)
     fair = affordable(grids, scale / 4, Budget.DRAWN)
     return exact_grid(grids, min(precise, fair, scale))
+
+
+def following_grid(grids: Grids, focus: Focus, nodes: float) -> Grid | None:
+    """A grid of about that many nodes that resolves the events. None if the space has no grid so small.
+
+    It is even if that serves, since filters on even grids are quickest. Otherwise it is fine only where events are dense.
+    """
+    scale = np.inf if isinstance(grids, SparseGrids) else affordable(grids, focus.finest, nodes)
+    even = grids.make(scale) if scale < np.inf else None
+    if even is not None and _serves(even, focus):
+        return even
+    return grids.graded(focus, nodes) or even
+
+
+def _serves(grid: Grid, focus: Focus) -> bool:
+    """Whether the grid covers the events, and they show no peak that is too sharp for it."""
+    if not grid.covers(focus.points).all():
+        return False
+    if grid.scale <= STEP * focus.finest:
+        return True
+    events = grid.spread(focus.points, focus.counts[:, None])
+    narrow, wide = heat(grid.scale / 2), heat(grid.scale)
+    frequency, count = grid.spectrum
+    one_event = count @ narrow(frequency) / grid.weights.sum()
+    around = np.maximum(grid.apply(wide, events, LOOSE), 0) / one_event
+    excess = grid.apply(narrow, events, LOOSE) / one_event - SHARP * around
+    return bool((excess < CHANCE_EVENTS + CHANCE_DEVIATIONS * np.sqrt(around)).all())
 
 
 def focused_grid(grids: Grids, need: Resolution, nodes: float, dim: float) -> Grid | None:

@@ -10,13 +10,21 @@ from scipy import sparse
 from orbweb.arrays import Array, Sparse
 from orbweb.calculus.eigenpairs import DENSE
 from orbweb.calculus.laplacian import TINY, Laplacian
-from orbweb.core.grid import Grid, Grids
+from orbweb.core.grid import Elements, Focus, Grid, Grids, Operator
 from orbweb.core.records import Entries
 from orbweb.filters import TOLERANCE, Filter
 
 SMALL = 3000  # nodes; merging would gain little on a smaller grid
 LARGE = 30_000  # nodes; on a larger grid, wide filters that need not be exact are applied to merged nodes
 WIDEST = 5.0  # the scale of a focused grid where events are rare, over that where they are dense
+OVERRUN = 1.3  # of its budget, which a grid may take
+CLUSTER = 4.5  # events that are resolved down to their own width, where nodes are plenty
+
+
+def crowd_for(focus: Focus, nodes: float, dim: float) -> float:
+    """The most events that the simplices around one node may hold, for a grid of about that many nodes."""
+    mean = 1.9 * (dim + 1) * focus.counts.sum() / nodes  # refining stops between one and two times the aim
+    return float(max(CLUSTER, mean + 2 * mean**0.5))  # and a crowd that is there by chance must not prolong it
 
 
 class SparseGrid(Grid):
@@ -25,6 +33,7 @@ class SparseGrid(Grid):
     links: Sparse
     linear = True
     headroom = 1.3
+    fewest_to_coarsen = 100
 
     @cached_property
     def laplacian(self) -> Laplacian:
@@ -32,6 +41,12 @@ class SparseGrid(Grid):
 
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Callable[[Array], Array]:
         return self.laplacian.operator(g, uses, tolerance)
+
+    def rough_operator(self, g: Filter, uses: int, tolerance: float) -> Operator:
+        from orbweb.calculus.graded import split_heat
+
+        found = split_heat(self.laplacian, g.scale, tolerance) if g.shape.gaussian else None
+        return found or self.operator(g, uses, tolerance)
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
@@ -55,11 +70,26 @@ class SparseGrid(Grid):
         """If this grid is large, a smaller one that resolves that scale well."""
         return self._level(scale / 2) if len(self.weights) > LARGE else self
 
-    def coarsened(self, scale: Array | float) -> "tuple[MergedGrid, list[Sparse]] | None":
+    def coarsened(self, scale: float) -> "tuple[MergedGrid, list[Sparse]] | None":
+        grid = self.merged(scale)
+        return grid and (grid, grid.lifts)
+
+    def merged(self, scale: Array | float) -> "MergedGrid | None":
+        """With the nodes merged that are finer than the scale at each. None if few are."""
         from orbweb.calculus.aggregation import aggregate
 
-        found = aggregate(self.laplacian, scale)
-        return found and (MergedGrid(self, float(np.min(scale)), *found), found.lifts)
+        found = aggregate(self.laplacian.links, self.weights, scale)
+        return found and MergedGrid(self, scale, *found)
+
+    def thinned(self, focus: Focus, nodes: float, widest: float) -> "SparseGrid":
+        """With its nodes merged where events are rare, if it has more than that many."""
+        from orbweb.calculus.crowding import local_scales
+
+        if len(self.weights) <= max(OVERRUN * nodes, DENSE):
+            return self
+        counts = self.spread(focus.points, focus.counts[:, None])[:, 0] * self.weights
+        wanted = local_scales(self.laplacian.links, self.weights, counts, crowd_for(focus, nodes, 1), CLUSTER)
+        return self.merged(np.clip(wanted, self.scale, max(widest, self.scale))) or self
 
     def focused(
         self, density: Callable[[Grid], Array], scales: tuple[float, float], nodes: float, dim: float
@@ -80,7 +110,7 @@ class SparseGrid(Grid):
         while typical <= coarsest:
             wanted = np.clip(typical * relative, finest, WIDEST * max(typical, finest))
             if start._count(wanted, dim) <= nodes:
-                grid = (start.coarsened(wanted) or (start,))[0]
+                grid = start.merged(wanted) or start
                 if grid.bulk <= 1.5 * nodes:
                     return grid
                 typical = 1.3 * max(typical, finest)
@@ -91,17 +121,27 @@ class SparseGrid(Grid):
         """About how many nodes `coarsened` would leave."""
         from orbweb.calculus.aggregation import resolved
 
-        return float(np.sum(np.minimum(1.3 * resolved(self.laplacian) / scale, 1) ** dim))
+        return float(np.sum(np.minimum(1.3 * resolved(self.links, self.weights) / scale, 1) ** dim))
 
 
 class MergedGrid(SparseGrid):
     """Each node stands for one or more of a `fine` grid's, and the product of `lifts` interpolates to those."""
 
     def __init__(
-        self, fine: SparseGrid, scale: float, lifts: list[Sparse], links: Sparse, weights: Array, roots: Array
+        self, fine: SparseGrid, scale: Array | float, lifts: list[Sparse], links: Sparse, weights: Array, roots: Array
     ) -> None:
-        self.fine, self.scale, self.lifts = fine, scale, lifts
-        self.links, self.weights, self.points = links, weights, fine.points[roots]
+        self.fine = fine
+        self.lifts = lifts
+        self.links = links
+        self.weights = weights
+        self.roots = roots
+        self.headroom = fine.headroom
+        self.sizes = np.maximum(fine.sizes, scale)[roots]
+        self.scale = float(self.sizes.min())
+
+    @cached_property
+    def points(self) -> Array:  # type: ignore[override]
+        return self.fine.points[self.roots]
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
@@ -119,6 +159,12 @@ class MergedGrid(SparseGrid):
 
     def gather(self, values: Array, points: Array, column: Array | None = None) -> Array:
         return self.fine.gather(self._lifted(values), points, column)
+
+    def covers(self, points: Array) -> Array:
+        return self.fine.covers(points)
+
+    def elements(self, values: Array) -> tuple[Elements, Array] | None:
+        return self.fine.elements(self._lifted(values))
 
     def record(self, values: Array) -> Entries:
         return self.fine.record(self._lifted(values))

@@ -6,13 +6,16 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field, Gridded, Mixture, Summary
-from orbweb.core.grid import Grid
+from orbweb.core.grid import Focus, Grid
 from orbweb.data.sample import Replicates, Sample
 from orbweb.filters import Filter, heat
 from orbweb.grids import budget
 from orbweb.grids.budget import LOOSE, Budget, Resolution
 from orbweb.methods.base import Fit, Recipe, cut_level, floored, normalised
 from orbweb.methods.tuning import heat_bandwidth
+
+DEPENDENT_POINTS = 2000  # however few independent events they are worth, this many points place a grid's nodes
+HEAVIEST = 2  # events that one unit counts for at one point, so that a large weight is not taken for a cluster
 
 
 class GridRecipe(Recipe):
@@ -62,6 +65,13 @@ class GridKernel(GridRecipe):
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         return self.grid.apply(self.g, masses, LOOSE)
+
+
+def following_grid(sample: Sample, nodes: float, finest: float | None = None) -> Grid | None:
+    """A grid of about that many nodes that resolves the sample down to `finest`. None if the space has none so small."""
+    worth = max(sample.effective, min(len(sample.points), DEPENDENT_POINTS))
+    counts = np.minimum(sample.whole.weights[:, 0] * worth, HEAVIEST * np.diff(sample.table.indptr))
+    return budget.following_grid(sample.space.grids, Focus(sample.points, counts, finest or sample.finest), nodes)
 
 
 def working_grid(sample: Sample, finest: float | None, nodes: Budget, detail: float) -> Grid:

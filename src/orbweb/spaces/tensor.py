@@ -10,8 +10,11 @@ from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, outer, outside, product
 from orbweb.calculus.stencil import Axis, interpolation
-from orbweb.core.grid import Grid, Grids, Layout
+from orbweb.core.grid import Focus, Grid, Grids, Layout
 from orbweb.core.records import Entries, Record
+from orbweb.grids import tiling
+from orbweb.grids.bisected import Bisected, bisected_grid
+from orbweb.grids.tiling import Tiling
 from orbweb.spaces.chart import Chart
 
 MOST_DIMENSIONS = 5  # in six, even twelve nodes on each axis pass the limit
@@ -96,8 +99,24 @@ class TensorGrids(Grids):
     def count(self, scale: float) -> float:
         return float(np.prod(self.shape(scale), dtype=float)) if self.chart.dim <= MOST_DIMENSIONS else np.inf
 
+    @abstractmethod
+    def tiling(self, events: Array) -> Tiling: ...
+
+    @abstractmethod
+    def restored_tiling(self, record: Record) -> Tiling: ...
+
+    def graded(self, focus: Focus, nodes: float) -> Grid | None:
+        if self.chart.dim > tiling.MOST_DIMENSIONS:
+            return None
+        return bisected_grid(self.tiling(focus.points), focus, nodes)
+
     def restore(self, record: Record) -> tuple[Layout, Array]:
-        record.choice("layout", {"tensor": None})
+        return record.choice("layout", {"tensor": self._tensor, "bisected": self._bisected})(record)
+
+    def _bisected(self, record: Record) -> tuple[Layout, Array]:
+        return Bisected.restore(self.restored_tiling(record), record)
+
+    def _tensor(self, record: Record) -> tuple[Layout, Array]:
         axes = []
         for axis in record.records("axes"):
             nodes = axis.array("nodes", (None,))

@@ -11,7 +11,7 @@ from orbweb.arrays import Array, Random, Sparse, blocks, choose
 from orbweb.calculus.eigenpairs import DENSE
 from orbweb.core.cells import Cells
 from orbweb.core.fields import Field, Gridded, Summary
-from orbweb.core.grid import Layout
+from orbweb.core.grid import Focus, Grid, Layout
 from orbweb.core.records import Entries, Record
 from orbweb.core.space import Space
 from orbweb.errors import indices, plural, reject
@@ -87,6 +87,9 @@ class NodeGrids(SparseGrids):
 
     def make(self, scale: float) -> NodeGrid:
         return self.grid
+
+    def graded(self, focus: Focus, nodes: float) -> Grid:
+        return self.grid.thinned(focus, nodes, np.inf)
 
     def restore(self, record: Record) -> tuple[Layout, Array]:
         record.choice("layout", {"nodes": None})

@@ -9,8 +9,11 @@ from orbweb.arrays import Array
 from orbweb.calculus.stencil import even_axis
 from orbweb.calculus.threads import threads_for
 from orbweb.core.grid import Operator
+from orbweb.core.records import Record
 from orbweb.filters import TOLERANCE, Filter
+from orbweb.grids.tiling import restored_cover
 from orbweb.spaces.flat.chart import FlatChart
+from orbweb.spaces.flat.tiling import FlatTiling
 from orbweb.spaces.tensor import TensorGrid, TensorGrids
 
 FEWEST_ALONG = 8  # nodes on an axis: two cubic stencils
@@ -71,3 +74,9 @@ class FlatGrids(TensorGrids):
             for low, high, count in zip(*self.chart.box(), self.shape(scale), strict=True)
         ]
         return FlatGrid(self, axes, scale)
+
+    def tiling(self, events: Array) -> FlatTiling:
+        return FlatTiling.around(self.chart, events)
+
+    def restored_tiling(self, record: Record) -> FlatTiling:
+        return FlatTiling(self.chart, *restored_cover(record, self.chart.dim, self.chart.dim))

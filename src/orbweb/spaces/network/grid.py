@@ -6,9 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from orbweb.arrays import Array, Sparse, ranges
-from orbweb.core.grid import Layout
+from orbweb.core.grid import Focus, Grid, Layout
 from orbweb.core.records import Entries, Record
+from orbweb.grids.bisected import Bisected, bisected_grid
 from orbweb.grids.sparse import SparseGrid, SparseGrids, even_stencil
+from orbweb.grids.tiling import Tiling
 from orbweb.spaces.network.streets import Streets, divisions
 
 
@@ -67,6 +69,26 @@ class NetworkGrid(SparseGrid):
         return even_stencil(index, np.column_stack([rank + 1 - place, place - rank]), self._first[-1])
 
 
+class Chains(Tiling):
+    """Each chain is a tile, and its one coordinate is the offset along it."""
+
+    def __init__(self, streets: Streets) -> None:
+        self.vertices = streets.ends
+        self.length = streets.length
+        self.corners = np.outer(streets.length, [0, 1])[..., None]
+
+    def locate(self, points: Array) -> tuple[Array, Array]:
+        chain = points[:, 0].astype(int)
+        share = points[:, 1] / self.length[chain]
+        return chain, np.column_stack([1 - share, share])
+
+    def place(self, tile: Array, coordinates: Array) -> Array:
+        return np.column_stack([tile, np.minimum(coordinates[:, 0], self.length[tile])])
+
+    def record(self) -> Entries:
+        return {}
+
+
 class NetworkGrids(SparseGrids):
     def __init__(self, streets: Streets, name: str, widest: float) -> None:
         self.streets = streets
@@ -87,8 +109,16 @@ class NetworkGrids(SparseGrids):
             latest = self._latest = NetworkGrid(self.streets, elements, scale)
         return latest
 
+    def graded(self, focus: Focus, nodes: float) -> Grid:
+        return bisected_grid(Chains(self.streets), focus, nodes).thinned(focus, nodes, self.widest)
+
     def restore(self, record: Record) -> tuple[Layout, Array]:
-        record.choice("layout", {"chains": None})
+        return record.choice("layout", {"chains": self._even, "bisected": self._bisected})(record)
+
+    def _bisected(self, record: Record) -> tuple[Layout, Array]:
+        return Bisected.restore(Chains(self.streets), record)
+
+    def _even(self, record: Record) -> tuple[Layout, Array]:
         elements = record.array("elements", self.streets.length.shape, "i")
         record.require(elements.min() >= 1, "elements", "at least 1")
         values = record.array("values", (int(self._nodes(elements)),))

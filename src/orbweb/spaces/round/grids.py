@@ -14,8 +14,11 @@ from orbweb.calculus.rings import Rings, polar_table
 from orbweb.calculus.stencil import Axis, even_axis, interpolation
 from orbweb.calculus.threads import threads_for
 from orbweb.calculus.transforms import harmonic_degrees
+from orbweb.core.records import Record
 from orbweb.filters import TOLERANCE, Filter
+from orbweb.grids.tiling import restored_cover
 from orbweb.spaces.round.chart import RoundChart
+from orbweb.spaces.round.tiling import RoundTiling
 from orbweb.spaces.tensor import TensorGrid, TensorGrids
 
 
@@ -133,7 +136,8 @@ class RoundGrids(TensorGrids):
     cost = 1.5
 
     def shape(self, scale: float) -> Array:
-        half_turn = 4 * fft.next_fast_len(int(np.clip(np.ceil(2 * np.pi / scale / 4), 2, 1e6)))
+        angle = scale * self.chart.pace[0]
+        half_turn = 4 * fft.next_fast_len(int(np.clip(np.ceil(2 * np.pi / angle / 4), 2, 1e6)))
         *first, last = (round(half_turn * side / np.pi) for side in self.chart.box()[1])
         return np.array([*first, fft.next_fast_len(max(-(-last // self.chart.fold), 4))])
 
@@ -142,6 +146,16 @@ class RoundGrids(TensorGrids):
         if self.chart.dim > 3:
             return PolarGrid(self, axes, scale)
         return HarmonicGrid(self, axes, scale) if self.chart.dim == 2 else WignerGrid(self, axes, scale)
+
+    @cached_property
+    def _tiling(self) -> RoundTiling:
+        return RoundTiling.of(self.chart)
+
+    def tiling(self, events: Array) -> RoundTiling:
+        return self._tiling
+
+    def restored_tiling(self, record: Record) -> RoundTiling:
+        return RoundTiling(self.chart, *restored_cover(record, self.chart.dim, self.chart.dim + 1))
 
     def _axis(self, axis: int, count: int) -> Axis:
         """Even nodes around a full turn, and Gauss's nodes along a polar angle."""
@@ -152,5 +166,5 @@ class RoundGrids(TensorGrids):
         if side > 1.5 * np.pi:
             return even_axis(0, side / (chart.fold if axis == chart.dim - 1 else 1), count, "wrap")
         x, weights = roots_gegenbauer(count, 0.5 if chart.dim == 3 else (chart.dim - 1 - axis) / 2)
-        weights = weights * (side / np.pi) ** 2 / (len(chart.cosets) if axis == 0 else 1)
+        weights = weights * (side / np.pi / chart.pace[axis]) ** 2 / (len(chart.cosets) if axis == 0 else 1)
         return Axis(np.arccos(x[::-1]) * side / np.pi, weights, "open")

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.core.grid import Layout
+from orbweb.core.grid import Focus, Grid, Layout
 from orbweb.core.records import Record
 from orbweb.errors import OutOfReach, rounded_up
+from orbweb.grids.bisected import Bisected, bisected_grid
 from orbweb.grids.sparse import SparseGrids
-from orbweb.spaces.surface.triangulation import Triangulation
+from orbweb.spaces.surface.triangulation import Triangles, Triangulation
 
 MOST_VERTICES = 1_500_000  # that refinement may make, which takes about 2 GB
 MOST_LEVELS = 60  # more than any count of vertices that a computer could hold
@@ -87,10 +88,15 @@ class Levels(SparseGrids):
     def make(self, scale: float) -> Triangulation:
         return self[self.level_for(scale / 2)]
 
+    def graded(self, focus: Focus, nodes: float) -> Grid:
+        return bisected_grid(Triangles(self[0]), focus, nodes).thinned(focus, nodes, self.widest)
+
     def restore(self, record: Record) -> tuple[Layout, Array]:
-        record.choice("layout", {"triangles": None})
+        is_bisected = record.choice("layout", {"triangles": False, "bisected": True})
         points = record.array("points", (None, self[0].points.shape[1]))
         faces = record.indices("faces", (None, 3), len(points))
-        layout = Triangulation(points, faces)
-        record.require(layout.areas.any(), "faces", "triangles with some area")
-        return layout, record.array("values", (len(points),))
+        mesh = Triangulation(points, faces)
+        record.require(mesh.areas.any(), "faces", "triangles with some area")
+        if is_bisected:
+            return Bisected.restore(Triangles(mesh), record)
+        return mesh, record.array("values", (len(points),))

@@ -10,6 +10,7 @@ from scipy.sparse import csgraph
 from orbweb.arrays import Array, Random, Sparse, blocks, choose
 from orbweb.core.records import Entries
 from orbweb.grids.sparse import SparseGrid, even_stencil
+from orbweb.grids.tiling import Tiling
 
 if TYPE_CHECKING:
     from orbweb.calculus.nearest import Nearest
@@ -164,3 +165,23 @@ class Triangulation(SparseGrid):
                 same = face_b == face_a[row]
                 result[row, same] = np.linalg.norm(b[same] - a[row], axis=1)
         return result
+
+
+class Triangles(Tiling):
+    """The faces of a triangulation, as tiles."""
+
+    def __init__(self, mesh: Triangulation) -> None:
+        self.mesh = mesh
+        self.vertices = mesh.faces
+        self.corners = mesh.points[mesh.faces]
+        self.volumes = mesh.areas
+
+    def locate(self, points: Array) -> tuple[Array, Array]:
+        face, shares, _ = self.mesh.nearest.query(points)
+        return face, shares
+
+    def place(self, tile: Array, coordinates: Array) -> Array:
+        return coordinates
+
+    def record(self) -> Entries:
+        return {"points": self.mesh.points, "faces": self.mesh.faces}

@@ -1,0 +1,140 @@
+"""A rough heat kernel on nodes of very different sizes, at a cost that follows only those that resolve it.
+
+Links between slow nodes take one explicit half step before, and one after, the exact kernel of the other links. That is
+Strang's splitting. The result is symmetric, keeps mass and constants, and spreads as far as the kernel should.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ive
+
+from orbweb.arrays import Array, unsigned
+from orbweb.calculus.compiled import compiled
+from orbweb.calculus.laplacian import Laplacian
+
+SLOW = 0.7  # the time of the kernel over a node's own, below which little of its mass leaves it
+MOST_TERMS = 60  # past which partial fractions are cheaper than a series
+STEPS = 16  # to an octave, to which the bound on the spectrum is rounded up so that series can be kept
+
+
+def split_heat(laplacian: Laplacian, scale: float, tolerance: float) -> Callable[[Array], Array] | None:
+    """None if some nodes are so small that the series would be long."""
+    links = laplacian.links
+    order, slow, fast, top = _split(*unsigned(links), links.data, laplacian.mass, scale**2 / 2)
+    top = 2 ** (np.ceil(STEPS * np.log2(max(top, SLOW))) / STEPS)
+    terms = _series(top, tolerance)
+    if terms is None:
+        return None
+    fast[2][:] *= 2 / top
+
+    def apply(values: Array) -> Array:
+        rows = np.array(values.T, float, order="C")
+        _apply(order, *slow, *fast, terms, rows)
+        return rows.T
+
+    return apply
+
+
+@lru_cache(maxsize=256)
+def _series(top: float, tolerance: float) -> Array | None:
+    """Of exp(−x) on [0, top], in Chebyshev polynomials of 1 − 2x/top, scaled to be exact at 0."""
+    terms = 2 * ive(np.arange(MOST_TERMS), top / 2)
+    terms[0] /= 2
+    enough = np.flatnonzero(np.cumsum(terms) > 1 - tolerance)
+    if not len(enough):
+        return None
+    terms = terms[: max(enough[0] + 1, 2)]
+    return terms / terms.sum()
+
+
+@compiled()
+def _split(
+    starts: Array, columns: Array, data: Array, mass: Array, time: float
+) -> tuple[Array, tuple[Array, Array, Array], tuple[Array, Array, Array], float]:
+    """The nodes that have a fast link; the slow links as half steps; the fast ones among those nodes; and their top."""
+    count = len(mass)
+    rate = np.zeros(count)
+    for i in range(count):
+        for p in range(starts[i], starts[i + 1]):
+            rate[i] += abs(data[p]) * time / mass[i]
+    fast_links = np.zeros(count, np.int64)
+    for i in range(count):
+        for p in range(starts[i], starts[i + 1]):
+            fast_links[i] += max(rate[i], rate[columns[p]]) > SLOW
+    order = np.flatnonzero(fast_links)
+    rank = np.cumsum(fast_links > 0) - 1
+    total = fast_links.sum()
+    slow_starts = np.zeros(count + 1, np.uint32)
+    slow_columns = np.empty(len(data) - total, np.uint32)
+    slow_data = np.empty(len(data) - total)
+    fast_starts = np.zeros(len(order) + 1, np.uint32)
+    fast_columns = np.empty(total, np.uint32)
+    fast_data = np.empty(total)
+    slow = fast = 0
+    top = 0.0
+    for i in range(count):
+        bound = rate[i]  # Gershgorin's, with each node weighted by the root of its rate
+        for p in range(starts[i], starts[i + 1]):
+            j = columns[p]
+            if max(rate[i], rate[j]) > SLOW:
+                fast_columns[fast] = rank[j]
+                fast_data[fast] = data[p] * time / mass[i]
+                bound += abs(fast_data[fast]) * np.sqrt((rate[j] + SLOW) / (rate[i] + SLOW))
+                fast += 1
+            else:
+                slow_columns[slow] = j
+                slow_data[slow] = data[p] * time / mass[i] / 2
+                slow += 1
+        slow_starts[i + 1] = slow
+        if fast_links[i]:
+            fast_starts[rank[i] + 1] = fast
+            top = max(top, bound)
+    return order, (slow_starts, slow_columns, slow_data), (fast_starts, fast_columns, fast_data), top
+
+
+@compiled(fastmath=True, inline="always")
+def _stepped(starts: Array, columns: Array, data: Array, values: Array, i: int) -> float:
+    own = values[i]
+    total = own
+    for p in range(starts[i], starts[i + 1]):
+        total += data[p] * (values[columns[p]] - own)
+    return total
+
+
+@compiled(fastmath=True)
+def _apply(
+    order: Array,
+    slow_starts: Array,
+    slow_columns: Array,
+    slow_data: Array,
+    starts: Array,
+    columns: Array,
+    data: Array,
+    terms: Array,
+    rows: Array,
+) -> None:
+    middle = np.empty(rows.shape[1])
+    previous = np.empty(len(order))
+    current = np.empty(len(order))
+    total = np.empty(len(order))
+    for r in range(len(rows)):
+        row = rows[r]
+        for i in range(len(row)):
+            middle[i] = _stepped(slow_starts, slow_columns, slow_data, row, i)
+        for i in range(len(order)):
+            current[i] = middle[order[i]]
+            previous[i] = 0
+            total[i] = terms[0] * current[i]
+        for n in range(1, len(terms)):
+            twice = min(n, 2.0)
+            term = terms[n]
+            for i in range(len(order)):
+                previous[i] = twice * _stepped(starts, columns, data, current, i) - previous[i]
+                total[i] += term * previous[i]
+            previous, current = current, previous
+        for i in range(len(order)):
+            middle[order[i]] = total[i]
+        for i in range(len(row)):
+            row[i] = _stepped(slow_starts, slow_columns, slow_data, middle, i)
