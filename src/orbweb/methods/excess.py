@@ -28,9 +28,9 @@ def with_excess(fit: Fit, excess: Excess, sample: Sample, method: Method) -> Fit
 def _kernel(method: Method, scale: float, excess: Excess) -> Kernel:
     """A linear method has one kernel for all the events. Under any other, an excess is as narrow as may be."""
     linear = method.recipe(scale)
-    return (
-        linear if isinstance(linear, Kernel) else Kernel(heat(max(excess.scale, getattr(method, "finest", None) or 0)))
-    )
+    if isinstance(linear, Kernel):
+        return linear
+    return Kernel(heat(max(excess.scale, getattr(method, "finest", None) or 0)), rough=True)
 
 
 @dataclass(frozen=True, eq=False)
