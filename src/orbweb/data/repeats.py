@@ -25,7 +25,7 @@ class Rule:
     Attributes:
         independent: Whether all events at one place are separate units. Geocoded ones always are.
         copies: How many times every event was recorded.
-        separation: The scale below which no several groups meet.
+        separation: The scale below which an estimate would show single groups or blocks.
     """
 
     independent: bool = False
