@@ -146,6 +146,19 @@ def test_dry_days_keep_their_share(fit, digits, dry):
     assert np.median(draws[draws > 0.1]) == pytest.approx(np.median(rain[rain > 0]), rel=0.15)
 
 
+@pytest.mark.parametrize("values", [[0, 1], [0, 1.3, 7.7]])
+def test_a_column_of_a_few_values_keeps_each_share(values):
+    column = np.random.default_rng(0).choice(values, 1000)
+    draws = ow.estimate(LINE, column).sample(20_000)
+    for value in values:
+        assert np.mean(np.abs(draws - value) < 0.01) == pytest.approx(np.mean(column == value), abs=0.015)
+
+
+def test_an_excess_on_a_slope_of_a_lattice():
+    cells = np.vstack([np.rint(np.random.default_rng(0).normal(0, 1.5, (5000, 2))), np.tile([-4, 3], (40, 1))])
+    assert sample_of(ow.Euclidean(2), cells).excess.points.tolist() == [[-4, 3]]
+
+
 @pytest.mark.parametrize("sigma", [0.5, 1, 3])
 def test_the_top_of_a_rounded_mode_is_no_excess(sigma):
     assert sample_of(LINE, np.rint(np.random.default_rng(0).normal(0.1, sigma, 50_000))).excess is None
@@ -327,6 +340,18 @@ def test_independent_rows_give_the_same_with_an_order():
     ordered = ow.estimate(CLOCK, hours, order=np.arange(500) // 7)
     assert np.array_equal(ordered.pdf(HOURS), ow.estimate(CLOCK, hours).pdf(HOURS))
     assert "do not depend" in repr(ordered)
+
+
+def test_a_short_track_gives_a_range_that_is_neither_its_path_nor_its_window():
+    future = np.random.default_rng(9).normal(size=(2000, 2))
+    shares, areas = [], []
+    for seed in range(6):
+        density = ow.estimate(ow.Euclidean(2), wander(1700, 150, seed), order=np.arange(1700))
+        frame = density.to_frame()
+        shares.append(np.mean(density.pdf(future) >= density.hdr(0.95)))
+        areas.append(frame["size"][frame["density"] >= density.hdr(0.95)].sum())
+    assert np.mean(shares) > 0.88
+    assert np.mean(areas) < 1.8 * np.pi * stats.chi2.ppf(0.95, 2)
 
 
 def test_each_animal_is_its_own_track():

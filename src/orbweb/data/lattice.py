@@ -149,7 +149,9 @@ class Lattice:
         """
         near = self._beside(points, counts, rows, 1) * self._holds(points[rows])
         far = self._beside(points, counts, rows, 2) * self._holds(points[rows])
-        return near.max(axis=0), np.max([near, far, near * (near + STEADY) / (far + STEADY)], axis=(0, 1))
+        rising = near * (near + STEADY) / (far + STEADY)
+        heaps = near if self.even else far  # every other heap may be higher, for a period too faint to be found
+        return near.max(axis=0), np.max([near, rising, heaps], axis=(0, 1))
 
     def _beside(self, points: Array, counts: Array, rows: Array, distance: int) -> Array:
         """Counts at that many steps from some rows, in each direction. A heap is compared with other heaps."""

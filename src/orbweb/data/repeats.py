@@ -7,7 +7,7 @@ import numpy as np
 from orbweb.arrays import Array, Random
 from orbweb.core.space import Space
 from orbweb.data.excess import FEWEST, SLACK, Suspects
-from orbweb.data.geocoding import NEIGHBOURS, Geocoding
+from orbweb.data.geocoding import FEWEST_SITES, NEIGHBOURS, Geocoding
 from orbweb.data.lattice import Lattice
 from orbweb.data.sites import Places, Sites, copies_in, measured
 
@@ -107,7 +107,7 @@ def find_suspects(space: Space, rule: Rule, sites: Sites, seen: float = 1.0) -> 
         usual, expected = rule.lattice.expected(sites.points, counts, rows)
     else:
         usual = _among_sites(space, sites, counts, rows)
-        expected = usual.copy()
+        expected = usual * np.where((usual >= FEWEST) & (sites.radius > 0), 2, 1)  # two busy sites may have been joined
     if rule.geocoding is not None:
         place = rule.geocoded(space, sites.points)
         totals = np.bincount(place[place >= 0], counts[place >= 0], len(rule.geocoding.places))
@@ -124,8 +124,8 @@ def _among_sites(space: Space, sites: Sites, counts: Array, rows: Array) -> Arra
     """The median count at the nearest other sites. A site that is seen once predicts no repeats."""
     from scipy.spatial import KDTree
 
-    if len(counts) == 1:
-        return np.zeros(1)
+    if (counts > 1).sum() < FEWEST_SITES:  # too few to be a way of recording
+        return np.zeros(len(rows))
     xy = measured(space).embed(sites.points)
-    near = KDTree(xy, balanced_tree=False).query(xy[rows], min(NEIGHBOURS + 1, len(counts)))[1][:, 1:]
+    near = KDTree(xy, balanced_tree=False).query(xy[rows], NEIGHBOURS + 1)[1][:, 1:]
     return np.median(np.where(counts > 1, counts, 0)[near], axis=1)
