@@ -131,9 +131,9 @@ class InMemory(Source):
     def partitions(self) -> Partitions:
         return Chunks.of(self.events)
 
-    @cached_property
+    @property
     def _sampled(self) -> tuple[Sample, list[str]]:
-        return sample_of(self.space, self._reading, self.seed)
+        return sample_of(self.space, self._reading, self.seed, self._measure)
 
 
 class Streamed(Source):

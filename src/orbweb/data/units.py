@@ -7,6 +7,7 @@ from scipy import sparse
 
 from orbweb.arrays import Array, Random, distinct, ranges
 from orbweb.core.fields import Summary
+from orbweb.core.measure import Measure
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.excess import Excess
@@ -22,6 +23,7 @@ MOST_UNITS = 200_000
 MOST_PARTS = 16  # points over which one geocoded event is spread, so that little depends on the draws
 CROWDED = 2.0  # geocoded events to a site, from which a tuned kernel is about as narrow as a cell
 ENOUGH_POINTS = 6000  # with so many in all, the draws average out
+PROPOSALS = 24  # places in a cell from which one is chosen by its exposure: enough to find a tenth of it 9 times in 10
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Rows:
         return Rows(self.site[rows], self.unit[rows], self.mass[rows])
 
 
-def sample_of(space: Space, reading: Reading, seed: int) -> tuple[Sample, list[str]]:
+def sample_of(space: Space, reading: Reading, seed: int, measure: Measure | None = None) -> tuple[Sample, list[str]]:
     """The sample and what to say about it. Nothing depends on the rows' order, and only the folds on the seed."""
     sites = reading.sites
     rule = reading.rule
@@ -56,7 +58,7 @@ def sample_of(space: Space, reading: Reading, seed: int) -> tuple[Sample, list[s
         if not _shows(rule, sites):
             exact = Replicates(points, np.bincount(rows.site, rows.mass))
         rows = _divided(rows, place[rows.site] >= 0)
-        points = rule.spread(space, points[rows.site], place[rows.site], rng)
+        points = _spread(space, rule, points[rows.site], place[rows.site], measure, rng)
         rows = Rows(np.arange(len(points)), rows.unit, rows.mass)
     sizes = np.bincount(rows.unit, rows.mass / rows.mass.sum())
     column = np.random.default_rng(seed).permutation(len(sizes))[rows.unit]
@@ -71,6 +73,16 @@ def _shows(rule: Rule, sites: Sites) -> bool:
     if rule.lattice is not None:
         return not rule.lattice.even
     return bool(clipped(sites.counts).mean() >= CROWDED * rule.copies)
+
+
+def _spread(space: Space, rule: Rule, points: Array, place: Array, measure: Measure | None, rng: Random) -> Array:
+    """Points from which these may have been recorded. Within a cell, events happen where the exposure is."""
+    if measure is None:
+        return rule.spread(space, points, place, rng)
+    proposals = rule.spread(space, np.repeat(points, PROPOSALS, axis=0), np.repeat(place, PROPOSALS), rng)
+    reached = np.cumsum(measure.at(proposals).reshape(-1, PROPOSALS), axis=1)
+    pick = (reached < rng.random((len(points), 1)) * reached[:, -1:]).sum(axis=1)
+    return np.where(reached[:, -1:] > 0, proposals[PROPOSALS * np.arange(len(points)) + pick], points)
 
 
 def _rows(events: Events, sites: Sites, apart: Array, copies: int, rng: Random) -> Rows:
