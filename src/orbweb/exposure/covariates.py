@@ -74,6 +74,21 @@ class Classes(Coding):
         return [(f"{name}: {self.reference}", None, 1.0), *others]
 
 
+class JunctionKinds(Coding):
+    """A typical junction against the streets between. Where there are both, crossroads against three-way ones."""
+
+    def __init__(self, kinds: Array, mass: Array) -> None:
+        _, threes, crossroads = np.bincount(kinds, mass, 3)
+        self.width = 2 if threes and crossroads else 1
+        self.crossroads = crossroads / (threes + crossroads or 1)
+
+    def columns(self, values: Array) -> Array:
+        return np.array([(0, 0), (1, -self.crossroads), (1, 1 - self.crossroads)])[values, : self.width]
+
+    def terms(self, name: str) -> list[tuple[str, int | None, float]]:
+        return [(name, 0, 1.0), ("crossroads against three ways", 1, 1.0)][: self.width]
+
+
 class Covariate(ABC):
     coding: Coding
 
@@ -140,10 +155,13 @@ class Junction(Covariate):
         self.reach = reach
 
     def values(self, places: Places) -> Array:
-        return places.at_junction(self.reach).astype(float)
+        return places.junction_kind(self.reach)
+
+    def survey(self, places: Places, mass: Array) -> None:
+        self.coding = JunctionKinds(self.values(places), mass)
 
     def factor(self, coefficients: Array) -> Factor:
-        return AtJunctions(float(np.exp(coefficients[0])), self.reach)
+        return AtJunctions(_effect(self.coding.columns(np.arange(3)), coefficients), self.reach)
 
 
 class Function(Covariate):

@@ -29,9 +29,9 @@ class Places:
         assert self.features is not None
         return self.features.row(self.points) if self._row is None else self._row
 
-    def at_junction(self, reach: float) -> Array:
+    def junction_kind(self, reach: float) -> Array:
         assert isinstance(self.features, Lines)
-        return self.features.junction(self.points, reach) >= 0
+        return self.features.junction_kind(self.points, reach)
 
     def evaluated(self, function: Callable[[Any], ArrayLike], name: str) -> Array:
         """A user's function of points, which may give one value for all."""
@@ -59,12 +59,14 @@ class ByRow(Factor):
 
 
 class AtJunctions(Factor):
-    def __init__(self, ratio: float, reach: float) -> None:
-        self.ratio = ratio
+    """A value for each kind of junction, within reach of it."""
+
+    def __init__(self, values: Array, reach: float) -> None:
+        self.values = values
         self.reach = reach
 
     def at(self, places: Places) -> Array:
-        return np.where(places.at_junction(self.reach), self.ratio, 1.0)
+        return self.values[places.junction_kind(self.reach)]
 
 
 class ByField(Factor):

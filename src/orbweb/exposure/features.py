@@ -109,6 +109,11 @@ class Lines(Features):
         nearer = np.where(gaps[:, 0] <= gaps[:, 1], ends[:, 0], ends[:, 1])
         return np.where(gaps.min(axis=1) <= reach, nearer, -1)
 
+    def junction_kind(self, points: Array, reach: float) -> Array:
+        """0 away from junctions, 1 at one of three streets, and 2 at a crossroads of more."""
+        junction = self.junction(points, reach)
+        return np.where(junction < 0, 0, np.minimum(self._degree[junction], 4) - 2)
+
     def rivals(self, points: Array) -> tuple[Array, Array]:
         """An event at a junction is snapped to any of its arms."""
         junction = self.junction(points, self.junction_reach)

@@ -24,7 +24,7 @@ def _factor_record(factor: Factor) -> Entries:
         case ByRow():
             return {"kind": "rows", "values": factor.values, "per": factor.per}
         case AtJunctions():
-            return {"kind": "junctions", "ratio": factor.ratio, "reach": factor.reach}
+            return {"kind": "junctions", "values": factor.values, "reach": factor.reach}
         case ByField() if factor.plain:
             terms = field_record(factor.field)
             return {"kind": "intensity", "domain": space_record(factor.domain), "terms": terms, "total": factor.total}
@@ -56,7 +56,7 @@ def _restored_factor(features: Features | None, record: Record) -> Factor:
             record.require(values.min() >= 0, "values", "zero or more")
             return ByRow(values, record.text("per"))
         case "junctions" if isinstance(features, Lines):
-            return AtJunctions(record.positive("ratio"), record.positive("reach"))
+            return AtJunctions(record.array("values", (3,)), record.positive("reach"))
         case "intensity":
             domain = restored_space(record.record("domain"))
             return ByField(domain, restored_field(domain, record, "terms"), record.positive("total"))
