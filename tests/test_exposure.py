@@ -152,6 +152,7 @@ def test_events_with_no_exposure_are_named_or_counted():
     assert error.value.rows.tolist() == [1, 3]
     density = ow.estimate(network, events, ow.Heat(50), drop_unexposed=True, **options)
     assert density.total == 3 and "3 events with no exposure left out" in repr(density)
+    assert (density.pdf(events) > 0).tolist() == [True, False, True, False, True, True]
 
 
 def test_a_stream_is_screened_and_fitted_like_an_array():

@@ -29,6 +29,7 @@ NEAR = 14  # in spacings: seven bandwidths, past which neither the events' kerne
 GAUSS = 0.5 + np.array([-0.5, 0.5]) / 3**0.5  # the two-point rule on [0, 1]
 JUNCTION_METRES = 10.0  # about half a crossroads, as far as the stop lines
 JUNCTION_BLOCKS = 0.1  # the same as a share of a block, where blocks are short or metres are unknown
+MEETING = 0.1  # of that reach, within which an event is where two lines meet: a metre
 SLIVER = 0.02  # of a patch's usual area; cutting a thinner triangle would add work and hardly move any mass
 
 
@@ -67,8 +68,11 @@ class Features(ABC):
         """One value for each row, from values in any other form that the space takes."""
         return values
 
-    def rivals(self, points: Array) -> tuple[Array, Array]:
-        """The places at which each point may as well have been recorded, and which point each stands for."""
+    def rivals(self, points: Array, doubt: float = 1) -> tuple[Array, Array]:
+        """The places at which each point may as well have been recorded, and which point each stands for.
+
+        `doubt` scales the usual error of recording.
+        """
         return points, np.arange(len(points))
 
     @cached_property
@@ -114,9 +118,10 @@ class Lines(Features):
         junction = self.junction(points, reach)
         return np.where(junction < 0, 0, np.minimum(self._degree[junction], 4) - 2)
 
-    def rivals(self, points: Array) -> tuple[Array, Array]:
-        """An event at a junction is snapped to any of its arms."""
-        junction = self.junction(points, self.junction_reach)
+    def rivals(self, points: Array, doubt: float = 1) -> tuple[Array, Array]:
+        """An event at a junction is snapped to any of its arms, and one where two lines meet to either."""
+        reach = doubt * self.junction_reach
+        junction = self.junction(points, reach)
         at = np.flatnonzero(junction >= 0)
         alone = np.flatnonzero(junction < 0)
         owner, rank = ranges(self._degree[junction[at]])
@@ -124,9 +129,12 @@ class Lines(Features):
         arm = np.argsort(self.streets.ends.ravel(), kind="stable")[first_arm[junction[at]][owner] + rank]
         chain, end = np.divmod(arm, 2)
         length = self.streets.length[chain]
-        inset = np.minimum(self.junction_reach, length) / 2
+        inset = np.minimum(reach, length) / 2
         places = np.column_stack([chain, np.where(end, length - inset, inset)])
-        return np.vstack([points[alone], places]), np.append(alone, at[owner])
+        beside = np.repeat(points[alone], 2, axis=0)
+        nudged = beside[:, 1] + np.tile([-1, 1], len(alone)) * MEETING * reach
+        beside[:, 1] = np.clip(nudged, 0, self.streets.length[beside[:, 0].astype(int)])
+        return np.vstack([beside, places]), np.append(np.repeat(alone, 2), at[owner])
 
     def patches(self, spacing: float, gap: Gap | None = None) -> Patches:
         """Stretches end where a line or a junction's reach does. Each gives two patches, at Gauss's points."""

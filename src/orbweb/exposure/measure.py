@@ -27,6 +27,7 @@ SCATTERED, CENTRES = (
     10_000,
     300,
 )  # those nodes, which are right within a few per cent, and the events that they surround
+HAIR = 1e-3  # of the usual error of recording: a centimetre at a junction
 REACH = 8  # bandwidths beyond the data to which a weight is smoothed, so that it is whole wherever their kernels are
 NOISE = 10 * TOLERANCE  # of the mean weight; a smoothed weight below this is mostly the error of the smoothing
 
@@ -85,10 +86,22 @@ class Exposure(Measure):
         return weight
 
     def at(self, points: Array) -> Array:
-        return self.weigh(self.places(points))
+        return self.weigh(self._unmasked(points))
+
+    def _unmasked(self, points: Array) -> Places:
+        """A point where a masked row ends belongs to the row that goes on from there."""
+        places = self.places(points)
+        if not (self.features and isinstance(self.level, ByRow)) or self.level.values.all():
+            return places
+        masked = np.flatnonzero(self.level.at(places) == 0)
+        rivals, owner = self.features.rivals(points[masked], HAIR)
+        exposed = self.level.at(self.places(rivals)) > 0
+        moved = points.copy()
+        moved[masked[owner[exposed]]] = rivals[exposed]
+        return self.places(moved) if exposed.any() else places
 
     def level_at(self, points: Array) -> Array:
-        return self.level.at(self.places(points)) if self.level else np.ones(len(points))
+        return self.level.at(self._unmasked(points)) if self.level else np.ones(len(points))
 
     @cached_property
     def _patched(self) -> dict[float, tuple[Patches, Array]]:
