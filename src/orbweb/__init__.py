@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from orbweb.spaces.discrete.cloud import PointCloud as PointCloud
     from orbweb.spaces.discrete.graph import Graph as Graph
     from orbweb.spaces.discrete.operator import Operator as Operator
+    from orbweb.spaces.earth.space import Earth as Earth
     from orbweb.spaces.flat.spaces import Box as Box
     from orbweb.spaces.flat.spaces import Circle as Circle
     from orbweb.spaces.flat.spaces import Euclidean as Euclidean
@@ -55,6 +56,7 @@ _MODULES = {
     "spaces.discrete.cloud": ["PointCloud"],
     "spaces.discrete.graph": ["Graph"],
     "spaces.discrete.operator": ["Operator"],
+    "spaces.earth.space": ["Earth"],
     "spaces.flat.spaces": ["Box", "Circle", "Euclidean", "Torus"],
     "spaces.network.space": ["Network"],
     "spaces.round.rotations": ["SO3", "SU2"],

@@ -80,8 +80,7 @@ class ChartCells(Cells):
         if field.source is not None:
             slow = len(self.shape) > 3 and field.diffusion and len(field.source.points) > MANY_SOURCES
             if order < coarse / 1.5 or slow:
-                widen = 1 if field.diffusion else 0.8  # a Littlewood-Paley kernel's core is narrower than its scale
-                particles = self.chart.particles(field, np.random.default_rng(0), widen)
+                particles = self.chart.dust(field)
                 return self._histogram(particles.points, particles.weights[:, 0])
         rules = [self._rule(axis, order) for axis in range(len(self.shape))]
         mass = np.empty(self.shape)

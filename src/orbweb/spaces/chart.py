@@ -9,6 +9,7 @@ from orbweb.core.fields import Field, Summary
 from orbweb.saved import Saved
 
 PARTICLES = 2**20  # that stand for a narrow field, so that a cell with 1% of its mass is right within 1%
+CORE = 0.8  # of a Littlewood-Paley kernel's scale: the σ of the Gaussian that is like its middle
 
 
 class Chart(Saved, ABC):
@@ -62,3 +63,7 @@ class Chart(Saved, ABC):
         copies = max(1, count // len(points))
         moved = self.diffuse(np.repeat(points, copies, axis=0), widen * field.scale, rng)
         return Summary(moved, np.repeat(field.source.weights.mean(axis=1), copies) / copies)
+
+    def dust(self, field: Field, count: int = PARTICLES) -> Summary:
+        """Particles that stand for a sum of kernels."""
+        return self.particles(field, np.random.default_rng(0), 1 if field.diffusion else CORE, count)

@@ -41,6 +41,8 @@ class OpenCells(ChartCells):
             drawn = Summary(self.chart.draw_reference(PARTICLES, rng), np.full(PARTICLES, 1 / PARTICLES))
         elif field.source is not None:
             drawn = self.chart.particles(field, rng, count=PARTICLES)
+        elif own := field.quadrature(PARTICLES):
+            drawn = Summary(own[0], own[1] * field(own[0]))
         else:
             return Summary(np.zeros((0, self.chart.dim)), np.zeros(0))
         low, high = np.array([(edges[0], edges[-1]) for edges in self.core.edges]).T

@@ -19,11 +19,16 @@ class RoundChart(Chart):
     last coordinate down, and then a longitude.
     """
 
-    def __init__(self, dim: int, group: Array, projective: bool = False) -> None:
+    def __init__(self, dim: int, group: Array, projective: bool = False, radius: float = 1.0) -> None:
         self.dim = dim
         self.group = group
         self.projective = projective
-        self.radius = 2.0 if projective else 1.0
+        self.radius = 2.0 if projective else radius
+
+    @property
+    def pace(self) -> Array:
+        """Euler angles are already lengths on the sphere of rotations."""
+        return np.full(self.dim, 1.0 if self.projective else 1 / self.radius)
 
     @property
     def volume(self) -> float:
@@ -111,7 +116,7 @@ class RoundChart(Chart):
         return np.zeros(self.dim), np.pi * np.array(turns)
 
     def jacobian(self, axis: int, x: Array) -> Array:
-        shared = 1 / len(self.group) if axis == 0 else 1.0
+        shared = 1 / len(self.group) / float(self.pace.prod()) if axis == 0 else 1.0
         if self.dim == 3 and axis == 0:
             return shared * (np.sin(x) if self.projective else np.sin(x) * np.cos(x))
         return np.ones_like(x) if self.dim == 3 else shared * np.sin(x) ** (self.dim - 1 - axis)

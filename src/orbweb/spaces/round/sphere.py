@@ -7,18 +7,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbweb.arrays import Array
-from orbweb.core.fields import Field
+from orbweb.core.cells import MOST_CELLS, Cells
+from orbweb.core.fields import Field, Summary
 from orbweb.core.records import Entries, Record
 from orbweb.errors import OutOfReach, numbers, reject, whole
-from orbweb.spaces.crs import EARTH_RADIUS, to_lonlat  # noqa: F401
+from orbweb.filters import Filter
+from orbweb.spaces.crs import to_lonlat
 from orbweb.spaces.ground import coordinates
+from orbweb.spaces.maps.extents import WHOLE, extents_of
+from orbweb.spaces.maps.globe import LONLAT, Body, GlobeSheet
+from orbweb.spaces.maps.mosaic import Mosaic
+from orbweb.spaces.maps.raster import Raster
 from orbweb.spaces.round.base import Round
 from orbweb.spaces.round.chart import RoundChart
 from orbweb.spaces.round.coordinates import RoundCoordinates
+from orbweb.spaces.round.plane import GlobeSmoothed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+WORLD = (-180.0, -90.0, 180.0, 90.0), (180, 360)  # the bounds and the shape of cells of one degree
 MOST_DIMENSIONS = 400  # a little above, the area of the unit sphere is too small for a float
 
 
@@ -94,6 +102,24 @@ class Sphere(Round):
     @cached_property
     def coordinates(self) -> RoundCoordinates:
         return LonLat(self.chart) if self.dim == 2 else RoundCoordinates(self.chart)
+
+    def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
+        if self.dim == 2 and not self.axial:
+            return GlobeSmoothed(self, self.chart, summary, g)
+        return super().smooth(summary, g, rough)
+
+    def sheet(self, crs: str | None = None) -> GlobeSheet | None:
+        """The 2-sphere as a map, by default in longitude and latitude."""
+        return GlobeSheet(self, Body(1, 1), LONLAT, crs or LONLAT) if self.dim == 2 else None
+
+    def cells(self, field: Field, resolution: float | None) -> Cells:
+        """By default, split where a degree is too wide. If too fine for the whole sphere, only where the mass is."""
+        sheet = self.sheet()
+        if sheet and resolution is None and field.scale < np.radians(1):
+            return Mosaic(sheet, [Raster(sheet, *WORLD)], field)
+        if sheet and resolution is not None and 2 * (np.pi / resolution) ** 2 > MOST_CELLS:
+            return Mosaic.over(sheet, [each.bounds for each in extents_of(sheet, field, WHOLE)], field, resolution)
+        return super().cells(field, resolution)
 
     def _edges(self, field: Field, resolution: float | None) -> list[Array]:
         edges = super()._edges(field, resolution)

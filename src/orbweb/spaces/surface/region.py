@@ -12,6 +12,9 @@ from orbweb.core.fields import Field
 from orbweb.core.records import Entries, Record
 from orbweb.errors import OutOfReach, plural, reject
 from orbweb.spaces.ground import Ground, coordinates, diagonal, shapes_and_table
+from orbweb.spaces.maps.extents import Extent, clustered
+from orbweb.spaces.maps.plain import GroundSheet
+from orbweb.spaces.maps.sheet import Sheet
 from orbweb.spaces.records import ground_record, restored_ground, restored_table
 from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.coordinates import SurfaceCoordinates
@@ -166,6 +169,24 @@ class Region(Surface):
             seen = maybe[shapely.covers(roomy, sight)]
             row[seen] = straight[seen]
         return result
+
+    @cached_property
+    def _whole(self) -> "Geometry":
+        import shapely
+
+        return shapely.union_all(self.shapes)
+
+    def sheet(self, crs: str | None = None) -> GroundSheet:
+        """The region as a map, by default in its own CRS."""
+        return GroundSheet(self, self.ground, self._whole, crs)
+
+    def extents(self, sheet: Sheet) -> list[Extent]:
+        """Boxes around all of it, with the share of its area on the map that each holds."""
+        import shapely
+
+        parts = shapely.get_parts(sheet.land)
+        corners = shapely.bounds(parts)
+        return clustered(sheet, corners[:, :2], corners[:, 2:], shapely.area(parts) / shapely.area(parts).sum())
 
     def _usual_level(self, field: Field) -> int:
         return int(np.clip(self.grids.level_for(field.scale / 2), *USUAL_LEVELS))

@@ -1,0 +1,1 @@
+"""The surface of the Earth, or of another body, in metres."""

@@ -1,0 +1,1 @@
+"""Two-dimensional spaces laid out as maps, and the pixels, cells and outlines on those."""
