@@ -1,0 +1,159 @@
+"""The search over all windows, and the same search in samples that have no hotspot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from orbweb import progress
+from orbweb.answers.hotspots.evidence import Evidence
+from orbweb.answers.hotspots.places import Neighbourhoods
+from orbweb.answers.hotspots.windows import Windows
+from orbweb.arrays import Array, Random, blocks
+from orbweb.calculus.compiled import compiled
+from orbweb.errors import OutOfReach, share, whole
+
+Simulate: TypeAlias = Callable[[int], Array]  # gives that many columns, with a weight for each site
+COLUMNS = 32  # simulations at a time: two cache lines for each site
+FLOOR = -2.0  # a score that nearly every simulation passes somewhere, so lower ones need not be worked out
+LEAST_NATS = 1.0  # below, a window's weight is as good as even
+TIE = 1e-3  # scores this close are equal, as sums are in single precision
+MOST_SIMULATIONS = 100_000  # for p-values down to 0.00001
+
+
+@dataclass(frozen=True)
+class Found:
+    """Separate windows, strongest evidence first, and the p-value of there being no hotspot at all."""
+
+    windows: Windows
+    p_values: Array
+    p_value: float
+
+
+def check_test(level: float, simulations: int) -> None:
+    share(level, "level")
+    if whole(simulations, "simulations", 1) > MOST_SIMULATIONS:
+        raise OutOfReach(f"{simulations:,} simulations are too many. Use {MOST_SIMULATIONS - 1:,} or fewer")
+    if level < 1 / (simulations + 1):
+        raise ValueError(
+            f"{simulations:,} simulations cannot give a p-value of {level:g} or less. "
+            f"Use simulations={int(np.ceil(1 / level)) - 1} or more, or a higher level"
+        )
+
+
+def search(
+    hoods: Neighbourhoods,
+    values: Array,
+    marks: Array,
+    level: float,
+    simulations: int,
+    rng: Random,
+    simulate: Simulate | None = None,
+    sign: int = 1,
+) -> Found:
+    """Find the windows that hold more weight than dealing it to the slots at random explains.
+
+    Args:
+        hoods: The sites, their slots and the windows.
+        values: The weight at each site.
+        marks: The weights of the independent units, each of which fills one slot.
+        level: The highest p-value that is kept.
+        simulations: How many times the units are dealt.
+        rng: Deals them.
+        simulate: Another way to deal them. The p-values are right for that way, whatever the marks.
+        sign: −1 looks for too little weight.
+    """
+    windows = hoods.windows
+    held = windows.totals(hoods.slots)
+    unit = float(sign * marks.mean())
+    evidence = Evidence(marks / unit, hoods.slots.sum())
+    # Small windows are many. This gives every size about the same share of the false alarms.
+    handicap = np.log(hoods.slots.sum() / held)
+    least = evidence.weight(np.maximum(FLOOR + handicap, LEAST_NATS), held)
+
+    def scan(columns: Array) -> tuple[Array, Array, Array]:
+        window, column, weight = windows.above(columns, unit, least)
+        return window, column, evidence.nats(weight, held[window]) - handicap[window]
+
+    maxima = np.full(simulations, FLOOR)
+    simulate = simulate or dealer(hoods.slots, marks, rng)
+    for rows in blocks(simulations, COLUMNS):
+        progress.report(f"simulating an even risk: {rows.start:,} of {simulations:,}")
+        _, column, scores = scan(simulate(rows.stop - rows.start).astype(np.float32, copy=False))
+        np.maximum.at(maxima[rows], column, scores)
+    window, _, scores = scan(values[:, None])
+    chances = p_values(scores, maxima)
+    real = chances <= level
+    window = window[real]
+    scores = scores[real]
+    exclusive = hoods.exclusive(values > 0) if sign > 0 else hoods.slots > 0
+    gains = scores - np.sort(maxima)[-max(int(level * (simulations + 1)), 1)] + TIE
+    chosen = separate(windows[window].among(exclusive), gains, held[window])
+    return Found(windows[window[chosen]], chances[real][chosen], float(chances.min(initial=1)))
+
+
+def p_values(scores: Array, maxima: Array) -> Array:
+    """The share of the samples, simulated or real, whose best score is as high."""
+    return (1 + len(maxima) - np.searchsorted(np.sort(maxima), scores - TIE)) / (1 + len(maxima))
+
+
+def dealer(slots: Array, marks: Array, rng: Random) -> Simulate:
+    """Puts each mark in a slot of its own."""
+    deck = np.repeat(np.arange(len(slots), dtype=np.uint32), slots.astype(int))
+
+    def deal(count: int) -> Array:
+        columns = np.zeros((len(slots), count), np.float32)
+        _deal(deck, marks, rng.random((count, len(marks))), columns)
+        return columns
+
+    return deal
+
+
+@compiled()
+def _deal(deck: Array, marks: Array, uniform: Array, columns: Array) -> None:
+    """The first steps of Fisher and Yates's shuffle, for each column."""
+    for column in range(len(uniform)):
+        for unit in range(len(marks)):
+            drawn = unit + int(uniform[column, unit] * (len(deck) - unit))
+            deck[unit], deck[drawn] = deck[drawn], deck[unit]
+            columns[deck[unit], column] += marks[unit]
+
+
+def separate(windows: Windows, gains: Array, sizes: Array) -> Array:
+    """Windows that share no site and have a high total gain, highest first.
+
+    From the smallest up, a window replaces those that it meets if it gains more than they do together. So an
+    evenly raised district is one place, and a town with several bad junctions is not.
+    """
+    owner = np.full(int(windows.runs.max(initial=0)), -1)
+    chosen = np.zeros(len(windows), bool)
+    strongest = np.argsort(-gains, kind="stable")
+    rising = np.lexsort([-gains, np.floor(np.log2(sizes))])
+    for order in (rising, strongest):  # the second pass fills the room that the replacements left
+        _pack(windows.starts, windows.runs, gains, order, owner, chosen)
+    return strongest[chosen[strongest]]
+
+
+@compiled()
+def _pack(starts: Array, runs: Array, gains: Array, order: Array, owner: Array, chosen: Array) -> None:
+    met_by = np.full(len(gains), -1)
+    met = np.empty(len(gains), np.int64)
+    for window in order:
+        count = 0
+        lost = 0.0
+        for run in range(starts[window], starts[window + 1]):
+            for site in range(runs[run, 0], runs[run, 1]):
+                other = owner[site]
+                if other >= 0 and chosen[other] and met_by[other] != window:
+                    met_by[other] = window
+                    met[count] = other
+                    count += 1
+                    lost += gains[other]
+            if lost >= gains[window]:
+                break
+        if lost < gains[window]:
+            chosen[met[:count]] = False
+            chosen[window] = True
+            for run in range(starts[window], starts[window + 1]):
+                owner[runs[run, 0] : runs[run, 1]] = window

@@ -1,0 +1,137 @@
+"""The balls of each kind of space that has no map: how to measure one, and how to say where it is."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orbweb.answers.hotspots.balls import PROBES, Balls
+from orbweb.arrays import Array, outside
+from orbweb.spaces.flat.base import Flat
+from orbweb.spaces.round.base import Round
+from orbweb.spaces.surface.base import Surface
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+ROOM = 1 + 1e-9  # keeps a probe at the rim inside its ball
+
+
+@cache
+def unit_ball(dim: int) -> tuple[Array, float]:
+    """Points that fill the unit ball evenly, and the volume that each stands for."""
+    from scipy.special import gammaln
+
+    heading = np.random.default_rng(0).standard_normal((PROBES // 2, dim))
+    length = ((np.arange(len(heading)) + 0.5) / len(heading)) ** (1 / dim)
+    half = heading * (length / np.linalg.norm(heading, axis=1))[:, None]
+    return np.vstack([half, -half]), float(np.exp(dim / 2 * np.log(np.pi) - gammaln(dim / 2 + 1))) / PROBES
+
+
+def _chord(arc: float, radius: float) -> float:
+    return float(2 * radius * np.sin(arc / radius / 2)) if arc < np.pi * radius else np.inf
+
+
+def _arc(chord: Array | float, radius: float) -> Array:
+    return 2 * radius * np.arcsin(np.minimum(chord / radius / 2, 1))
+
+
+class FlatBalls(Balls):
+    """The axes are scaled as they were for the fit, unless a radius says that the space's own distance counts."""
+
+    space: Flat
+
+    def __init__(self, space: Flat, points: Array, slots: Array, radius: float) -> None:
+        chart = space.chart
+        if radius < np.inf or np.allclose(chart.stretch, 1):
+            space = space._with(chart=chart._with(stretch=np.ones(space.dim)))
+        # A periodic axis is embedded as a circle.
+        self._bend = (
+            float(((chart.high - chart.low) / space.chart.stretch).min() / (2 * np.pi)) if chart.periodic else 0
+        )
+        super().__init__(space, points, slots, radius)
+
+    def chord(self, distance: float) -> float:
+        return _chord(distance, self._bend) if self._bend else distance
+
+    def radii(self, reach: Array) -> Array:
+        stretch = self.space.chart.stretch
+        length = _arc(reach, self._bend) if self._bend else reach
+        return length[:, None] * (1 if (stretch == 1).all() else stretch)
+
+    def cover(self, centre: Array, reach: float) -> tuple[Array, Array]:
+        chart = self.space.chart
+        steps, volume = unit_ball(chart.dim)
+        radii = np.broadcast_to(self.radii(np.array([reach]))[0], chart.dim)
+        if self._bend:  # a long axis bends less than the shortest
+            radii = np.maximum(radii, reach * chart.stretch)
+            half = (chart.high - chart.low) / 2
+            points = chart.folded(centre + (steps * radii)[~outside(steps * radii, -half, half)])
+        else:
+            points = centre + steps * radii
+            points = points[~outside(points, chart.low, chart.high)]
+        points = np.vstack([centre, points])
+        return points, np.append(volume / PROBES, np.full(len(points) - 1, volume)) * radii.prod()
+
+    def coordinates(self, points: Array) -> "DataFrame":
+        axes = self.space.chart.to_axes(points)
+        return self.space._label(axes, axes)
+
+
+class RoundBalls(Balls):
+    space: Round
+
+    def images(self, xy: Array) -> Array:
+        return np.ascontiguousarray(np.einsum("ni,gij->ngj", xy, self.space.chart.full_group))
+
+    def chord(self, distance: float) -> float:
+        """No ball is more than a hemisphere."""
+        radius = self.space.chart.radius
+        return _chord(min(distance, 0.99 * np.pi / 2 * radius), radius)
+
+    def radii(self, reach: Array) -> Array:
+        return _arc(reach, self.space.chart.radius)[:, None]
+
+    def cover(self, centre: Array, reach: float) -> tuple[Array, Array]:
+        """A ball in the tangent space, laid on the sphere. Where its copies overlap, they share the volume."""
+        from scipy.linalg import null_space
+
+        chart = self.space.chart
+        steps, volume = unit_ball(chart.dim)
+        arc = float(_arc(reach, chart.radius))
+        steps = steps @ null_space(centre[None]).T * arc / chart.radius
+        angle = np.linalg.norm(steps, axis=1, keepdims=True)
+        points = np.cos(angle) * centre + np.sinc(angle / np.pi) * steps
+        gaps = np.linalg.norm(points[:, None] - centre @ chart.full_group, axis=2)
+        copies = np.maximum((gaps * chart.radius <= reach * ROOM).sum(axis=1), 1)
+        return points, volume * arc**chart.dim * np.sinc(angle[:, 0] / np.pi) ** (chart.dim - 1) / copies
+
+    def coordinates(self, points: Array) -> "DataFrame":
+        chart = self.space.chart
+        axes = chart.to_axes(chart.canonical(points))
+        return self.space._label(axes, axes)
+
+
+class SurfaceBalls(Balls):
+    space: Surface
+
+    def cover(self, centre: Array, reach: float) -> tuple[Array, Array]:
+        """The triangles that it meets, cut in four until they are many."""
+        base = self.space.grids[0]
+        corners = base.points[base.faces]
+        areas = base.areas
+        while True:
+            middle = corners.mean(axis=1)
+            extent = np.linalg.norm(corners - middle[:, None], axis=2).max(axis=1)
+            gap = np.linalg.norm(middle - centre, axis=1)
+            near = gap <= reach + extent
+            if (gap <= reach).sum() >= PROBES or near.sum() > PROBES**1.5:
+                return np.vstack([centre, middle[near]]), np.append(areas[near].min() / PROBES, areas[near])
+            corners = np.hstack([corners[near], (corners[near] + np.roll(corners[near], -1, axis=1)) / 2])
+            corners = corners[:, [0, 3, 5, 3, 1, 4, 5, 4, 2, 3, 4, 5]].reshape(-1, 3, corners.shape[2])
+            areas = np.repeat(areas[near] / 4, 4)
+
+    def coordinates(self, points: Array) -> "DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(points, columns=["x", "y", "z"])
