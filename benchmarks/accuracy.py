@@ -5,6 +5,7 @@ very sample, over the default's. Seeds below 1000 were used in development; figu
 """
 
 import time
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -14,10 +15,17 @@ import shapely
 import trimesh
 import truths
 from harness import main, table
-from scipy import optimize, stats
+from scipy import optimize, signal, stats
 
 import orbweb as ow
 from orbweb.filters import heat
+
+SQUARE = ow.Box([(0, 1), (0, 1)])
+SHARP = {"spike on a plain", "Strongly skewed", "Kurtotic unimodal", "Outlier", "Claw"}
+
+
+def geometric_mean(values):
+    return np.exp(np.log(values).mean())
 
 
 class Judge:
@@ -50,24 +58,26 @@ def gains(name, cases, sizes, scale, seed, peers=None):
         judge = Judge(truth, scale)
         for n in sizes:
             events = truth.sample(n, seed=1000 * seed + index)
-            start = time.perf_counter()
+            start = time.process_time()
             density = ow.estimate(truth.space, events)
-            seconds, best = time.perf_counter() - start, judge.hindsight(events)
+            seconds, best = time.process_time() - start, judge.hindsight(events)
             others = {
                 key: best / judge.error_of(f(events, judge.grid.points[:, 0])) for key, f in (peers or {}).items()
             }
-            rows.append({"case": label, "n": n, "Auto": best / judge.error(density), **others, "seconds": seconds})
+            rows.append({"case": label, "n": n, "Auto": best / judge.error(density), **others, "CPU seconds": seconds})
     frame = pd.DataFrame(rows)
-    mean = lambda x: np.exp(np.log(x).mean())
-    summary = frame.drop(columns="case").groupby("n").agg(mean).assign(worst=frame.groupby("n").Auto.min())
+    summary = frame.drop(columns="case").groupby("n").agg(geometric_mean).assign(worst=frame.groupby("n").Auto.min())
     table(f"{name}: gain over hindsight, geometric mean of {len(cases)} samples", summary.reset_index())
     if frame.case.nunique() <= 5:
-        table("By family", frame.pivot_table("Auto", "case", "n", aggfunc=mean).reset_index())
+        table("By family", frame.pivot_table("Auto", "case", "n", aggfunc=geometric_mean).reset_index())
 
 
 def sphere(data, seed):
-    cases = [(family, truths.on_sphere(family, seed + i)) for family in truths.FAMILIES for i in range(4)]
-    gains("Sphere", cases, (1500, 20_000), 0.025, seed)
+    gains("Sphere", truths.each_family(truths.on_sphere, seed), (1500, 20_000), 0.025, seed)
+
+
+def torus(data, seed):
+    gains("Torus", truths.each_family(truths.on_torus, seed), (1500, 20_000), 0.025 * truths.TORUS_UNIT, seed)
 
 
 def circle(data, seed):
@@ -85,7 +95,7 @@ def line(data, seed):
 def streets(data, seed):
     space = truths.real_network(data, "chicago")[0]
     for along, name in ((False, "in the plane"), (True, "along the streets")):
-        cases = [(f, truths.on_network(space, f, seed + i, along)) for f in truths.FAMILIES for i in range(4)]
+        cases = truths.each_family(partial(truths.on_network, space, along=along), seed)
         gains(f"Chicago's streets, shapes drawn {name}", cases, (500, 5000), 4, seed)
 
 
@@ -119,42 +129,126 @@ def real_networks(data, seed):
 
 
 def earth(data, seed):
+    """Moving each held-out event within its rounding cell takes away what a spike on a repeated site would earn."""
     rows = []
     for name in ("earthquake", "flood", "fire", "volcano"):
-        frame = pd.read_csv(Path(data) / f"manifolds/{name}.csv")
-        points, site = (ow.lonlat(lon=frame.lon_deg, lat=frame.lat_deg), frame.groupby(["lat_deg", "lon_deg"]).ngroup())
+        points, moved, site = truths.on_earth(data, name)
         row = {"data": name}
-        for label, unit in (("random rows", np.arange(len(frame))), ("equal sites together", site.to_numpy())):
+        for label, unit in (("random rows", np.arange(len(points))), ("equal sites together", site)):
             fold = np.random.default_rng(seed).permutation(unit.max() + 1)[unit] % 10
-            loss = [-ow.estimate(ow.Sphere(), points[fold != k]).logpdf(points[fold == k]) for k in range(10)]
-            row[label] = f"{np.concatenate(loss).mean():.3f}"
+            losses = np.empty((2, len(points)))
+            for k in range(10):
+                density = ow.estimate(ow.Sphere(), points[fold != k])
+                losses[:, fold == k] = [-density.logpdf(held[fold == k]) for held in (points, moved)]
+            row[label] = "{:.3f} ({:.3f} if moved)".format(*losses.mean(axis=1))
         rows.append(row)
     table("Test loss in nats, over ten 90/10 splits", rows)
 
 
+def two_towns(data, seed):
+    """Two towns of some kilometres on the globe, beside each alone in its own tangent plane."""
+    rows = []
+    for n in (2000, 20_000):
+        ratios = []
+        for index in range(4):
+            towns = [truths.Town(seed + 2 * index + k) for k in range(2)]
+            events = [town.sample(n) for town in towns]
+            both = ow.estimate(ow.Sphere(), np.vstack([t.on_globe(x) for t, x in zip(towns, events, strict=True)]))
+            for town, own in zip(towns, events, strict=True):
+                alone = ow.estimate(ow.Euclidean(2), own).pdf(town.probes)
+                together = 2 * both.pdf(town.on_globe(town.probes)) / truths.EARTH_KM**2
+                ratios.append(town.error(together) / town.error(alone))
+        rows.append({"events in each": n, "error on the globe over that in the plane": geometric_mean(ratios)})
+    table("Two towns", rows)
+
+
+def covered(truth, density, seed):
+    """The share of places at which the 95% interval holds the truth, and its median width over the truth."""
+    drawn = truth.sample(2000, seed)
+    places = {"uniform places": truth.domain.export(truth.domain.draw_reference(500, np.random.default_rng(seed)))}
+    places["where events fall"] = drawn
+    places["at the top"] = drawn[np.argsort(truth.pdf(drawn))[-20:]]
+    row = {}
+    for name, points in places.items():
+        low, high = density.interval(points)
+        values = truth.pdf(points)
+        row[name] = np.mean((low <= values) & (values <= high))
+        if points is drawn:
+            row["width"] = np.median((high - low) / values)
+    return row
+
+
 def coverage(data, seed):
+    """The top is the highest hundredth of the mass. It is a sharp peak in the densities named in `SHARP`."""
+    chicago = truths.real_network(data, "chicago")[0]
+    rows = []
+    for name, sizes, cases in (
+        ("line", (500, 5000), list(truths.on_line(data).items()) * 3),
+        ("sphere", (1500, 20_000), truths.each_family(truths.on_sphere, seed)),
+        ("streets", (500, 5000), truths.each_family(partial(truths.on_network, chicago), seed)),
+    ):
+        for n in sizes:
+            found = [
+                {"sharp": label in SHARP} | covered(truth, ow.estimate(truth.space, truth.sample(n, seed + i)), i)
+                for i, (label, truth) in enumerate(cases)
+            ]
+            frame = pd.DataFrame(found)
+            means = frame[["uniform places", "where events fall", "width"]].mean()
+            rows.append({"space": name, "n": n, **means, "at sharp peaks": frame["at the top"][frame.sharp].mean()})
+    table("Coverage of the default's 95% intervals", rows)
+
+
+def bayes_coverage(data, seed):
     rows = []
     for name, n, cases in (
         ("circle", 500, [truths.on_circle(data)[model] for model in ("M2", "M7", "M8", "M9", "M14")] * 4),
         ("sphere", 3000, [truths.on_sphere("smooth", seed + i) for i in range(10)]),
     ):
-        shares = []
-        for index, truth in enumerate(cases):
-            density = ow.estimate(truth.space, truth.sample(n, seed + index), ow.Bayes())
-            places = truth.space.uniform(500, index), truth.sample(500, index)
-            bounds = [(*density.interval(x), truth.pdf(x)) for x in places]
-            shares.append([np.mean((low <= value) & (value <= high)) for low, high, value in bounds])
-        rows.append(
-            dict(
-                zip(
-                    ("space", "n", "uniform places", "where events fall"),
-                    (name, n, *np.mean(shares, axis=0)),
-                    strict=True,
-                )
-            )
-        )
+        fits = [ow.estimate(truth.space, truth.sample(n, seed + i), ow.Bayes()) for i, truth in enumerate(cases)]
+        found = pd.DataFrame([covered(truth, fits[i], i) for i, truth in enumerate(cases)])
+        rows.append({"space": name, "n": n, **found.mean()})
     table("Coverage of 95% Bayes intervals", rows)
 
 
+def false_modes(data, seed):
+    """A mode counts if it stands above the dip beside it by a hundredth of the highest."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for name, law in (("normal", stats.norm()), ("gamma(2)", stats.gamma(2)), ("gamma(5)", stats.gamma(5))):
+        row = {"law": name}
+        for n in (30, 100, 400):
+            counts = []
+            for _ in range(100):
+                events = law.rvs(n, random_state=rng)
+                values = ow.estimate(ow.Euclidean(1), events).pdf(np.linspace(events.min() - 1, events.max() + 1, 1000))
+                counts.append(len(signal.find_peaks(values, prominence=0.01 * values.max())[0]))
+            row[n] = np.mean(np.array(counts) > 1)
+        rows.append(row)
+    table("Share of 100 samples with more than one mode", rows)
+
+
+def steadiness(data, seed):
+    chicago = truths.real_network(data, "chicago")[0]
+    rows = []
+    for name, space in (("circle", ow.Circle()), ("square", SQUARE), ("sphere", ow.Sphere()), ("streets", chicago)):
+        probes = space.uniform(5000)
+        ranges = []
+        for index in range(20):
+            values = ow.estimate(space, space.uniform(3000, seed + index)).pdf(probes)
+            ranges.append(values.max() / values.min())
+        rows.append({"space": name, "flat within 25%": np.mean(np.array(ranges) < 1.25), "worst": max(ranges)})
+    table("Twenty uniform samples of 3,000: the highest density over the lowest", rows)
+
+    rows = []
+    cases = {name: truths.real_network(data, name) for name in ("chicago", "montreal")}
+    cases |= {name: (ow.Sphere(), truths.on_earth(data, name)[0]) for name in ("earthquake", "volcano")}
+    for name, (space, events) in cases.items():
+        first, second = (ow.estimate(space, events, seed=seed + k) for k in range(2))
+        drawn = first.sample(20_000)
+        rows.append({"data": name, "mass moved": np.maximum(1 - second.pdf(drawn) / first.pdf(drawn), 0).mean()})
+    table("Another seed", rows)
+
+
 if __name__ == "__main__":
-    main(__doc__, [sphere, circle, line, streets, large_spaces, real_networks, earth, coverage])
+    gain = [sphere, torus, circle, line, streets, large_spaces, two_towns]
+    main(__doc__, [*gain, real_networks, earth, coverage, bayes_coverage, false_modes, steadiness])

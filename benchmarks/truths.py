@@ -10,6 +10,13 @@ from scipy import special, stats
 import orbweb as ow
 
 FAMILIES = ["smooth", "many modes", "spike on a plain", "ring", "step"]
+TORUS_UNIT = np.sqrt(np.pi)  # a torus of period 2π then has the unit sphere's area
+EARTH_KM = 6371.0
+
+
+def each_family(make, seed):
+    """Four densities of each family, with its name."""
+    return [(family, make(family, seed + i)) for family in FAMILIES for i in range(4)]
 
 
 def shape_of(family, rng, bump, reach):
@@ -61,6 +68,36 @@ def by_distance(space, distance, unit, scale, family, seed):
     return ow.Density.from_function(space, shape_of(family, rng, bump, reach), scale=scale)
 
 
+def on_torus(family, seed):
+    space = ow.Torus([2 * np.pi] * 2)
+    return by_distance(space, lambda a, x: space.distance(a, x)[0], TORUS_UNIT, 0.025 * TORUS_UNIT, family, seed)
+
+
+class Town:
+    """A centre and some suburbs, in kilometres on the plane that touches the globe at a random place."""
+
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+        self.axes = stats.special_ortho_group.rvs(3, random_state=self.rng)
+        self.centres = self.rng.normal(0, 3, (6, 2))
+        self.widths = np.append(3, self.rng.uniform(0.4, 1.5, 5))
+        self.shares = self.rng.dirichlet([8, 3, 3, 3, 3, 3])
+        self.probes = np.mgrid[-15:15:0.1, -15:15:0.1].reshape(2, -1).T
+
+    def sample(self, n):
+        part = self.rng.choice(len(self.shares), n, p=self.shares)
+        return self.centres[part] + self.widths[part, None] * self.rng.normal(size=(n, 2))
+
+    def on_globe(self, xy):
+        points = np.column_stack([xy, np.full(len(xy), EARTH_KM)]) @ self.axes
+        return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+    def error(self, values):
+        """The mean squared error of densities at the `probes`."""
+        parts = stats.norm.pdf(self.probes[:, None], self.centres, self.widths[:, None]).prod(axis=2)
+        return np.mean((values - parts @ self.shares) ** 2)
+
+
 def on_network(space, family, seed, along=False):
     """By distance in the plane, or `along` the lines."""
     distance = (lambda a, x: space.distance(a, x)[0]) if along else lambda a, x: np.linalg.norm(x.xy - a.xy, axis=1)
@@ -95,6 +132,18 @@ def on_line(folder):
     models = json.loads((Path(folder) / "manifolds/marron_wand_models.json").read_text())["models"]
     mix = lambda m: lambda x: stats.norm.pdf(x[:, None], m["means"], m["sds"]) @ m["weights"]
     return {m["name"]: ow.Density.from_function(ow.Euclidean(1), mix(m), window=[(-5, 5)]) for m in models}
+
+
+def on_earth(folder, name):
+    """Events, the same moved at random within the cells of their last decimal places, and the number of each site."""
+    frame = pd.read_csv(Path(folder) / f"manifolds/{name}.csv")
+    degrees = frame[["lon_deg", "lat_deg"]].to_numpy()
+    step = np.full(len(degrees), 1e-6)
+    for digits in range(5, -1, -1):
+        step[np.isclose(degrees, degrees.round(digits), rtol=0, atol=1e-7).all(axis=1)] = 10.0**-digits
+    moved = degrees + step[:, None] * np.random.default_rng(0).uniform(-0.5, 0.5, degrees.shape)
+    points = [ow.lonlat(lon=x[:, 0], lat=x[:, 1].clip(-90, 90)) for x in (degrees, moved)]
+    return *points, frame.groupby(["lat_deg", "lon_deg"]).ngroup().to_numpy()
 
 
 def network_tables(folder, name):

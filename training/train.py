@@ -28,6 +28,8 @@ SEED = 0
 MIXTURE_STEPS = 22
 SWEEPS = 4
 WIDTHS = 32, 24  # of the hidden layers
+WARMING = 30  # steps
+COOLING = 0.55  # of the steps
 KEPT_WORLDS = 12  # of each kind, since building one costs more than a step
 KEPT_LESSONS = 40  # of each kind; each is used about twice, since its first guess is costly too
 NODES = {worlds.line: 7000, worlds.web: 7000, worlds.plane: 18_000, worlds.solid: 18_000}  # in a lesson's samples
@@ -127,7 +129,7 @@ def orthogonal(matrices: Tensor) -> Tensor:
 def descend(
     weights: Weights, prefix: str, loss: Callable[[Kind], Tensor], school: School, steps: int, rate: float, out: Path
 ) -> None:
-    """Muon on the rule's matrices and Adam on the rest, at a rate that warms up and then falls to nothing."""
+    """Muon on the rule's matrices and Adam on the rest, at a rate that warms up, holds, and falls to nothing."""
     own = {name: values for name, values in weights.items() if name.startswith(prefix)}
     speeds = {name: torch.zeros_like(own[name]) for name in own if own[name].ndim == 3 and "bias" not in name}
     adam = torch.optim.Adam([own[name] for name in own if name not in speeds], betas=(0.9, 0.98))
@@ -141,7 +143,7 @@ def descend(
             record[kind.__name__].append(float(value.detach()))
             if np.isfinite(size):  # one odd sample must not outweigh the rest
                 total = [a + b / max(size, 2.0) for a, b in zip(total, slopes, strict=True)]
-        pace = rate * min((step + 1) / 30, 1 - step / steps)
+        pace = rate * min((step + 1) / WARMING, 1, (1 - step / steps) / COOLING)
         with torch.no_grad():
             for (name, values), slope in zip(own.items(), total, strict=True):
                 values.grad = slope
@@ -175,13 +177,13 @@ def train(out: Path, mixture_steps: int, rule_steps: int) -> None:
         return (error(lesson, outcome.log_rate.exp()) - error(lesson, guess.rate) + doubt - doubt.detach()).mean()
 
     descend(weights, "mixture", mixture_loss, school, mixture_steps, 0.03, out)
-    descend(weights, "rule", rule_loss, school, rule_steps, 0.011, out)
+    descend(weights, "rule", rule_loss, school, rule_steps, 0.008, out)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--mixture", type=int, default=250, help="steps for the first guess")
+    parser.add_argument("--mixture", type=int, default=200, help="steps for the first guess")
     parser.add_argument("--rule", type=int, default=5800, help="steps for the rule")
     options = parser.parse_args()
     train(options.out, options.mixture, options.rule)
