@@ -13,6 +13,8 @@ from orbweb.methods.cascade.rungs import ROOM, Dispersion
 
 SIGNS = 24  # columns of random signs; a variance from them is within 30% at one place, and much closer overall
 TRUST = 0.5  # events under a kernel at which their own dispersion counts as much as the whole sample's
+ALIKE = 1.1  # with as many entries and units as events, within this factor, a sample counts as independent
+HEAVIEST = 3.5  # events; unless one entry outweighs so many, and might then pass for a cluster
 LEAST = 1e-12  # units that agree exactly, as copies do, still leave some noise
 
 
@@ -30,7 +32,7 @@ def dispersion_of(grid: Grid, points: Array, table: Sparse, count: float) -> Dis
         count: The number of events that the masses add up to.
     """
     entries = sparse.coo_array(table / table.sum())
-    if np.bincount(entries.col).max() == 1 and np.allclose(entries.data * count, 1, atol=0.01):
+    if max(entries.nnz / count, count / entries.shape[1]) < ALIKE and entries.data.max() * count < HEAVIEST:
         return None
     pyramid = grid.pyramid
     levels = [_noise(grid, points, entries, count)]

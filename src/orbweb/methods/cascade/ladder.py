@@ -37,7 +37,7 @@ class Ladder:
     def levels(self, values: Array) -> list[Array]:
         """Values on the finest level, averaged to every level."""
         found = [values]
-        for level in range(self.rungs[0].level):
+        for level in range(len(self.weights) - 1):
             found.append(self.move(found[-1], level, level + 1))
         return found
 
