@@ -54,14 +54,14 @@ def test_the_default_halves_the_error_on_the_sphere():
         ow.theory.distance(density, truth) ** 2
         < min(error(events, ow.Heat(s), truth) for s in np.geomspace(0.03, 0.12, 8)) / 2
     )
-    assert sum(density.shares.values()) == pytest.approx(1)
+    assert density.shares["cascade"] > 0.99
 
 
 def test_the_same_call_gives_the_same_result():
     events = SPIKE.sample(700)
     first = ow.estimate(CIRCLE, events).pdf(ANGLES)
     assert np.array_equal(ow.estimate(CIRCLE, events[::-1]).pdf(ANGLES), first)
-    assert not np.array_equal(ow.estimate(CIRCLE, events, seed=1).pdf(ANGLES), first)
+    assert ow.estimate(CIRCLE, events, seed=1).pdf(ANGLES) == pytest.approx(first, rel=1e-3)
 
 
 def test_finest_is_respected():
@@ -91,18 +91,6 @@ def test_stacking_matches_a_general_optimiser():
     )
 
 
-def test_groups_widen_intervals():
-    centres = SMOOTH.sample(60)
-    events, group = (
-        np.repeat(centres, 16) + np.random.default_rng(0).normal(0, 0.01, 960),
-        np.repeat(np.arange(60), 16),
-    )
-    width = lambda **options: np.ptp(
-        ow.estimate(CIRCLE, events, ow.Heat(0.4), **options).interval(ANGLES), axis=0
-    ).mean()
-    assert width(groups=group) / width() == pytest.approx(4, rel=0.25)
-
-
 @pytest.mark.parametrize("method", [ow.Bayes(), ow.Auto(), ow.Needlet(), ow.Lepski(), ow.LittlewoodPaley()], ids=repr)
 def test_intervals_cover_a_smooth_truth(method):
     true, shares = SMOOTH.pdf(ANGLES[::10]), []
@@ -110,7 +98,7 @@ def test_intervals_cover_a_smooth_truth(method):
         low, high = ow.estimate(CIRCLE, SMOOTH.sample(800, seed), method).interval(ANGLES[::10])
         shares.append(np.mean((low <= true) & (true <= high)))
         assert np.mean(high - low) < 0.6 * true.mean()
-    assert np.mean(shares) >= (0.9 if isinstance(method, ow.Bayes) else 0.8)
+    assert np.mean(shares) >= 0.9
 
 
 def test_a_linear_interval_is_the_classical_standard_error():

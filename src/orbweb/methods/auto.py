@@ -6,19 +6,23 @@ import numpy as np
 
 from orbweb.arrays import quantiles
 from orbweb.core.fields import Gridded
-from orbweb.core.grid import Grid
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import plural, positive
-from orbweb.grids.budget import Resolution, focused_grid
 from orbweb.methods.base import FLOOR, Fit, Method
 from orbweb.methods.blend import Background, Blend
 from orbweb.methods.cascade.recipe import Cascade
+from orbweb.methods.gridded import following_grid
 from orbweb.methods.members import TRUSTED, Member, background_name, kernel_members, weighed
-from orbweb.methods.tuning import heat_bandwidth
 from orbweb.progress import report
 
-NODES = 30_000
+USUAL_EVENTS = 10_000
+NODES = 1500, 16_000, 30_000  # for so many events, in one, two and more dimensions
+NODE_GROWTH = 0.35  # nodes grow as this power of the events, about as the detail that those can show
+FEWEST_EVENTS = 100  # a smaller sample gets as many nodes, since it may hold a tight cluster too
+MOST_NODES = 120_000  # which take a few seconds
+PER_VERTEX = 20  # nodes; lines that branch fill a plane, and get up to as many as one
+UNBOUND = 1.5  # a ladder that ends this far above the finest scale allowed was stopped by its grid
 STRAYS = 0.2  # events' worth of the reference density, for those that fall where none did before
 MOST_STRAINED = 0.25  # of the events; if more want a finer kernel than the grid holds, kernels without one may help
 RANGE = 0.02, 0.98  # the shares of the events between which a summary quotes the scales
@@ -58,24 +62,21 @@ class Auto(Method):
         return _mixed(sample, _members(sample, cascade), notes)
 
 
-def _grid(sample: Sample) -> Grid | None:
-    space = sample.space
-    pilot = heat_bandwidth(sample, refine=0)
-    wanted = max(min(pilot / 3, space.scales()[1] / 16), sample.finest)
-    nodes = min(NODES / space.grids.cost**0.5, 6000 + 10 * sample.effective) + 0.3 * space.grids.fewest
-    return focused_grid(space.grids, Resolution(wanted, 3 * pilot, sample.whole, pilot), nodes, space.dim)
-
-
 def _cascade(sample: Sample) -> Cascade | None:
-    grid = _grid(sample)
+    space = sample.space
+    usual = max(NODES[np.clip(round(space.dim), 1, len(NODES)) - 1], min(PER_VERTEX * space.grids.fewest, NODES[1]))
+    events = max(sample.effective, min(len(sample.points), USUAL_EVENTS), FEWEST_EVENTS)
+    nodes = usual * (events / USUAL_EVENTS) ** NODE_GROWTH
+    finest = max(sample.finest, sample.sharpest)
+    grid = following_grid(sample, min(nodes, MOST_NODES), finest)
     if grid is None:
         return None
     report("fitting the cascade")
-    return Cascade(sample, grid, max(grid.scale / 2, sample.finest, sample.sharpest))
+    return Cascade(sample, grid, max(grid.scale / 2, finest))
 
 
 def _suffices(sample: Sample, cascade: Cascade) -> bool:
-    return cascade.finest <= 1.5 * max(sample.finest, sample.sharpest) or cascade.rate.strained <= MOST_STRAINED
+    return cascade.finest <= UNBOUND * max(sample.finest, sample.sharpest) or cascade.rate.strained <= MOST_STRAINED
 
 
 def _members(sample: Sample, cascade: Cascade | None) -> list[Member]:

@@ -45,7 +45,7 @@ def dispersion_of(grid: Grid, points: Array, table: Sparse, count: float) -> Dis
         while len(levels) <= level:
             levels.append(pyramid.move(levels[-1], len(levels) - 1, len(levels)))
         own = pyramid.grids[level]
-        smooth = own.operator(heat(scale), 2 * SIGNS, LOOSE)
+        smooth = own.rough_operator(heat(scale), 2 * SIGNS, LOOSE)
         smoothed = smooth(levels[level])
         variances = np.square(smoothed[:, 1:]).reshape(-1, 2, SIGNS).mean(axis=2)
         actual, independent = own.weights @ variances

@@ -92,7 +92,7 @@ def untested(
         raise ValueError("a rate needs some events and some exposure")
     dispersion = cache(dispersion or _independent)
     events = (masses * volume).astype(np.float32)
-    scales = scales_between(finest, coarsest)
+    scales = scales_between(finest, max(coarsest, grid.sizes.max() / 2))
     ladder = ladder_on(grid, scales, events, dispersion, float(np.clip(STRAY_ERROR / count, *TOLERANCES)))
     evidence = Evidence(ladder, events, (exposure * (volume / exposed)).astype(np.float32))
     guess = first_guess(ladder, evidence, _weights())

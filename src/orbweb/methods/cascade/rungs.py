@@ -25,19 +25,16 @@ def scales_between(finest: float, coarsest: float) -> Array:
     return finest * RATIO ** np.arange(max(round(np.log(coarsest / finest) / np.log(RATIO)), 1), -1, -1)
 
 
-def sizes(grid: Grid) -> Array:
-    return np.broadcast_to(getattr(grid, "sizes", grid.scale), len(grid.weights))
-
-
 def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion, tolerance: float) -> Ladder:
     """With one rung for each scale, down to the last that some node resolves. `events` say where it matters most."""
     pyramid = grid.pyramid
     move = partial(_moved, pyramid)
-    scales = scales[: max(np.count_nonzero(scales >= RESOLVED * sizes(grid).min()), 2)]
+    scales = scales[: max(np.count_nonzero(scales >= RESOLVED * grid.sizes.min()), 2)]
     levels = [pyramid.level_for(ROOM * scale) for scale in scales]
     grids = [pyramid.grids[level] for level in levels]
-    smooths = [partial(_by_rows, own.operator(heat(s), USES, tolerance)) for own, s in zip(grids, scales, strict=True)]
-    actives = [scale >= RESOLVED * sizes(own) for own, scale in zip(grids, scales, strict=True)]
+    operators = [own.rough_operator(heat(scale), USES, tolerance) for own, scale in zip(grids, scales, strict=True)]
+    smooths = [partial(_by_rows, operator) for operator in operators]
+    actives = [scale >= RESOLVED * own.sizes for own, scale in zip(grids, scales, strict=True)]
     actives = [active | (j == 0 or not active.any()) for j, active in enumerate(actives)]
 
     # Volumes change slowly with the scale, so every other rung takes the mean of those beside it.
@@ -61,7 +58,7 @@ def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion, 
 
 def _by_rows(apply: Operator, values: Array) -> Array:
     """A grid's operators take nodes along the first axis, in double precision."""
-    columns = np.ascontiguousarray(np.atleast_2d(values).T, float)
+    columns = np.atleast_2d(values).T.astype(float)
     return np.ascontiguousarray(apply(columns).T, np.float32).reshape(*values.shape[:-1], -1)
 
 
