@@ -1,0 +1,1 @@
+"""Products of two spaces, such as streets and time."""

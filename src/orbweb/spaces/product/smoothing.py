@@ -1,0 +1,76 @@
+"""The heat kernel on a product: functions of one factor, as columns of weights for the other's own smoothing."""
+
+import numpy as np
+from scipy import sparse
+
+from orbweb.arrays import Array, Sparse, blocks, gathered
+from orbweb.core.factors import Factors
+from orbweb.core.fields import Field, Summary
+from orbweb.core.space import Space
+from orbweb.core.terms import Smoothed
+from orbweb.filters import Filter, heat
+from orbweb.spaces.product.kernels import halves_on, is_line
+
+MOST_COLUMNS = 40  # that a factor smooths at once; a day at a bandwidth of one hour takes that many
+MOST_VALUES = 4e6  # in those columns, at the events, the targets or the space's own vertices
+AT_ONCE = 500_000  # events or targets, each of which has a dozen functions of time
+
+
+def minor_axis(factors: Factors[Space]) -> int:
+    """The factor that is gone through piece by piece: a line, or else the one with fewer nodes."""
+    lines = [is_line(space) for space in factors.spaces]
+    if any(lines):
+        return int(lines[1])
+    first, second = (space.grids.count(space.diameter / 10) for space in factors.spaces)
+    return int(second <= first)
+
+
+class ProductSmoothed(Smoothed):
+    """It holds only the events. Each call smooths those that are near the moments that it asks about."""
+
+    def __init__(self, space: Space, factors: Factors[Space], source: Summary, g: Filter, rough: bool) -> None:
+        super().__init__(space, source, g)
+        self.factors = factors
+        self.rough = rough
+
+    def on_factor(self, axis: int, masses: Summary) -> Field:
+        """That factor's share of the kernel, applied to masses on it."""
+        return self.factors.spaces[axis].smooth(masses, heat(self.scale * self.factors.stretch[axis]), self.rough)
+
+    def _at(self, points: Array, column: Array | None) -> Array:
+        result = np.zeros((len(points), self.source.weights.shape[1]))
+        for events in blocks(len(self.source.points), AT_ONCE):
+            for rows in blocks(len(points), AT_ONCE):
+                self._add(self.source[events], points[rows], None if column is None else column[rows], result[rows])
+        return result if column is None else result[np.arange(len(points)), column]
+
+    def _add(self, source: Summary, points: Array, column: Array | None, result: Array) -> None:
+        minor = minor_axis(self.factors)
+        major = 1 - minor
+        sources = self.factors.split(source.points)
+        targets = self.factors.split(points)
+        width = source.weights.shape[1]
+        largest = max(len(source.points), len(points) / 4, 4 * self.factors.spaces[major].grids.fewest)
+        size = int(np.clip(min(MOST_COLUMNS, MOST_VALUES / largest) / width, 1, None))
+        halves = halves_on(self.factors.spaces[minor], self.scale * self.factors.stretch[minor])
+        first, place = gathered(targets[major])
+        for before, after in halves.blocks(sources[minor], targets[minor], size):
+            near = np.unique(before.indices)
+            if len(near) and after.nnz:
+                weights = before.tocsr()[near].toarray()[:, :, None] * source.weights[near, None, :]
+                field = self.on_factor(major, Summary(sources[major][near], weights.reshape(len(near), -1)))
+                _accumulate(field, targets[major][first], place, after, column, result)
+
+
+def _accumulate(field: Field, places: Array, place: Array, after: Sparse, column: Array | None, result: Array) -> None:
+    """Add the field's columns at each target's place, times the functions `after` at its moment."""
+    entries = sparse.coo_array(after)
+    width = result.shape[1]
+    used, index = np.unique(place[entries.row], return_inverse=True)
+    if column is None or len(used) * after.shape[1] * width < entries.nnz:
+        values = field.at(places[used]).reshape(-1, width)
+        shape = len(result), len(values)
+        result += sparse.coo_array((entries.data, (entries.row, index * after.shape[1] + entries.col)), shape) @ values
+    else:
+        values = field.at(places[used[index]], entries.col * width + column[entries.row])
+        result[np.arange(len(result)), column] += np.bincount(entries.row, entries.data * values, len(result))
