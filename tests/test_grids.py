@@ -65,7 +65,7 @@ def test_merged_nodes_keep_components_constants_and_the_spread_of_heat():
 )
 def test_graphs_that_merge_badly_still_get_every_member(make):
     space = ow.Graph(nx.to_scipy_sparse_array(make()))
-    density = ow.estimate(space, np.arange(60).repeat(2))
+    density = ow.estimate(space, np.arange(60).repeat(5))
     values = density.pdf(np.arange(space.size))
     assert values.sum() == pytest.approx(1, abs=1e-3) and values.min() > 0 and values[:60].sum() > 0.5
     assert "left out" not in repr(density)
@@ -86,7 +86,7 @@ def test_the_default_halves_the_error_on_a_graph_too_large_for_its_grid():
     truth = ow.Density.from_function(LATTICE, lambda v: bump(v, 60 + 70j, 30) + 60 * bump(v, 40 + 30j, 2))
     events = truth.sample(4000)
     density = ow.estimate(LATTICE, events)
-    assert any(isinstance(getattr(recipe, "grid", None), MergedGrid) for recipe in density.fit.recipe.recipes)
+    assert isinstance(density.fit.local.grid, MergedGrid)
     error = lambda estimate: ow.theory.distance(estimate, truth) ** 2
     best = min(error(ow.estimate(LATTICE, events, ow.Heat(sigma))) for sigma in np.geomspace(0.4, 4, 10))
     assert error(density) < best / 2

@@ -291,7 +291,7 @@ def _halve(corners: Array, vertices: Array, own: int, other: int, i: int, j: int
 
 @compiled()
 def replay(first_corners: Array, first_vertices: Array, cuts: Array, nodes: int) -> tuple[Array, ...]:
-    """The final simplices' corners, vertices, tiles and shares of those; and the edge and length that each vertex cut."""
+    """The final simplices' corners, vertices, tiles and shares of those; and each vertex's edge and its length."""
     tiles, width = first_vertices.shape
     count = tiles + len(cuts)
     corners = np.empty((count, width, first_corners.shape[2]))

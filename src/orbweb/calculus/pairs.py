@@ -11,6 +11,7 @@ from orbweb.arrays import Array, blocks
 
 # Rough nanoseconds. They only rank routes, so the choice depends on sizes and never on the clock.
 DENSE_PAIR, TREE_PAIR, TREE_POINT = 8.0, 60.0, 700.0
+CROWDED = 2000  # sources; a sum over fewer pairs costs less than loading the compiled code of a lattice
 
 
 class Kernel(Protocol):

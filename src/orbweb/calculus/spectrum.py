@@ -10,24 +10,28 @@ from orbweb.arrays import Array
 from orbweb.calculus.laplacian import Laplacian
 from orbweb.filters import heat
 
+Level = tuple[Laplacian, Array]  # and which of its nodes are fine enough to count
 
-def _trace(laplacian: Laplacian, scale: float) -> float:
-    """Σ exp(−σ²λ/2) over the eigenvalues above zero."""
+
+def _trace(laplacian: Laplacian, counted: Array, scale: float) -> float:
+    """Σ exp(−σ²λ/2) over the eigenvalues above zero, if all of the space were like the counted nodes."""
     root, size = np.sqrt(laplacian.mass)[:, None], laplacian.size
-    probes = np.random.default_rng(0).choice([-1.0, 1.0], (size, 4 if size > 5000 else 12))
+    probes = np.random.default_rng(0).choice([-1.0, 1.0], (size, 4 if counted.sum() > 5000 else 12))
     members = sparse.csr_array((root[:, 0], (laplacian.component, np.arange(size))))
     probes -= members.T @ (members @ probes / (members @ root))
     half = laplacian.operator(heat(scale / 2**0.5), probes.shape[1], 1e-3)(probes / root) * root
-    return float(np.square(half).sum() / probes.shape[1])
+    share = laplacian.mass[counted].sum() / laplacian.mass.sum()
+    return float(np.square(half[counted]).sum() / probes.shape[1] / share)
 
 
-def outline(laplacian: Laplacian, stand_in: Callable[[float], Laplacian]) -> tuple[Array, Array]:
-    """Frequencies, and how many eigenvalues each stands for. `stand_in` gives a cheaper Laplacian for a scale."""
-    linked = laplacian.degree > 0
+def outline(stand_in: Callable[[float], Level]) -> tuple[Array, Array]:
+    """Frequencies, and how many eigenvalues each stands for. `stand_in` gives a cheap Laplacian for a scale."""
+    laplacian, finest = stand_in(0)
+    linked = finest & (laplacian.degree > 0)
     scales = [0.5 * np.sqrt(np.median(laplacian.mass[linked] / laplacian.degree[linked])) if linked.any() else 1.0]
     traces: list[float] = []
     while len(traces) < 40 and (not traces or traces[-1] > 0.3):
-        traces.append(_trace(stand_in(scales[-1]), scales[-1]))
+        traces.append(_trace(*stand_in(scales[-1]), scales[-1]))
         scales.append(2 * scales[-1])
     trace, frequency = np.array(traces), np.geomspace(1.5 / scales[-1], 2 / scales[0], 3 * len(scales))
     design = np.exp(-0.5 * np.outer(scales[:-1], frequency) ** 2) / (trace[:, None] + 0.3)

@@ -6,13 +6,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from orbweb.arrays import Array, Random, gathered, outside
+from orbweb.arrays import Array, Random, gathered, outside, quantiles
 from orbweb.core.grid import Elements, Grid, Layout
 from orbweb.filters import Filter
 from orbweb.saved import Saved
 
 SEEN = 0.02  # a term lighter than this share of the heaviest does not show in a picture
 FELT = 1e-3  # nor, below this share, in an integral
+SPREAD = 0.25  # of the mass; with this much in terms that have no sources, the others are isolated peaks
 NARROW = 2 / 3  # of a cell's width: a Gauss rule in the cell misses the kinks between nodes of a smaller size
 
 
@@ -110,7 +111,6 @@ class Gridded(Field):
 
     def __init__(self, grid: Layout, values: Array, signed: bool = False) -> None:
         self.grid = grid
-        self.scale = grid.scale
         self.signed = signed
         self.values = np.maximum(values, 0) if self.exact_grid and not signed else values
 
@@ -130,6 +130,14 @@ class Gridded(Field):
     @cached_property
     def _elements(self) -> tuple[Elements, Array] | None:
         return self.grid.elements(self.values)
+
+    @cached_property
+    def scale(self) -> float:  # type: ignore[override]
+        """On uneven nodes, the finest that holds enough mass to show."""
+        if self._elements is None:
+            return self.grid.scale
+        layout, values = self._elements
+        return float(quantiles(layout.sizes, np.abs(values[:, 0]) * layout.weights, SEEN))
 
     def integrals(self, cells: Integrator) -> Array:
         """The cells integrate the part that is wide beside them, and count particles of the rest."""
@@ -175,7 +183,9 @@ class Mixture(Field):
 
     def __init__(self, terms: list[tuple[float, Field]]) -> None:
         self.terms = [(float(w * v), part) for w, field in terms if w for v, part in field.parts()]
-        self.scale = _finest(self.terms, SEEN)
+        spread = [(weight, part) for weight, part in self.terms if part.source is None]
+        peaks_aside = sum(weight for weight, _ in spread) > SPREAD * sum(weight for weight, _ in self.terms)
+        self.scale = _finest(spread if peaks_aside else self.terms, SEEN)
 
     def parts(self) -> list[tuple[float, Field]]:
         return self.terms

@@ -86,7 +86,8 @@ class Elements(Layout):
     """A layout whose pieces may be far smaller than any even grid of the space, so it does its own integrals."""
 
     dim: int
-    sizes: Array  # as on a `Grid`
+    sizes: Array  # these two as on a `Grid`
+    weights: Array
 
     def elements(self, values: Array) -> "tuple[Elements, Array]":
         return self, values
@@ -118,6 +119,10 @@ class Grid(Layout):
     def sizes(self) -> Array:
         """At each node, the finest heat kernel that it resolves well: about twice the spacing, and at least `scale`."""
         return np.full(len(self.weights), self.scale)
+
+    @property
+    def even(self) -> bool:
+        return bool(self.sizes.max() <= 2 * self.sizes.min())
 
     @abstractmethod
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Operator:

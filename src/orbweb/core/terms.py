@@ -12,8 +12,6 @@ from orbweb.core.fields import Clipped, Field, Gridded, Summary
 from orbweb.core.space import Space
 from orbweb.filters import Filter
 
-QUADRATURE_POINTS = 300_000  # several in each piece of a field's own grid, for the kinks of functions of it
-
 
 class Smoothed(Field):
     """g(√L) applied to point masses. Each family of spaces says how to evaluate it."""
@@ -88,5 +86,5 @@ def tabulated(space: Space, field: Field) -> tuple[Array, Array]:
     (weight, part), *others = field.parts()
     if not others and isinstance(part, Gridded) and part.exact_grid:
         return weight * part.values, part.exact_grid.weights
-    points, weights = field.quadrature(QUADRATURE_POINTS) or space.quadrature(field)
+    points, weights = space.quadrature(field)
     return field.at(points), weights

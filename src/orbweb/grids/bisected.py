@@ -103,6 +103,11 @@ class Bisected(Elements):
         return np.bincount(self.leaves.vertices.ravel(), values.ravel(), self.count)
 
     @cached_property
+    def weights(self) -> Array:  # type: ignore[override]
+        mass = self._summed(self._tents)
+        return np.maximum(mass, 1e-9 * self.scale**self.dim)  # a vertex may have only flat triangles
+
+    @cached_property
     def _longest(self) -> Array:
         corners = self.leaves.corners
         edges = (corners[:, i] - corners[:, j] for i, j in zip(*np.tril_indices(self.width, -1), strict=True))
@@ -110,7 +115,7 @@ class Bisected(Elements):
 
     @cached_property
     def sizes(self) -> Array:  # type: ignore[override]
-        longest = self._summed(self._tents * self._longest[:, None]) / np.maximum(self._summed(self._tents), 1e-300)
+        longest = self._summed(self._tents * self._longest[:, None]) / self.weights
         return np.maximum(2 * longest / self.dim**0.5, self.scale)
 
     def draw(self, values: Array, n: int, rng: Random) -> Array:
@@ -149,11 +154,6 @@ class Bisected(Elements):
 
 class BisectedGrid(Bisected, SparseGrid):
     headroom = 1.0
-
-    @cached_property
-    def weights(self) -> Array:  # type: ignore[override]
-        mass = self._summed(self._tents)
-        return np.maximum(mass, 1e-9 * self.scale**self.dim)  # a vertex may have only flat triangles
 
     @cached_property
     def links(self) -> Sparse:  # type: ignore[override]

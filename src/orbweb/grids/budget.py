@@ -1,22 +1,18 @@
 """The one place that decides how many nodes a job may have. A caller says what scale it needs, and where."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.core.fields import Summary
 from orbweb.core.grid import Focus, Grid, Grids
 from orbweb.errors import OutOfReach, rounded_up
 from orbweb.filters import heat
-from orbweb.grids.sparse import SparseGrid, SparseGrids
+from orbweb.grids.sparse import SparseGrids
 
 STEP = 2**0.125  # between the scales that are tried, so a budget is met within about a fifth
 LOOSE = 1e-3  # the tolerance of filters whose errors the noise dwarfs
-BEFORE_MERGING = 8  # a grid whose nodes will be merged may start with this many times its budget
-OVERRUN = 1.5  # transforms round their sizes up, so a grid may exceed its budget by this much
-PILOT_BLUR = 1.5  # in pilot bandwidths: a density this smooth says where events are without following their noise
+FEWEST_GRADED, NODES_PER_EVENT = 4000, 4  # past these, more nodes would not change an estimate
 # A peak under 2.5 nodes wide is this much higher under a kernel of one node than under one of two.
 SHARP = 1.4
 CHANCE_EVENTS, CHANCE_DEVIATIONS = 2.0, 1.5  # by which noise may pass that, in events and in the root of their number
@@ -33,23 +29,6 @@ class Budget(IntEnum):
     MEASURED = 600_000  # one evaluation, for a norm
     RESOLVED = 1_500_000  # one evaluation, when fewer nodes would miss a peak
     TRANSFORMED = 3_000_000  # a few filters of one column
-
-
-@dataclass(frozen=True)
-class Resolution:
-    """What a method needs of its grid.
-
-    Attributes:
-        scale: The finest scale that it would like.
-        coarsest: The scale past which a grid is of no use, where the events are dense.
-        focus: The events. Nodes may be sparser where they are rare.
-        pilot: A bandwidth that suits the events.
-    """
-
-    scale: float
-    coarsest: float
-    focus: Summary
-    pilot: float
 
 
 def exact_grid(grids: Grids, scale: float) -> Grid:
@@ -104,7 +83,7 @@ def spectral_grid(grids: Grids, scale: float) -> Grid:
 def following_grid(grids: Grids, focus: Focus, nodes: float) -> Grid | None:
     """A grid of about that many nodes that resolves the events. None if the space has no grid so small.
 
-    It is even if that serves, since filters on even grids are quickest. Otherwise it is fine only where events are dense.
+    It is even if that serves, since filters on even grids are quickest. Otherwise it is fine only around the events.
     """
     scale = np.inf if isinstance(grids, SparseGrids) else affordable(grids, focus.finest, nodes)
     even = grids.make(scale) if scale < np.inf else None
@@ -128,23 +107,14 @@ def _serves(grid: Grid, focus: Focus) -> bool:
     return bool((excess < CHANCE_EVENTS + CHANCE_DEVIATIONS * np.sqrt(around)).all())
 
 
-def focused_grid(grids: Grids, need: Resolution, nodes: float, dim: float) -> Grid | None:
-    """The finest grid within `need` that has about that many nodes at most. None if there is none."""
-    allowed = nodes * BEFORE_MERGING if isinstance(grids, SparseGrids) else nodes
-    start = affordable(grids, need.scale, max(allowed, 2 * grids.fewest))
-    if start > need.coarsest:
-        return None
-    grid = exact_grid(grids, start)
-    if not isinstance(grid, SparseGrid):
-        return grid if len(grid.weights) <= OVERRUN * nodes else None
+def working_grid(grids: Grids, focus: Focus, coarsest: float, budget: Budget) -> Grid:
+    """For a method that prefers an even grid, at the finest scale of the focus or at least at the `coarsest`.
 
-    def density(on: Grid) -> Array:
-        return on.apply(heat(PILOT_BLUR * need.pilot), need.focus.on(on), LOOSE)[:, 0]
-
-    return grid.focused(density, (start, need.coarsest), nodes, dim)
-
-
-def working_grid(grids: Grids, need: Resolution, budget: Budget, dim: float) -> Grid:
-    """`focused_grid` within a budget. If that has none, a grid up to the limit, or a refusal."""
-    grid = focused_grid(grids, need, budget / grids.cost, dim)
-    return grid or exact_grid(grids, min(affordable(grids, need.coarsest, np.inf), 2 * need.coarsest))
+    Where the budget allows no such grid, it is fine only around the events. Failing that, it is even and large.
+    """
+    nodes = budget / grids.cost
+    scale = affordable(grids, focus.finest, nodes)
+    if scale <= (focus.finest if isinstance(grids, SparseGrids) else coarsest):
+        return grids.make(scale)
+    graded = grids.graded(focus, min(budget / SparseGrids.cost, FEWEST_GRADED + NODES_PER_EVENT * focus.counts.sum()))
+    return graded or exact_grid(grids, min(affordable(grids, coarsest, np.inf), 2 * coarsest))

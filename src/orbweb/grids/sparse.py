@@ -14,9 +14,7 @@ from orbweb.core.grid import Elements, Focus, Grid, Grids, Operator
 from orbweb.core.records import Entries
 from orbweb.filters import TOLERANCE, Filter
 
-SMALL = 3000  # nodes; merging would gain little on a smaller grid
 LARGE = 30_000  # nodes; on a larger grid, wide filters that need not be exact are applied to merged nodes
-WIDEST = 5.0  # the scale of a focused grid where events are rare, over that where they are dense
 OVERRUN = 1.3  # of its budget, which a grid may take
 CLUSTER = 4.5  # events that are resolved down to their own width, where nodes are plenty
 
@@ -50,21 +48,21 @@ class SparseGrid(Grid):
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
-        if len(self.weights) <= TINY:
+        """On uneven nodes, that of a space which is everywhere as it is at the nodes that resolve each frequency."""
+        if len(self.weights) <= TINY and self.even:
             return self.laplacian.eigenpairs.below(np.inf)[0], np.ones(len(self.weights))
         from orbweb.calculus.spectrum import outline
 
-        return outline(self.laplacian, lambda scale: self._level(scale).laplacian)
+        return outline(self._stand_in)
+
+    def _stand_in(self, scale: float) -> tuple[Laplacian, Array]:
+        level = self._level(scale)
+        return level.laplacian, level.sizes <= max(scale, 2 * level.sizes.min())
 
     def _level(self, scale: float) -> "SparseGrid":
         grid = self.pyramid.grids[self.pyramid.level_for(scale)]
         assert isinstance(grid, SparseGrid)
         return grid
-
-    @property
-    def bulk(self) -> float:
-        """The number of nodes, or more if they have unusually many links."""
-        return float(max(len(self.weights), self.links.nnz / 10))
 
     def rough(self, scale: float) -> "SparseGrid":
         """If this grid is large, a smaller one that resolves that scale well."""
@@ -91,38 +89,6 @@ class SparseGrid(Grid):
         wanted = local_scales(self.laplacian.links, self.weights, counts, crowd_for(focus, nodes, 1), CLUSTER)
         return self.merged(np.clip(wanted, self.scale, max(widest, self.scale))) or self
 
-    def focused(
-        self, density: Callable[[Grid], Array], scales: tuple[float, float], nodes: float, dim: float
-    ) -> Grid | None:
-        """A grid of about that many nodes at most, spent where the density is high.
-
-        `density` gives values on any grid. The scale at its peaks lies within `scales`, or the result is None.
-        """
-        if self.bulk <= min(SMALL, nodes) or len(self.weights) <= DENSE:
-            return self
-        finest, coarsest = scales
-        if self._count(WIDEST * coarsest, dim) > nodes:
-            return None
-        start = self.rough(2 * finest)
-        values = density(start)
-        relative = np.maximum(values / (start.weights @ values**2), 1e-9) ** (-1 / max(dim, 2))
-        typical = finest / WIDEST  # the scale where the density is as high as around a typical event
-        while typical <= coarsest:
-            wanted = np.clip(typical * relative, finest, WIDEST * max(typical, finest))
-            if start._count(wanted, dim) <= nodes:
-                grid = start.merged(wanted) or start
-                if grid.bulk <= 1.5 * nodes:
-                    return grid
-                typical = 1.3 * max(typical, finest)
-            typical *= 2**0.25
-        return None
-
-    def _count(self, scale: Array | float, dim: float) -> float:
-        """About how many nodes `coarsened` would leave."""
-        from orbweb.calculus.aggregation import resolved
-
-        return float(np.sum(np.minimum(1.3 * resolved(self.links, self.weights) / scale, 1) ** dim))
-
 
 class MergedGrid(SparseGrid):
     """Each node stands for one or more of a `fine` grid's, and the product of `lifts` interpolates to those."""
@@ -142,11 +108,6 @@ class MergedGrid(SparseGrid):
     @cached_property
     def points(self) -> Array:  # type: ignore[override]
         return self.fine.points[self.roots]
-
-    @cached_property
-    def spectrum(self) -> tuple[Array, Array]:
-        """The fine grid's, which holds where the nodes are as fine as the data need."""
-        return self.fine.spectrum
 
     def stencil(self, points: Array) -> Sparse:
         return reduce(matmul, self.lifts, self.fine.stencil(points))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import OutOfReach
 from orbweb.filters import heat
-from orbweb.grids.budget import Budget
+from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.gridded import GridRecipe, working_grid
 from orbweb.methods.laplace import Model
@@ -24,6 +24,11 @@ STEP = 2**0.5  # between the prior's scales
 AMPLITUDE, AMPLITUDE_SPREAD = (1.5, 1.5)  # the median of W's standard deviation, and the spread of its logarithm
 MOST_AMPLITUDE = 50.0
 PAPER_EXPONENT = 2.0
+UNEXPOSED = 1e-9  # of the mean exposure, which keeps its logarithm finite under a mask
+BASE_WIDTH, BASE_DECAY = (
+    4.0,
+    0.25,
+)  # the narrowest kernel of a base in pilot bandwidths, and the weight of each next octave
 MOST_DRAWN = 2e8  # values at the nodes in one call of `draws`, which take 1.6 GB
 
 
@@ -99,6 +104,33 @@ def _paper(model: Model, masses: Array, sample: Sample, slack: float) -> Mode:
     return Mode(model.sigma, strength, float(np.sqrt(strength / model.unit)), log, dual, float(evidence))
 
 
+class Base(NamedTuple):
+    """The exposure at each node, and the logarithm of the density that W multiplies."""
+
+    exposure: Array
+    offset: Array
+
+
+def _base(sample: Sample, grid: Grid, pilot: float) -> Base:
+    """Events that fill a speck of the space would need a W so large that it swamped their detail.
+
+    So on a grid that follows them, W multiplies a very smooth estimate, whose tails fall as a power of the distance.
+    """
+    exposure = np.maximum(sample.measure.on(grid), UNEXPOSED)
+    if grid.even:
+        return Base(exposure, np.log(exposure))
+    both = np.column_stack([sample.whole.on(grid), exposure])
+    rate = np.full(len(exposure), 1 / (sample.effective * grid.weights.sum()))
+    scale = BASE_WIDTH * pilot
+    share = 1.0
+    while scale < grid.sizes.max():
+        events, exposed = grid.pyramid.operator(heat(scale), 2, LOOSE)(both).T
+        rate += share * np.maximum(events, 0) / np.maximum(exposed, LOOSE)
+        scale *= 2
+        share *= BASE_DECAY
+    return Base(exposure, np.log(exposure * rate))
+
+
 def _coarsest(grid: Grid, diameter: float) -> float:
     """The scale past which only the lowest eigenfunctions are left, so that the prior stops changing."""
     (frequency, count), sigma = grid.spectrum, diameter
@@ -110,15 +142,19 @@ def _coarsest(grid: Grid, diameter: float) -> float:
 class Posterior(GridRecipe):
     """The peaks at the likely times. `time` and `probability` are the posterior of T."""
 
-    def __init__(self, grid: Grid, modes: list[Mode], n: float, seed: int) -> None:
+    def __init__(self, grid: Grid, modes: list[Mode], base: Base, n: float, seed: int) -> None:
         best = max(mode.evidence for mode in modes)
         self.modes = sorted((mode for mode in modes if mode.evidence > best - 6), key=lambda mode: mode.sigma)
-        self.grid, self.n, self.seed = grid, n, seed
+        self.grid = grid
+        self.base = base
+        self.n = n
+        self.seed = seed
 
     @classmethod
     def of(cls, sample: Sample, grid: Grid, pilot: float, paper: bool = False, slack: float = 0.02) -> "Posterior":
         """Walk both ways along a ladder of times, from a guess, until the evidence has clearly fallen."""
         masses = sample.whole.on(grid).T / grid.integral(sample.whole.on(grid))
+        base = _base(sample, grid, pilot)
         finest = max(1.2 * grid.scale, 1.5 * sample.sharpest)
         coarsest = 2**0.5 * sample.space.diameter if paper else _coarsest(grid, sample.space.diameter)
         rungs = int(np.log(max(coarsest / finest, 1)) / np.log(STEP))
@@ -129,12 +165,12 @@ class Posterior(GridRecipe):
             falls = 0.0
             while 0 <= rung <= rungs and falls < 3:
                 report(f"fitting the Bayes prior at the scale {sigmas[rung]:.3g}")
-                model = Model(grid, float(sigmas[rung]), sample.effective)
+                model = Model(grid, float(sigmas[rung]), sample.effective, base.offset)
                 near = modes.get(rung - way)
                 modes[rung] = _paper(model, masses, sample, slack) if paper else _scale_free(model, masses, near, slack)
                 drop = max(mode.evidence for mode in modes.values()) - modes[rung].evidence
                 falls, rung = 3 if drop > 5 else falls + 0.4 * (drop > 1), rung + way
-        return cls(grid, list(modes.values()), sample.effective, sample.seed)
+        return cls(grid, list(modes.values()), base, sample.effective, sample.seed)
 
     @property
     def time(self) -> Array:
@@ -148,16 +184,21 @@ class Posterior(GridRecipe):
 
     @cached_property
     def _densities(self) -> Array:
-        return np.vstack([Model(self.grid, mode.sigma, self.n).density(mode.log)[0] for mode in self.modes])
+        return np.vstack(
+            [Model(self.grid, mode.sigma, self.n, self.base.offset).density(mode.log)[0] for mode in self.modes]
+        )
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         """The mean density obeys the same equation as the peak, to first order, so the peak stands for it."""
         if masses.shape[1] == 1:
-            return (self.probability @ self._densities)[:, None]
+            return (self.probability @ self._densities / self.base.exposure)[:, None]
         mode = self.modes[self.probability.argmax()]  # replicates make do with the likeliest time
-        model, rows = Model(self.grid, mode.sigma, self.n * share), (masses.shape[1], 1)
+        model, rows = Model(self.grid, mode.sigma, self.n * share, self.base.offset), (masses.shape[1], 1)
         start = np.tile(mode.log, rows), np.tile(mode.dual, rows)
-        return model.density(model.mode(np.ascontiguousarray(masses.T), mode.strength, *start, 0.02)[0])[0].T
+        return (
+            model.density(model.mode(np.ascontiguousarray(masses.T), mode.strength, *start, 0.02)[0])[0].T
+            / self.base.exposure[:, None]
+        )
 
     def log_draws(self, count: int, seed: int) -> Array:
         """Draws of the log density at the nodes, one in each column."""
@@ -165,12 +206,12 @@ class Posterior(GridRecipe):
         picks, draws = choose(self.probability, count, rng), np.empty((len(self.grid.weights), count))
         for index in np.unique(picks):
             mode, f, columns = self.modes[index], self._densities[index, None], np.flatnonzero(picks == index)
-            model, spare = Model(self.grid, mode.sigma, self.n), max(len(columns), 16)
+            model, spare = Model(self.grid, mode.sigma, self.n, self.base.offset), max(len(columns), 16)
             parts = blocks(spare, max(2e6 / f.size, 4))
             change = np.vstack([model.deviations(f, mode.strength, rows.stop - rows.start, rng) for rows in parts])
             # Lowering the logarithm by half its variance keeps the draws' mean at the estimate.
-            log = np.log(f) + change[: len(columns)] - np.square(change).mean(axis=0) / 2
-            draws[:, columns] = (log - model.density(log)[1][:, None]).T
+            log = mode.log + change[: len(columns)] - np.square(change).mean(axis=0) / 2
+            draws[:, columns] = np.log(model.density(log)[0]).T
         return draws
 
     def draws(self, points: Array, estimate: Array, count: int, seed: int) -> Array:

@@ -1,17 +1,19 @@
 """What the methods that work on a grid share."""
 
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field, Gridded, Mixture, Summary
 from orbweb.core.grid import Focus, Grid
+from orbweb.core.measure import Measure
 from orbweb.data.sample import Replicates, Sample
 from orbweb.filters import Filter, heat
 from orbweb.grids import budget
-from orbweb.grids.budget import LOOSE, Budget, Resolution
-from orbweb.methods.base import Fit, Recipe, cut_level, floored, normalised
+from orbweb.grids.budget import LOOSE, Budget
+from orbweb.methods.base import Fit, Recipe, cut_level, floored
 from orbweb.methods.tuning import heat_bandwidth
 
 DEPENDENT_POINTS = 2000  # however few independent events they are worth, this many points place a grid's nodes
@@ -19,7 +21,21 @@ HEAVIEST = 2  # events that one unit counts for at one point, so that a large we
 
 
 class GridRecipe(Recipe):
+    """It estimates the density relative to the sample's measure."""
+
     grid: Grid
+
+    @cached_property
+    def _exposures(self) -> dict[Measure, Array]:
+        return {}
+
+    def exposure_of(self, sample: Sample) -> Array:
+        """A column, with the weight of the sample's measure at each node."""
+        measure = sample.measure
+        if measure not in self._exposures:
+            self._exposures.clear()
+            self._exposures[measure] = measure.on(self.grid)[:, None]
+        return self._exposures[measure]
 
     @abstractmethod
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
@@ -29,19 +45,22 @@ class GridRecipe(Recipe):
         """The values, shifted so that their positive part has mass 1 unless they are `signed`."""
         masses = data.on(self.grid)
         values = self.values(sample, masses / np.maximum(self.grid.integral(masses), 1e-300), data.share)
+        weights = self.grid.weights * self.exposure_of(sample)[:, 0]
         if self.signed:
-            return values + (1 - self.grid.integral(values)) / self.grid.weights.sum()
-        level, mass = cut_level(values, self.grid.weights)
+            return values + (1 - weights @ values) / weights.sum()
+        level, mass = cut_level(values, weights)
         return (values - level) / np.maximum(mass, 1e-300)
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
         return self._with_outliers(sample, data, Gridded(self.grid, self.densities(sample, data), self.signed))
 
     def final(self, sample: Sample) -> Field:
+        """Cubic interpolation has kinks where it is clipped, so its mass is found again by a finer rule."""
         estimate: Field = Gridded(self.grid, self.densities(sample, sample.whole), self.signed)
-        return self._with_outliers(
-            sample, sample.whole, estimate if self.signed else normalised(sample.space, estimate)
-        )
+        if not (self.signed or self.grid.linear):
+            points, weights = sample.space.quadrature(estimate)
+            estimate = Mixture([(1 / float(weights @ (estimate(points) * sample.measure.at(points))), estimate)])
+        return self._with_outliers(sample, sample.whole, estimate)
 
     def _with_outliers(self, sample: Sample, data: Replicates, estimate: Field) -> Field:
         """Points beyond the grid's window keep their mass, each under a wide kernel."""
@@ -57,45 +76,57 @@ class GridRecipe(Recipe):
         return Fit(self, estimate if self.signed else floored(sample.space, estimate), scale, notes, local)
 
 
-class GridKernel(GridRecipe):
-    """A linear estimator, projected on the densities."""
-
-    def __init__(self, grid: Grid, g: Filter) -> None:
-        self.grid, self.g = grid, g
-
-    def values(self, sample: Sample, masses: Array, share: float) -> Array:
-        return self.grid.apply(self.g, masses, LOOSE)
+def _focus(sample: Sample, finest: float) -> Focus:
+    worth = max(sample.effective, min(len(sample.points), DEPENDENT_POINTS))
+    counts = np.minimum(sample.whole.weights[:, 0] * worth, HEAVIEST * np.diff(sample.table.indptr))
+    return Focus(sample.points, counts, finest)
 
 
 def following_grid(sample: Sample, nodes: float, finest: float | None = None) -> Grid | None:
-    """A grid of about that many nodes that resolves the sample down to `finest`. None if the space has none so small."""
-    worth = max(sample.effective, min(len(sample.points), DEPENDENT_POINTS))
-    counts = np.minimum(sample.whole.weights[:, 0] * worth, HEAVIEST * np.diff(sample.table.indptr))
-    return budget.following_grid(sample.space.grids, Focus(sample.points, counts, finest or sample.finest), nodes)
+    """A grid of about that many nodes that resolves the sample down to `finest`. None if there is none so small."""
+    return budget.following_grid(sample.space.grids, _focus(sample, finest or sample.finest), nodes)
 
 
 def working_grid(sample: Sample, finest: float | None, nodes: Budget, detail: float) -> Grid:
     """A grid for an adaptive method: at `finest`, or else at `detail` times the best heat bandwidth."""
-    space = sample.space
+    grids = sample.space.grids
     if finest is not None:
-        return budget.exact_grid(space.grids, finest)
+        if budget.fits(grids, finest):
+            return budget.exact_grid(grids, finest)
+        return budget.working_grid(grids, _focus(sample, finest), finest, nodes)
     pilot = heat_bandwidth(sample)
-    wanted = max(detail * min(pilot, space.scales()[1] / 4), sample.finest)
-    return budget.working_grid(space.grids, Resolution(wanted, 2 * pilot, sample.whole, pilot), nodes, space.dim)
+    wanted = max(detail * min(pilot, sample.space.scales()[1] / 4), sample.finest)
+    return budget.working_grid(grids, _focus(sample, wanted), 2 * pilot, nodes)
 
 
-def variance(sample: Sample, grid: Grid, g: Filter, share: float) -> Array:
-    """The variance of g(√L) applied to a share of the sample, at each node, averaged over about one kernel."""
-    key = "variance", grid, g
-    if key not in sample.memo:
-        pyramid = grid.pyramid
-        coarse = pyramid.grids[level := pyramid.level_for(g.scale)]
-        if ("signs", coarse) not in sample.memo:
-            sample.memo["signs", coarse] = pyramid.move(sample.signs.on(grid), 0, level)
-        square = np.square(coarse.apply(g, sample.memo["signs", coarse], LOOSE)).mean(axis=1, keepdims=True)
-        sample.memo[key] = np.maximum(pyramid.move(coarse.apply(heat(1.5 * g.scale), square, LOOSE), level, 0), 0)
-    # Where no event fell, it reads zero, yet a few could have been expected.
-    return sample.memo[key] / share + 2 * (diagonal(grid, g) / (sample.effective * share)) ** 2
+class Noise:
+    """The variance of a filtered sample at each node, averaged over about one kernel.
+
+    `gain` is a factor by which the masses at each node are multiplied before they are filtered.
+    """
+
+    def __init__(self, sample: Sample, grid: Grid, gain: Array | float = 1.0) -> None:
+        self.sample = sample
+        self.grid = grid
+        self.gain = gain
+        self._signs: dict[int, Array] = {}  # by level
+        self._variances: dict[Filter, Array] = {}
+
+    def variance(self, g: Filter, share: float) -> Array:
+        """For a share of the sample. Where no event fell the signs read zero, yet a few could have been expected."""
+        if g not in self._variances:
+            self._variances[g] = self._measured(g)
+        one_event = self.gain * diagonal(self.grid, g) / (self.sample.effective * share)
+        return self._variances[g] / share + 2 * one_event**2
+
+    def _measured(self, g: Filter) -> Array:
+        pyramid = self.grid.pyramid
+        level = pyramid.level_for(g.scale)
+        if level not in self._signs:
+            self._signs[level] = pyramid.move(self.gain * self.sample.signs.on(self.grid), 0, level)
+        coarse = pyramid.grids[level]
+        square = np.square(coarse.apply(g, self._signs[level], LOOSE)).mean(axis=1, keepdims=True)
+        return np.maximum(pyramid.move(coarse.rough_operator(heat(1.5 * g.scale), 1, LOOSE)(square), level, 0), 0)
 
 
 def diagonal(grid: Grid, g: Filter) -> float:

@@ -19,10 +19,14 @@ MOST_STEPS = 400
 
 
 class Model:
-    """One time T = σ²/2 of the prior, for `n` events on a grid."""
+    """One time T = σ²/2 of the prior, for `n` events on a grid. The density is exp(W + `offset`), normalised."""
 
-    def __init__(self, grid: Grid, sigma: float, n: float) -> None:
-        self.grid, self.sigma, self.n, self.w = grid, sigma, n, grid.weights
+    def __init__(self, grid: Grid, sigma: float, n: float, offset: Array) -> None:
+        self.grid = grid
+        self.sigma = sigma
+        self.n = n
+        self.offset = offset
+        self.w = grid.weights
         frequency, count = grid.spectrum
         self.count = count - (np.arange(len(count)) == np.argmin(frequency))  # a constant changes no density
         self.gain = heat(sigma)(frequency)
@@ -33,7 +37,8 @@ class Model:
         return (a * b) @ self.w
 
     def density(self, log: Array) -> tuple[Array, Array]:
-        """exp(W) normalised, and the logarithm of its mass."""
+        """The density for W, and the logarithm of the mass that it was divided by."""
+        log = log + self.offset
         top = log.max(axis=1)
         f = np.exp(np.maximum(log - top[:, None], -200))
         mass = f @ self.w
@@ -63,8 +68,9 @@ class Model:
         dual = pulled - (pulled @ self.w / self.w.sum())[:, None] - shift * log
         f, total = self.density(log)
         height = self.n * (self.dot(masses, log) - total) - self.dot(log, dual) / 2
-        if (poor := height < -self.n * np.log(self.w.sum())).any():  # worse than the uniform density
-            log[poor], dual[poor], height[poor] = 0, 0, -self.n * np.log(self.w.sum())
+        plain = -self.n * np.log(self.w @ np.exp(self.offset))
+        if (poor := height < plain).any():  # worse than W = 0
+            log[poor], dual[poor], height[poor] = 0, 0, plain
             f, total = self.density(log)
         gains = [np.inf] * 5
         direction = direction_dual = last = np.zeros_like(log)
@@ -104,7 +110,7 @@ class Model:
         Each place counts as if the whole space had its density (Weyl's law). That is exact for a
         uniform density on a homogeneous space.
         """
-        precision = np.log(self.n * np.maximum(self._blur(f.T)[:, 0], 1e-9 * f.max()))
+        precision = np.log(self.n * np.maximum(self._blur(f.T)[:, 0], 1e-6 / self.w.sum()))
         band = (4 * (precision - precision.min())).astype(int)
         volume = np.bincount(band, self.w)
         level = np.exp(np.bincount(band, self.w * precision)[volume > 0] / volume[volume > 0])

@@ -10,11 +10,14 @@ from orbweb.core.grid import Grid
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import positive
-from orbweb.filters import PHI, Filter
+from orbweb.filters import PHI, Filter, heat
 from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Method
-from orbweb.methods.gridded import GridRecipe, variance, working_grid
+from orbweb.methods.gridded import GridRecipe, Noise, working_grid
 from orbweb.progress import report
+
+RATIO = 1.5  # between the bandwidths that are compared
+UNEXPOSED = 1e-3  # of the mean exposure: less than this under a kernel is mostly the filter's own error
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Lepski(Method):
     def fit(self, source: Source) -> Fit:
         sample, notes = source.tuning
         grid = working_grid(sample, self.finest, Budget.FILTERED, 0.5)
-        rule = LepskiRule(grid, self, self.finest or max(grid.scale / 2, sample.finest))
+        rule = LepskiRule(sample, grid, self, self.finest or max(grid.scale / 2, sample.finest))
         chosen = rule.select(sample, sample.whole.on(grid), 1)[1]
         local = Gridded(grid, np.log(chosen), signed=True)
         typical = float(
@@ -61,12 +64,24 @@ class Lepski(Method):
 
 
 class LepskiRule(GridRecipe):
-    def __init__(self, grid: Grid, settings: Lepski, finest: float) -> None:
-        self.grid, self.settings, self.finest, self.signed = grid, settings, finest, not settings.nonnegative
+    def __init__(self, sample: Sample, grid: Grid, settings: Lepski, finest: float) -> None:
+        self.grid = grid
+        self.settings = settings
+        self.finest = finest
+        self.signed = not settings.nonnegative
+        self.noise = Noise(sample, grid)
+
+    def _exposed(self, sample: Sample, g: Filter) -> Array | float:
+        """The exposure under the kernel. Beside a mask the kernel rings through zero, so a Gaussian holds it up."""
+        exposure = self.exposure_of(sample)
+        if not np.ptp(exposure):
+            return 1.0
+        own, steady = (self.grid.pyramid.operator(kernel, 1, LOOSE)(exposure) for kernel in (g, heat(1.25 * g.scale)))
+        return np.maximum(np.maximum(own, steady / 2), UNEXPOSED)
 
     def _margin(self, sample: Sample, g: Filter, share: float) -> Array | float:
         if self.settings.c is None:
-            return self.settings.threshold * np.sqrt(variance(sample, self.grid, g, share))
+            return self.settings.threshold * np.sqrt(self.noise.variance(g, share))
         n, ball = sample.effective * share, (g.scale / sample.space.diameter) ** sample.space.dim
         return float(np.sqrt(self.settings.c * np.log(max(n, 2)) / (n * ball)) / self.grid.weights.sum())
 
@@ -75,15 +90,16 @@ class LepskiRule(GridRecipe):
         report("comparing bandwidths at each place")
         low, high = np.full(masses.shape, -np.inf), np.full(masses.shape, np.inf)
         best, chosen = np.empty(masses.shape), np.empty(masses.shape)
-        count = max(1, int(np.log(sample.space.scales()[1] / self.finest) / np.log(1.5)) + 1)
-        for scale in self.finest * 1.5 ** np.arange(count):
+        count = max(1, int(np.log(sample.space.scales()[1] / self.finest) / np.log(RATIO)) + 1)
+        for scale in self.finest * RATIO ** np.arange(count):
             g = Filter(PHI, scale)
-            estimate = self.grid.pyramid.operator(g, masses.shape[1], LOOSE)(masses)
+            exposed = self._exposed(sample, g)
+            estimate = self.grid.pyramid.operator(g, masses.shape[1], LOOSE)(masses) / exposed
             agrees = (estimate >= low) & (estimate <= high)
             if not agrees.any() and (low > high).all():
                 break
             best[agrees], chosen[agrees] = estimate[agrees], scale
-            margin = self._margin(sample, g, share)
+            margin = self._margin(sample, g, share) / exposed
             low, high = np.maximum(low, estimate - margin), np.minimum(high, estimate + margin)
         return best, chosen
 

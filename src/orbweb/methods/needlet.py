@@ -12,8 +12,11 @@ from orbweb.filters import PHI, Filter, heat
 from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.frame import Frame
-from orbweb.methods.gridded import GridRecipe, diagonal, variance, working_grid
+from orbweb.methods.gridded import GridRecipe, Noise, diagonal, working_grid
+from orbweb.methods.tuning import heat_bandwidth
 from orbweb.progress import report
+
+SLIGHT = 0.05  # of the mean exposure; where there is less, the rate leans toward that of the whole sample
 
 
 @dataclass(frozen=True)
@@ -59,25 +62,41 @@ class Needlet(Method):
         grid = working_grid(sample, self.finest, Budget.FILTERED, 0.5)
         frame = Frame(grid, self.finest or max(grid.scale / 2, sample.finest), sample.space.diameter)
         note = f"{len(frame.filters)} levels, from {frame.filters[0].scale:.3g} down to {frame.finest:.3g}"
-        return NeedletRule(frame, self).result(sample, frame.finest, [note, *notes])
+        return NeedletRule(sample, frame, self).result(sample, frame.finest, [note, *notes])
 
 
 class NeedletRule(GridRecipe):
-    def __init__(self, frame: Frame, settings: Needlet) -> None:
-        self.frame, self.grid, self.settings, self.signed = (frame, frame.grid, settings, not settings.nonnegative)
+    def __init__(self, sample: Sample, frame: Frame, settings: Needlet) -> None:
+        self.frame = frame
+        self.grid = frame.grid
+        self.settings = settings
+        self.signed = not settings.nonnegative
+        exposure = self.exposure_of(sample)
+        self.blur = self.grid.pyramid.operator(heat(heat_bandwidth(sample)), 1, LOOSE) if np.ptp(exposure) else None
+        self.exposed = np.maximum(self.blur(exposure), 0) if self.blur else 1.0
+        self.noise = Noise(sample, self.grid, 1 / np.maximum(self.exposed, SLIGHT))
+
+    def _evened(self, sample: Sample, masses: Array) -> Array:
+        """The masses as an even exposure would give them: a smooth rate, plus what that leaves unexplained."""
+        if self.blur is None:
+            return masses
+        prior = np.maximum(SLIGHT - self.exposed, 0)
+        rate = (self.blur(masses) + prior / self.grid.weights.sum()) * self.noise.gain
+        return rate + (masses - rate * self.exposure_of(sample)) * self.noise.gain
 
     def _limit(self, sample: Sample, g: Filter, share: float) -> Array | float:
         """The square of the threshold, on the scale of a band."""
         settings, n = self.settings, sample.effective * share
         kappa = settings.kappa if settings.A is None else settings.c * np.sqrt(8 * settings.A)
         if kappa is None:
-            return settings.threshold and settings.threshold**2 * variance(sample, self.grid, g, share)
+            return settings.threshold and settings.threshold**2 * self.noise.variance(g, share)
         # The paper's needlets have norm near 1, so it is β/‖ψ‖ that meets the threshold.
         return float(kappa**2 * np.log(max(n, 2)) / n * diagonal(self.grid, g.squared()) / self.grid.weights.sum())
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         """The linear estimate less what is dropped. That is noise, so its wide bands need not be exact."""
         report("thresholding needlets")
+        masses = self._evened(sample, masses)
         columns, rough = masses.shape[1], self.grid.pyramid.operator
         total = self.grid.apply(Filter(PHI, self.frame.finest), masses, LOOSE)
         for g in self.frame.filters[1:]:

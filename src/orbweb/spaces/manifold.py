@@ -40,6 +40,8 @@ class Manifold(Space):
 
     def quadrature(self, field: Field) -> tuple[Array, Array]:
         """A grid where one reaches. Elsewhere, importance sampling around the sources."""
+        if own := field.quadrature(Budget.INTEGRATED):
+            return own
         resolved = budget.fits(self.grids, 2 * field.scale)
         if field.source is None or self.dim > 3 or resolved and not self.chart.misses(field):
             return budget.quadrature(self.grids, field.scale)

@@ -6,7 +6,7 @@ import numpy as np
 
 from orbweb.arrays import Array, blocks, extent, outside
 from orbweb.calculus.ball import Ball
-from orbweb.calculus.pairs import PairSum, weighted
+from orbweb.calculus.pairs import CROWDED, PairSum, weighted
 from orbweb.calculus.radial import FlatKernel
 from orbweb.calculus.transforms import Fourier
 from orbweb.core.fields import Summary
@@ -149,9 +149,15 @@ class Images:
             if len(owner) > MOST_IMAGES:
                 return []
         points, weights = self._scaled(points), self.field.source.weights[owner] / self.field.scale**chart.dim
-        sharp = not self.field.g.shape.smooth and chart.dim <= 3
-        unit = FlatKernel(Filter(self.field.g.shape, 1.0), chart.dim)
-        return [PairSum(points, weights, unit), *([Ball(points, weights)] if sharp else [])]
+        shape = self.field.g.shape
+        sums: list[Route] = [PairSum(points, weights, FlatKernel(Filter(shape, 1.0), chart.dim))]
+        if not shape.smooth and chart.dim <= 3:
+            sums.append(Ball(points, weights))
+        if shape.gaussian and len(points) > CROWDED:
+            from orbweb.calculus.patches import PatchSum
+
+            sums.append(PatchSum(points, weights, 1.0))
+        return sums
 
     def cost(self, targets: Array) -> float:
         if (

@@ -244,7 +244,7 @@ class Network(Space):
         return NetworkGrids(self.streets, repr(self), self.scales()[1])
 
     def quadrature(self, field: Field) -> tuple[Array, Array]:
-        return budget.quadrature(self.grids, field.scale)
+        return field.quadrature(budget.Budget.INTEGRATED) or budget.quadrature(self.grids, field.scale)
 
     def cells(self, field: Field, resolution: float | None) -> Pieces:
         usual = np.clip(field.scale / 2, self.volume / MOST_PIECES, self.volume / FEWEST_PIECES)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.calculus.pairs import PairSum
+from orbweb.calculus.pairs import CROWDED, PairSum
 from orbweb.calculus.radial import SphereKernel
 from orbweb.calculus.transforms import Harmonics, Transform, Wigner
 from orbweb.core.fields import Summary
@@ -63,10 +63,17 @@ class Copies:
             reach = 2 * np.arcsin(min(kernel.reach / 2, 1))
             row, copy = np.nonzero(angle <= angle.min(axis=1, keepdims=True) + 2 * reach + 1e-7)
             points, weights = np.einsum("ni,nij->nj", points[row], chart.full_group[copy]), weights[row]
-        self.sum = PairSum(points, weights / chart.radius**chart.dim, kernel)
+        weights = weights / chart.radius**chart.dim
+        self.sums: list[Route] = [PairSum(points, weights, kernel)]
+        if kernel.g.shape.gaussian and len(points) > CROWDED:
+            from orbweb.calculus.patches import RoundPatchSum
+
+            self.sums.append(RoundPatchSum(points, weights, kernel.g.scale))
 
     def cost(self, targets: Array) -> float:
-        return self.sum.cost(self.chart.canonical(targets))
+        targets = self.chart.canonical(targets)
+        return min(route.cost(targets) for route in self.sums)
 
     def at(self, targets: Array, column: Array | None) -> Array:
-        return self.sum.at(self.chart.canonical(targets), column)
+        targets = self.chart.canonical(targets)
+        return min(self.sums, key=lambda route: route.cost(targets)).at(targets, column)

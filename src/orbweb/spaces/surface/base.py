@@ -12,6 +12,7 @@ from orbweb.core.fields import Field, Gridded, Summary
 from orbweb.core.space import Space
 from orbweb.errors import positive
 from orbweb.filters import Filter
+from orbweb.grids.budget import Budget
 from orbweb.spaces.ground import refuse_far
 from orbweb.spaces.surface.cells import Faces
 from orbweb.spaces.surface.coordinates import SurfaceCoordinates
@@ -81,6 +82,8 @@ class Surface(Space):
         return field
 
     def quadrature(self, field: Field) -> tuple[Array, Array]:
+        if own := field.quadrature(Budget.INTEGRATED):
+            return own
         grid = self.grids.resolving(field.scale)
         return grid.points, grid.weights
 
