@@ -35,6 +35,7 @@ class Quantity:
 
     result: Result
     name: str
+    like: Result | None = None  # another, whose units it must share
 
     def __post_init__(self) -> None:
         if self.name not in self.result.layers:
@@ -45,19 +46,24 @@ class Quantity:
         return self.result.layers[self.name]
 
     @cached_property
-    def _per(self) -> tuple[float, str]:
-        space = self.result.domain
-        return readable_measure(space) if self.layer.per_measure and self.name != "density" else (1.0, space.measure)
+    def _restated(self) -> tuple[float, str]:
+        space = (self.like or self.result).domain
+        per = f" per {space.measure}"
+        unit = self.layer.noun + per * self.layer.per_measure
+        if per not in unit or self.name == "density":
+            return 1.0, unit
+        factor, measure = readable_measure(space)
+        return factor, unit.replace(per, f" per {measure}", 1)
 
     @property
     def factor(self) -> float:
         """What the layer, and so its column in a table, is multiplied by."""
-        return self._per[0]
+        return self._restated[0]
 
     @property
     def unit(self) -> str:
         """Such as "events per km"."""
-        return f"{self.layer.noun} per {self._per[1]}" if self.layer.per_measure else self.layer.noun
+        return self._restated[1]
 
     @property
     def label(self) -> str:

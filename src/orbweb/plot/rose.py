@@ -1,79 +1,151 @@
 """The picture of a circle: a rose of the events under the estimate."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ColorType
+from numpy.typing import ArrayLike
+from scipy.ndimage import uniform_filter1d
 
 from orbweb.arrays import Array
-from orbweb.plot.style import CURVE, FILL, INK, Quantity
+from orbweb.plot import hotspots as marks
+from orbweb.plot.colours import MASKED, spelled
+from orbweb.plot.curves import Curve
+from orbweb.plot.levels import density_of, levels_of
+from orbweb.plot.quantity import Quantity
+from orbweb.plot.style import FAINT, GRID, INK, SMALL, tint
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+RADIANS = ("0", "π/4", "π/2", "3π/4", "π", "5π/4", "3π/2", "7π/4")
+PETALS = 36  # of ten degrees each
+FEWEST_POINTS = 8  # of a compass, whose values get a petal each
+RINGS = 0.35, 0.6, 0.82  # about where they lie, as shares of the radius
 
 
-def rose(quantity: Quantity, ax: Any, x: Array, values: Array) -> None:
-    """Petals for the events and a curve for the estimate. Radius is the root of density, so area is mass."""
-    space, period = quantity.space, float(quantity.space.periods[0])
-    axial = np.isclose(period, 180) or np.isclose(period, np.pi)  # directions without a sign fill both halves
-    turn = period * (1 + axial)
+@dataclass(frozen=True)
+class Dial:
+    """A circle laid out as a compass or a clock, or in radians as in mathematics. Its rim has radius 1."""
 
-    def place(position: Any, radius: Any) -> tuple[Array, Array]:
-        angle = 2 * np.pi * np.asarray(position) / turn
-        angle = angle if space.unit == "radian" else np.pi / 2 - angle  # a compass or a clock
-        radius = radius * np.ones_like(angle)
-        return (angle, radius) if ax.name == "polar" else (radius * np.cos(angle), radius * np.sin(angle))
+    ax: Axes
+    period: float
+    unit: str
 
-    points, weights = quantity.events()
-    sites = np.unique(np.round(space.chart.to_axes(points)[:, 0] / period, 9) % 1)
-    compass = 8 <= len(sites) <= 36 and np.ptp(np.diff(sites)) < 0.01  # then each value gets its own petal
-    petals = len(sites) if compass else 24 if period == 24 else 36 // (1 + axial)
-    counts = np.bincount(np.rint(points[:, 0] / period * petals).astype(int) % petals, weights, petals)
-    heights = np.tile(np.sqrt(counts / (counts.sum() or 1) * petals * values.mean()), 1 + axial)
-    radius = np.tile(np.sqrt(np.maximum(values, 0)), 1 + axial)
-    rim, around = 1.06 * max(radius.max(), heights.max()), np.linspace(0, turn, 361)
-    for index, height in enumerate(heights):
-        arc = (index + np.linspace(-0.5, 0.5, 8)) * period / petals
-        ax.fill(
-            *place(np.append(arc, arc[0]), np.append(np.full(8, height), 0)),
-            color=FILL,
-            edgecolor="white",
-            linewidth=0.6,
-        )
-    ax.plot(
-        *place(np.concatenate([x, x + period][: 1 + axial] + [x[:1] + turn]), np.append(radius, radius[0])),
-        color=CURVE,
-        linewidth=2,
-    )
-    quiet = x[np.argmin(np.convolve(np.tile(values, 3), np.ones(120), "same")[len(x) : 2 * len(x)])]
-    for level in {float(f"{(share * rim) ** 2:.1g}") for share in (0.35, 0.6, 0.82)}:
-        ax.plot(*place(around, level**0.5), color="#9aa0a6", linewidth=0.4)
-        ax.text(
-            *place(quiet, level**0.5),
-            f"{level:g}",
-            fontsize=7,
-            color="#5f6368",
-            ha="center",
-            va="center",
-            bbox=dict(fc="white", ec="none", pad=0.5),
-        )
-    ax.plot(*place(around, rim), color=INK, linewidth=0.8)
-    if turn % 8 == 0 or space.unit != "unit" or turn > 24:
-        ticks = np.arange(8) * turn / 8
-    else:  # a short period in whole units, such as a week
-        ticks = np.arange(0, turn, max(1, turn // 8)) if turn >= 4 else np.arange(4) * turn / 4
-    radians = ["0", "π/4", "π/2", "3π/4", "π", "5π/4", "3π/2", "7π/4"]
-    for index, tick in enumerate(ticks):
-        ax.plot(*place(np.full(2, tick), np.array([0, rim])), color="#9aa0a6", linewidth=0.4)
-        name = {"radian": radians[index % 8], "degree": f"{tick:g}°", "hour": f"{tick:02.0f}:00"}.get(
-            space.unit, f"{tick:.4g}"
-        )
-        ax.text(*place(tick, 1.1 * rim), name, ha="center", va="center")
-    if ax.name != "polar":
-        ax.set(aspect=1, xlim=(-1.2 * rim, 1.2 * rim), ylim=(-1.25 * rim, 1.2 * rim))
-    ax.text(
-        0.5,
-        0,
-        f"{quantity.label}; area is mass",
-        transform=ax.transAxes,
-        ha="center",
-        va="top" if ax.name == "polar" else "bottom",
-        fontsize=9,
-    )
-    ax.set_axis_off()
+    @property
+    def halves(self) -> int:
+        """Directions without a sign fill both halves."""
+        return 2 if np.isclose(self.period, (180, np.pi)).any() else 1
+
+    @property
+    def turn(self) -> float:
+        return self.period * self.halves
+
+    def place(self, position: ArrayLike, radius: ArrayLike) -> tuple[Array, Array]:
+        angle, length = np.broadcast_arrays(2 * np.pi * np.asarray(position) / self.turn, radius)
+        angle = angle if self.unit == "radian" else np.pi / 2 - angle
+        return (angle, length) if self.ax.name == "polar" else (length * np.cos(angle), length * np.sin(angle))
+
+    def sector(self, start: float, end: float, inner: float, outer: float, colour: ColorType, rim: float = 0.6) -> None:
+        arc = np.linspace(start, end, 2 + int(200 * (end - start) / self.turn))
+        for shift in self.period * np.arange(self.halves):
+            corners = self.place(np.append(arc, arc[::-1]) + shift, np.repeat([outer, inner], len(arc)))
+            self.ax.fill(*corners, facecolor=colour, edgecolor="white", linewidth=rim)
+
+    def curve(self, x: Array, radius: Array, colour: ColorType, width: float) -> None:
+        position = np.concatenate([x + shift for shift in self.period * np.arange(self.halves)] + [x[:1] + self.turn])
+        self.ax.plot(*self.place(position, np.append(np.tile(radius, self.halves), radius[0])), color=colour, lw=width)
+
+    def ring(self, radius: float, label: str, position: float) -> None:
+        self.ax.plot(*self.place(np.linspace(0, self.turn, 361), radius), color=GRID, linewidth=0.4)
+        backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+        self.ax.text(*self.place(position, radius), label, size=SMALL - 1, c=FAINT, ha="center", va="center", bbox=backing)
+
+    def dress(self, inner: float = 0) -> None:
+        """The rim, and spokes with their names."""
+        ax = self.ax
+        turn = self.turn
+        ax.plot(*self.place(np.linspace(0, turn, 361), 1), color=INK, linewidth=0.8)
+        if turn % 8 == 0 or self.unit != "unit" or turn > 24:
+            ticks = np.arange(8) * turn / 8
+        else:  # a short period in whole units, such as a week
+            ticks = np.arange(0, turn, max(1, turn // 8)) if turn >= 4 else np.arange(4) * turn / 4
+        for index, tick in enumerate(ticks):
+            ax.plot(*self.place(tick, [inner, 1]), color=GRID, linewidth=0.4)
+            names = {"radian": RADIANS[index % 8], "degree": f"{tick:g}°", "hour": f"{tick:02.0f}:00"}
+            angle = 2 * np.pi * tick / turn + (np.pi / 2 if self.unit == "radian" else 0)
+            side = ["right", "center", "left"][1 + int(np.sign(np.round(np.sin(angle), 1)))]
+            level = ["top", "center", "bottom"][1 + int(np.sign(np.round(np.cos(angle), 1))) * (-1 if self.unit == "radian" else 1)]
+            ax.text(*self.place(tick, 1.05), names.get(self.unit, f"{tick:.4g}"), ha=side, va=level)
+        if ax.name == "polar":
+            ax.set_ylim(0, 1.2)
+        else:
+            ax.set(aspect=1, xlim=(-1.2, 1.2), ylim=(-1.17, 1.17))
+        ax.set_axis_off()
+
+
+class Rose(Curve):
+    """The radius is the root of the value, so that area is mass."""
+
+    noun = "a rose"
+    takes = ("color", "levels", "vmax", "events", "hotspots", "labels")
+    size = (7.0, 7.2)
+
+    @property
+    def period(self) -> float:
+        return float(np.ptp(self.ends))
+
+    def petals(self, quantity: Quantity) -> Array:
+        """The events in equal sectors, in the unit of the curve. None stand beside a rate."""
+        events = quantity.result.events
+        if self.options.events and events is None:
+            self.events(quantity.result)
+        if events is None or self.options.events is False or not quantity.layer.per_measure:
+            return np.zeros(0)
+        turns = events.points[:, 0] / self.period
+        sites = np.unique(np.round(turns % 1, 9) % 1)
+        compass = FEWEST_POINTS <= len(sites) <= PETALS and np.ptp(np.diff(sites, append=sites[0] + 1)) < 0.01
+        axial = np.isclose(self.period, (180, np.pi)).any()
+        count = len(sites) if compass else 24 if self.period == 24 else PETALS // (1 + axial)
+        weights = np.bincount(np.rint(turns * count).astype(int) % count, events.weights[:, 0], count)
+        return weights / weights.mean() * quantity.on(self.cells).mean()
+
+    @cached_property
+    def top(self) -> float:
+        """The value at the rim."""
+        petals = max(self.petals(quantity).max(initial=0) for quantity in self.quantities)
+        return self.options.vmax or 1.06 * max(self.heights[1], 1.06 * petals)
+
+    def radius(self, values: ArrayLike) -> Array:
+        return np.sqrt(np.clip(np.divide(values, self.top), 0, 1))
+
+    def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
+        dial = Dial(ax, self.period, self.space.unit)
+        values = quantity.on(self.cells)
+        petals = self.petals(quantity)
+        for index, height in enumerate(self.radius(petals)):
+            dial.sector(*(index + np.array([-0.5, 0.5])) * self.period / len(petals), 0, height, self.fill)
+            self.key.area("events", self.fill)
+        dial.curve(self.x, self.radius(values), self.colour, 2)
+        for rank, level in enumerate(levels_of(quantity, self.options, self.patches)):
+            inside = density_of(quantity).on(self.cells) >= level.height
+            dial.curve(self.x, np.where(inside, 0.985 - 0.03 * rank, np.nan), level.colour, 3)
+            self.key.line(level.label, level.colour, 3)
+        steps = np.flatnonzero(np.diff(np.isnan(values), prepend=False, append=False))
+        for start, end in np.linspace(*self.ends, len(values) + 1)[steps].reshape(-1, 2):
+            dial.sector(start, end, 0, 1, tint(MASKED, 0.5), 0)
+            self.key.area("masked", tint(MASKED, 0.5))
+        quiet = self.x[np.argmin(uniform_filter1d(np.nan_to_num(values), len(values) // 12, mode="wrap"))]
+        for value in {float(f"{share**2 * self.top:.1g}") for share in RINGS}:
+            dial.ring(float(self.radius(value)), spelled(value), quiet)
+        dial.dress()
+        named = f"{self.name}: " if self.naming.columns or self.options.labels else ""
+        self.key.note(f"{named}{quantity.label}{'; area is mass' if quantity.layer.per_measure else ''}")
+        if hotspots is not None:
+            place, inside = self.places(quantity.result, hotspots)
+            dial.curve(self.x, np.where(inside, self.radius(values), np.nan), marks.TEAL, 4)
+            marks.number(ax, np.column_stack(dial.place(place, self.radius(np.interp(place, self.x, values)))), self.key)
+        return [ax]

@@ -1,0 +1,39 @@
+"""The axes of flat spaces: their names and their limits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from orbweb.answers.result import Result
+from orbweb.arrays import Array
+from orbweb.errors import numbers, plural
+from orbweb.plot.options import Options
+from orbweb.spaces.manifold import Manifold
+
+
+def axis_names(result: Result, usual: Sequence[str] | None = None) -> list[str]:
+    """The user's columns, or else the usual names with their unit."""
+    space = result.space
+    count = int(space.dim) if usual is None else len(usual)
+    if len(result.naming.columns) == count:
+        return list(result.naming.columns)
+    unit = "" if space.unit == "unit" else f" ({plural(space.unit)})"
+    return [f"{name}{unit}" for name in usual or (["x"] if count == 1 else [f"x{axis}" for axis in range(count)])]
+
+
+def shared_box(results: Sequence[Result]) -> Array:
+    """The low and the high corner of a box that holds each result's window."""
+    boxes = np.array([result.domain.chart.box() for result in results if isinstance(result.domain, Manifold)])
+    return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
+
+
+def asked_box(options: Options, usual: Array) -> Array:
+    """The user's extent, which is a pair of limits for each axis, as two corners."""
+    if options.extent is None:
+        return usual
+    limits = numbers(options.extent, "extent").ravel()
+    if len(limits) != usual.size or (limits[::2] >= limits[1::2]).any():
+        count = usual.shape[1]
+        wanted = "(low, high)" if count == 1 else f"a pair (low, high) for each of the {count} axes"
+        raise ValueError(f"extent must be {wanted}, with low below high, got {options.extent!r}")
+    return limits.reshape(-1, 2).T

@@ -1,0 +1,137 @@
+"""Curves over one axis."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from orbweb.answers.layers import Scale
+from orbweb.answers.result import Result
+from orbweb.arrays import Array
+from orbweb.plot import hotspots as marks
+from orbweb.plot.axes import asked_box, axis_names, shared_box
+from orbweb.plot.colours import MASKED, colour_scale, spelled
+from orbweb.plot.levels import density_of, levels_of
+from orbweb.plot.options import Options
+from orbweb.plot.picture import Patches, Picture
+from orbweb.plot.quantity import Quantity
+from orbweb.plot.style import CURVE, FILL, GRID, INK, tint
+from orbweb.spaces.boxes import ChartCells
+from orbweb.spaces.manifold import Manifold
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+STEPS = 1440  # a minute each, on a day
+MOST_IN_RUG = 500  # more make a solid bar
+HEADROOM = 1.06
+
+
+class Curve(Picture):
+    noun = "a curve"
+    takes: ClassVar[tuple[str, ...]] = ("color", "levels", "extent", "vmax", "events", "hotspots", "labels")
+    size = (9.0, 4.8)
+
+    def __init__(self, results: Sequence[Result], options: Options) -> None:
+        super().__init__(results, options)
+        space = results[0].domain
+        assert isinstance(space, Manifold)
+        self.space = space
+        self.name = options.names(axis_names(results[0]))[0]
+        self.colour = CURVE if options.color is None else options.color
+        self.fill = FILL if options.color is None else tint(options.color, 0.35)
+        self.chart = space.chart
+        self.ends = self.limits(shared_box(results))
+        edges = np.linspace(*self.ends, STEPS + 1)
+        self.x = (edges[1:] + edges[:-1]) / 2
+        self.cells = ChartCells(self.chart, [edges])
+        self.cells.whole = False
+
+    def limits(self, whole: Array) -> Array:
+        """The ends of the axis, within the space."""
+        ends = asked_box(self.options, whole)[:, 0]
+        chart = self.chart
+        if getattr(chart, "periodic", False):
+            self.chart = chart._with(low=ends[:1], high=ends[:1] + np.ptp(whole))
+            return np.minimum(ends, ends[0] + np.ptp(whole))
+        walls = np.ravel([getattr(chart, "low", whole[0]), getattr(chart, "high", whole[1])])
+        if ends[1] <= walls[0] or ends[0] >= walls[1]:
+            raise ValueError(f"extent lies outside {self.space!r}")
+        return np.clip(ends, *walls)
+
+    def patches(self, quantity: Quantity) -> Patches:
+        return quantity.on(self.cells), self.cells.size
+
+    def along(self, x: Array) -> Array:
+        """Coordinates as the axes take them."""
+        return x
+
+    @cached_property
+    def heights(self) -> tuple[float, float]:
+        """The limits of the vertical axis."""
+        values = np.concatenate([quantity.on(self.cells) for quantity in self.quantities])
+        kind = self.quantities[0].layer.scale
+        if kind is Scale.AMOUNT:
+            known = values[np.isfinite(values)]
+            return HEADROOM * known.min(initial=0), self.options.vmax or HEADROOM * known.max(initial=0) or 1.0
+        scale = colour_scale(kind, values, np.ones(len(values)), self.options.vmax)
+        room = 1.0 if self.options.vmax else HEADROOM
+        return scale.low / room, scale.high * room
+
+    def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
+        values = quantity.on(self.cells)
+        x = self.along(self.x)
+        earlier = [ax.get_xlim(), ax.get_ylim()] if ax.lines and ax.get_ylabel() == quantity.label else None
+        kind = quantity.layer.scale
+        if kind in (Scale.RATIO, Scale.LENGTH):
+            ax.set_yscale("log")
+            ax.yaxis.set(major_formatter=lambda value, _: spelled(value), minor_locator=ticker.NullLocator())
+            ax.set_yticks(colour_scale(kind, np.array(self.heights), np.ones(2)).ticks())
+        if kind is Scale.RATIO:
+            ax.axhline(1, color=GRID, linewidth=0.8)
+        if kind is not Scale.LENGTH:
+            ax.fill_between(x, values, float(kind is Scale.RATIO), color=self.fill, alpha=0.6, linewidth=0)
+        ax.plot(x, values, color=self.colour)
+        self._shade(ax, quantity, values)
+        if self.options.events or self.options.events is None and quantity.result.events is not None:
+            rug = self.along(self.chart.to_axes(self.events(quantity.result, MOST_IN_RUG, "|"))[:, 0])
+            ax.plot(rug, np.full(len(rug), 0.015), "|", color=INK, alpha=0.3, transform=ax.get_xaxis_transform())
+        ax.set(xlim=self.along(self.ends), ylim=self.heights)
+        if earlier and self.options.extent is None and self.options.vmax is None:  # a curve drawn over others hides none
+            across, up = np.hstack([earlier, [ax.get_xlim(), ax.get_ylim()]])
+            ax.set(xlim=(across.min(), across.max()), ylim=(up.min(), up.max()))
+        self.dress(ax)
+        ax.set_ylabel(quantity.label, parse_math=False)
+        if hotspots is not None:
+            place, inside = self.places(quantity.result, hotspots)
+            ax.plot(x, np.where(inside, values, np.nan), color=marks.HALO, linewidth=6, zorder=1.9)
+            top = np.clip(np.interp(place, self.x, values), *self.heights)
+            marks.number(ax, np.column_stack([ax.xaxis.convert_units(self.along(place)), top]), self.key)
+        return [ax]
+
+    def places(self, result: Result, table: "DataFrame") -> tuple[Array, Array]:
+        """The hotspots' peaks, and which steps of the curve lie in one."""
+        peaks, centres, reach = marks.balls(result, table)
+        distance = self.space.between(centres, self.cells.centres())
+        return self.chart.to_axes(peaks)[:, 0], (distance <= reach + np.ptp(self.ends) / STEPS).any(axis=0)
+
+    def _shade(self, ax: Axes, quantity: Quantity, values: Array) -> None:
+        x = self.along(self.x)
+        levels = levels_of(quantity, self.options, self.patches)
+        for rank, level in enumerate(levels):
+            colour = tint(self.colour, 0.65 - 0.4 * rank / len(levels))
+            inside = density_of(quantity).on(self.cells) >= level.height
+            ax.fill_between(x, values, where=inside, color=colour, linewidth=0, zorder=2 - level.share)
+            self.key.area(level.label, colour)
+        if (masked := np.isnan(values)).any():
+            ax.fill_between(x, 0, 1, where=masked, color=tint(MASKED, 0.5), linewidth=0, transform=ax.get_xaxis_transform())
+            self.key.area("masked", tint(MASKED, 0.5))
+
+    def dress(self, ax: Axes) -> None:
+        if self.space.unit in ("hour", "degree") and self.options.extent is None:
+            ax.set_xticks(np.linspace(*self.ends, 9))
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.set_xlabel(self.name, parse_math=False)

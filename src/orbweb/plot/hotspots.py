@@ -1,0 +1,116 @@
+"""Hotspots on a picture: outlined, and numbered as the rows of their table are."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from orbweb.answers.result import Result
+from orbweb.arrays import Array, outside
+from orbweb.plot.style import SMALL, Key
+
+if TYPE_CHECKING:
+    from geopandas import GeoSeries
+    from pandas import DataFrame
+
+TEAL = "#00808c"  # which no palette holds
+HALO = "#62dbe3"
+MOST_NUMBERS = 30  # more would hide the map
+BADGE = 15  # points between the centres of two numbers
+REACHES = 17, 28, 40, 55  # points from a place to its number, tried in turn
+BEARINGS = np.radians([45, 135, -45, -135, 90, 0, 180, -90, 22, 68, 112, 158, -22, -68, -112, -158])
+
+
+def paths(shapes: Array) -> list[Array]:
+    """The coordinates of each line and each ring in some shapely geometries."""
+    import shapely
+
+    parts = shapely.get_parts(shapely.get_parts(shapes))
+    lines = [*parts[shapely.get_dimensions(parts) == 1], *shapely.get_rings(parts)]
+    return [shapely.get_coordinates(line) for line in lines]
+
+
+def outline(ax: Axes, shapes: Array, drawn: Callable[[Array], Array], colour: str = TEAL, dashes: str = "solid") -> None:
+    """A line round each polygon, and a halo under each street."""
+    import shapely
+
+    solid = shapely.get_dimensions(shapes) == 2
+    rim = [patheffects.withStroke(linewidth=2.6, foreground="white")]
+    rings = [drawn(xy) for xy in paths(shapes[solid])]
+    style = {"colors": colour, "capstyle": "round", "gid": "hotspots"}
+    ax.add_collection(LineCollection(rings, linewidths=1.3, linestyles=dashes, path_effects=rim, zorder=5, **style), False)
+    streets = [drawn(xy) for xy in paths(shapes[~solid])]
+    style["colors"] = HALO if colour == TEAL else colour
+    ax.add_collection(LineCollection(streets, linewidths=9, zorder=0.8, **style), False)
+
+
+def anchors(shapes: Array) -> Array:
+    """A place on each shape. Not finite for one that is empty."""
+    import shapely
+
+    spots = shapely.point_on_surface(shapes)
+    return shapely.bounds(spots)[:, :2]
+
+
+def number(ax: Axes, xy: Array, key: Key, shown: Array | None = None) -> None:
+    """Badges beside the places that are in view, clear of each other. The axes' limits must be set."""
+    key.line("hotspots" if len(xy) <= MOST_NUMBERS else f"hotspots (the first {MOST_NUMBERS} numbered)", TEAL, 2)
+    if not len(xy):
+        del key.entries["hotspots"]
+        key.note("no hotspots")
+    ax.apply_aspect()
+    to_points = 72 / ax.figure.dpi
+    places = ax.transData.transform(xy[:MOST_NUMBERS]) * to_points
+    frame = ax.bbox.get_points() * to_points
+    seen = np.isfinite(places).all(axis=1) & ~outside(places, *frame)
+    offsets = np.vstack([reach * np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)]) for reach in REACHES])
+    taken = list(places[seen])
+    for row in np.flatnonzero(seen if shown is None else seen & shown[:MOST_NUMBERS]):
+        spots = places[row] + offsets
+        room = np.linalg.norm(spots[:, None] - taken, axis=2).min(axis=1)
+        room[outside(spots, frame[0] + BADGE / 2, frame[1] - BADGE / 2)] = 0
+        best = np.argmax(np.minimum(room, BADGE))
+        taken.append(spots[best])
+        badge = ax.annotate(
+            str(row + 1),
+            xy[row],
+            offsets[best],
+            textcoords="offset points",
+            arrowprops={"arrowstyle": "-", "color": TEAL, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 2},
+            bbox={"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": TEAL},
+            color=TEAL,
+            fontsize=SMALL,
+            fontweight="bold",
+            ha="center",
+            va="center",
+            zorder=6,
+        )
+        badge.set_in_layout(False)
+
+
+def columns(table: "DataFrame", names: Sequence[Hashable]) -> "DataFrame":
+    """Those that say where the hotspots are. One that has a name of ours carries a prefix."""
+    found = [f"input_{name}" if f"input_{name}" in table else name for name in names]
+    if missing := [str(name) for name in found if name not in table]:
+        raise ValueError(f"hotspots must be True or the table that hotspots() returns. This one lacks {', '.join(missing)}")
+    return table[found]
+
+
+def balls(result: Result, table: "DataFrame") -> tuple[Array, Array, Array]:
+    """On a flat space: each hotspot's peak, its centre, and its reach along each axis."""
+    dim = int(result.space.dim)
+    names = result.naming.axis_labels or (["x"] if dim == 1 else [f"x{axis}" for axis in range(dim)])
+    radii = ["radius"] * dim if "radius" in table else [f"radius_{name}" for name in names]
+    peaks, centres, reach = (
+        columns(table, wanted).to_numpy(float) for wanted in (names, [f"centre_{name}" for name in names], radii)
+    )
+    return peaks, centres, reach
+
+
+def shapes_of(table: "DataFrame") -> "GeoSeries":
+    if not hasattr(table, "geometry"):
+        raise ValueError("hotspots must be True or the table that hotspots() returns. This one has no geometry")
+    return table.geometry

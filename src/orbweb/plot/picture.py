@@ -1,0 +1,100 @@
+"""Pictures: how results on one kind of space are drawn."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap
+
+from orbweb.answers.result import Result
+from orbweb.arrays import Array
+from orbweb.plot.colours import MASKED, colour_scale
+from orbweb.plot.options import Options
+from orbweb.plot.quantity import Quantity
+from orbweb.plot.style import INK, Colouring, Key
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Patches: TypeAlias = tuple[Array, Array]  # the values that a picture shows, and the measure of each
+MOST_EVENTS = 20_000  # that a picture shows
+CROWD = 1000  # events, past which their dots shrink
+
+
+class Picture(ABC):
+    """It holds what several results share, so that their panels can be compared: cells, extent and scale.
+
+    Attributes:
+        noun: What it is, for messages.
+        takes: The options that apply to it.
+        size: The width and the height that suit it, in inches.
+        least_shrink: The share of that size at which it can still be read, as one of many panels.
+    """
+
+    noun: ClassVar[str]
+    takes: ClassVar[tuple[str, ...]]
+    size: tuple[float, float] = (8.0, 7.0)
+    least_shrink = 0.45
+
+    def __init__(self, results: Sequence[Result], options: Options) -> None:
+        options.refuse_all_but(self.takes, self.noun)
+        self.options = options
+        self.naming = results[0].naming
+        self.quantities = [self.quantity(result, results[0]) for result in results]
+        self.key = Key()
+
+    def quantity(self, result: Result, first: Result) -> Quantity:
+        return Quantity(result, self.options.show or first.usual_layer, first)
+
+    @abstractmethod
+    def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
+        """Draw one of the `quantities`, add its marks to the `key`, and return all the axes that it took."""
+
+    def bar(self, axes: Sequence[Axes]) -> None:  # noqa: B027 (a picture without a colour scale has none)
+        """Add the one colour bar."""
+
+    def events(self, result: Result, most: int = MOST_EVENTS, marker: str = "o") -> Array:
+        """Those to draw. The key says if they are not all."""
+        if result.events is None:
+            raise ValueError("this result holds no events, so it cannot be drawn with events=True")
+        points = result.events.points
+        self.key.dot("events" if len(points) <= most else f"{most:,} events, at random", INK, marker)
+        return points[np.random.default_rng(0).permutation(len(points))[:most]]
+
+
+def dots(ax: Axes, xy: Array, area: float = 7) -> None:
+    """Events. A pale rim keeps them visible on a dark peak."""
+    room = min(1, CROWD / max(len(xy), 1)) ** 0.5
+    rim = 0.35 * (len(xy) <= CROWD)
+    ax.scatter(*xy.T, s=area * room, color=INK, edgecolors="white", linewidths=rim, zorder=4, rasterized=room < 1)
+
+
+class Coloured(Picture):
+    """One that shows its quantity as colours."""
+
+    @abstractmethod
+    def patches(self, quantity: Quantity) -> Patches: ...
+
+    @cached_property
+    def colouring(self) -> Colouring:
+        found = [self.patches(quantity) for quantity in self.quantities]
+        values, sizes = (np.concatenate(column) for column in zip(*found, strict=True))
+        if np.isnan(values).any():
+            self.key.area("masked", MASKED)
+        scale = colour_scale(self.quantities[0].layer.scale, values, sizes, self.options.vmax)
+        return Colouring(scale, values, self.options)
+
+    @property
+    def cmap(self) -> Colormap:
+        return self.colouring.areas
+
+    @property
+    def label(self) -> str:
+        return self.quantities[0].label
+
+    def bar(self, axes: Sequence[Axes]) -> None:
+        if self.options.colorbar:
+            self.colouring.bar(axes, self.cmap, self.label)

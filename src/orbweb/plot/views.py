@@ -1,0 +1,121 @@
+"""Views: one box of a map, with the cells that colour it."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.ndimage import maximum_filter, uniform_filter
+
+from orbweb.arrays import Array
+from orbweb.core.cells import Cells
+from orbweb.plot.levels import Level
+from orbweb.plot.quantity import Quantity
+from orbweb.plot.style import Colouring, Key
+
+# A pixel is a spike if it is this many times the mean of the pixels around it, and this far up the colour scale.
+SPIKE, AROUND, HOT = 2.5, 7, 0.6
+MOST_SPIKES = 2000
+
+
+class View(ABC):
+    """Places are given in the map's x and y.
+
+    Attributes:
+        box: The low and the high corner.
+        turn: The width of the whole map, if its left and right edges are one meridian.
+    """
+
+    def __init__(self, box: Array, turn: float | None) -> None:
+        self.box = box
+        self.turn = turn
+
+    def wrapped(self, xy: Array) -> Array:
+        """The same places, in the turn of the map that is nearest to the view."""
+        return xy if self.turn is None else wrapped(xy, self.box[:, 0].mean(), self.turn)
+
+    def drawn(self, ax: Axes, xy: Array) -> Array:
+        """In the coordinates of the axes."""
+        return self.wrapped(xy)
+
+    @abstractmethod
+    def patches(self, quantity: Quantity) -> tuple[Array, Array, Array]:
+        """The value, the measure and the place of each patch."""
+
+    @abstractmethod
+    def fill(self, ax: Axes, quantity: Quantity, colouring: Colouring) -> None: ...
+
+    @abstractmethod
+    def outline(self, ax: Axes, density: Quantity, level: Level, key: Key) -> None: ...
+
+
+def wrapped(xy: Array, middle: float, turn: float) -> Array:
+    """Places moved by whole turns to within half a turn of a meridian."""
+    return xy - np.outer(np.round((xy[:, 0] - middle) / turn), (turn, 0))
+
+
+def spikes(ax: Axes, xy: Array, values: Array, colouring: Colouring, width: Array) -> None:
+    """Peaks that are too narrow to see, as dots of their own colour, with the highest on top."""
+    order = np.argsort(colouring.scale.emphasis(values), kind="stable")
+    style = {"norm": colouring.norm, "cmap": colouring.lines, "linewidths": 0, "zorder": 2.5}
+    ax.scatter(*xy[order].T, c=values[order], s=width[order] ** 2, **style)
+
+
+class Pixels(View):
+    """Even boxes over the view.
+
+    Attributes:
+        cells: The boxes, in any order.
+        index: Each pixel's cell, in rows from the bottom up.
+        counted: Which pixels belong to the space.
+    """
+
+    def __init__(self, box: Array, turn: float | None, cells: Cells, index: Array) -> None:
+        super().__init__(box, turn)
+        self.cells = cells
+        self.index = index
+        self.counted = np.ones(index.shape, bool)
+        self._images: dict[Quantity, Array] = {}
+
+    def image(self, quantity: Quantity) -> Array:
+        if quantity not in self._images:
+            self._images[quantity] = quantity.on(self.cells)[self.index]
+        return self._images[quantity]
+
+    def lattice(self, pad: int = 0) -> Array:
+        """The pixels' centres, or with a `pad` of 1 their corners, with x and y along the last axis."""
+        counts = self.index.shape[::-1]
+        shares = [(np.arange(count + pad) + 0.5 * (1 - pad)) / count for count in counts]
+        return self.box[0] + np.stack(np.meshgrid(*shares), axis=-1) * (self.box[1] - self.box[0])
+
+    def patches(self, quantity: Quantity) -> tuple[Array, Array, Array]:
+        counted = self.counted
+        return self.image(quantity)[counted], self.cells.size[self.index[counted]], self.lattice()[counted]
+
+    def fill(self, ax: Axes, quantity: Quantity, colouring: Colouring) -> None:
+        image = self.image(quantity)
+        self._show(ax, image, colouring)
+        known = np.nan_to_num(image) * self.counted
+        peak = (known == maximum_filter(known, 3)) & (known > SPIKE * uniform_filter(known, AROUND))
+        peak &= colouring.scale.position(known) > HOT
+        highest = np.argsort(known[peak])[-MOST_SPIKES:]
+        if len(values := known[peak][highest]):
+            xy = self.drawn(ax, self.lattice()[peak][highest])
+            spikes(ax, xy, values, colouring, 6 * colouring.scale.emphasis(values) ** 2)
+
+    def _show(self, ax: Axes, image: Array, colouring: Colouring) -> None:
+        (west, south), (east, north) = self.box
+        ax.imshow(
+            image,
+            colouring.areas,
+            colouring.norm,
+            aspect="auto",
+            interpolation="hanning",
+            interpolation_stage="rgba",
+            origin="lower",
+            extent=(west, east, south, north),
+        )
+
+    def outline(self, ax: Axes, density: Quantity, level: Level, key: Key) -> None:
+        xy = self.drawn(ax, self.lattice().reshape(-1, 2)).reshape(*self.index.shape, 2)
+        level.trace(ax, xy[..., 0], xy[..., 1], np.where(self.counted, self.image(density), np.nan))
+        key.line(level.label, level.colour, level.width)
