@@ -14,7 +14,7 @@ from orbweb.examples import insects, orb_web
 from orbweb.io.output import write_table
 from orbweb.io.staging import staged
 from orbweb.io.targets import check_targets
-from orbweb.plot.lines import strokes
+from orbweb.plot.streets import strokes
 from orbweb.plot.style import INK
 
 CATCH = 1500

@@ -4,7 +4,6 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from orbweb.cli.options import Options
@@ -131,25 +130,9 @@ def _labelled(frame: pd.DataFrame, density: Density, by: str | None, category: s
 
 
 def _picture(densities: Densities, kind: str) -> bytes:
-    from matplotlib.figure import Figure
+    from orbweb.plot import panels
 
-    from orbweb.plot import figure_size
-
-    first = next(iter(densities.values()))
-    width, height = figure_size(first)
-    across = int(np.ceil(np.sqrt(len(densities))))
-    down = -(-len(densities) // across)
-    shrink = max(across**-0.5, 0.6)
-    figure = Figure((width * across * shrink, height * down * shrink), layout="constrained")
-    options: dict[str, object] = {}
-    if first.naming.sky:
-        options["sky"] = True
-    if first.naming.axis_labels:
-        options["labels"] = first.naming.axis_labels
-    for place, (category, density) in enumerate(densities.items(), 1):
-        ax = density.plot(figure.add_subplot(down, across, place), **options)
-        if category is not None:
-            ax.set_title(category or "(empty)", parse_math=False, loc="left")
+    figure = panels(densities)
     content = io.BytesIO()  # given a path, the JPEG encoder does not notice a write that stops short
     figure.savefig(content, format=kind, dpi=150)
     return content.getvalue()

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from orbweb.answers.layers import Scale
 from orbweb.density import Density
+from orbweb.plot.colours import colour_scale
 from orbweb.spaces.round.healpix import Pixels
 from orbweb.spaces.surface.cells import Faces
 
@@ -17,15 +19,13 @@ def write_ply(density: Density, path: Path, resolution: float | None) -> None:
 
     Libraries write vertices in single precision, whose steps are half a metre at UTM's northings.
     """
-    from orbweb.plot.style import COLOURS, scale_for
-
     cells = density.partition(resolution)
     values = density.layers["density"].means(cells)
     assert isinstance(cells, Faces)
     grid = cells.grid
     masses = np.bincount(grid.faces.ravel(), np.repeat(values * cells.size, 3), len(grid.points))
     at_vertices = masses / (3 * grid.weights)
-    colours = COLOURS(scale_for(values, cells.size)(at_vertices), bytes=True)
+    colours = colour_scale(Scale.AMOUNT, at_vertices, grid.weights).colours(at_vertices)
     vertices = np.rec.fromarrays(
         [*grid.points.T, *colours.T, at_vertices, at_vertices * density.total],
         names="x,y,z,red,green,blue,alpha,density,intensity",
