@@ -8,7 +8,12 @@ from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.errors import numbers, plural
 from orbweb.plot.options import Options
+from orbweb.plot.specks import scouts
+from orbweb.spaces.flat.base import Flat
 from orbweb.spaces.manifold import Manifold
+
+TAIL = 3e-4  # of the mass may lie past each end of an unbounded axis
+MARGIN = 0.06  # of its length, past that
 
 
 def axis_names(result: Result, usual: Sequence[str] | None = None) -> list[str]:
@@ -22,9 +27,16 @@ def axis_names(result: Result, usual: Sequence[str] | None = None) -> list[str]:
 
 
 def shared_box(results: Sequence[Result]) -> Array:
-    """The low and the high corner of a box that holds each result's window."""
-    boxes = np.array([result.domain.chart.box() for result in results if isinstance(result.domain, Manifold)])
-    return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
+    """The low and the high corner of the space. Where it has no end, those of the mass of all the results."""
+    domains = [result.domain for result in results if isinstance(result.domain, Manifold)]
+    boxes = np.array([domain.chart.box() for domain in domains])
+    box = np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
+    space = domains[0]
+    if np.isfinite(space.volume) or not isinstance(space, Flat):
+        return box
+    held = np.quantile(scouts(list(results)), [TAIL, 1 - TAIL], axis=0)
+    held = np.clip(held + MARGIN * np.ptp(held, axis=0) * [[-1], [1]], *box)
+    return np.where(np.isfinite([space.chart.low, space.chart.high]), box, held)
 
 
 def asked_box(options: Options, usual: Array) -> Array:

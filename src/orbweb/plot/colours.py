@@ -19,8 +19,9 @@ WIDTHS = ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#dfe318")
 MASKED = "#9fb0bd"  # where a layer is NaN
 
 STOPS = 257  # between which a scale is linear: more than a screen has shades
-TICKS = 7  # at most
-TICK_GAP = 0.07  # of a bar's length, which keeps two labels apart
+FEWEST_TICKS = 3.5  # steps along a bar
+EVEN = 0.15  # a scale within this of a linear one gets evenly spaced ticks
+TICK_GAP = 0.08  # of a bar's length, which keeps two labels apart
 # Levels of the density, by the share of the mass below them: a low one, the middle, and where the peaks begin.
 LOW, MIDDLE, HIGH = 0.1, 0.5, 0.97
 LOW_POSITION = 0.22  # where the low level should lie, so that it is just visible
@@ -79,22 +80,23 @@ class ColourScale:
 
     def ticks(self) -> list[float]:
         """Round values for a legend, spread along it. The rounder a value, the sooner it gets a place."""
-        rough = self.value(np.linspace(0, 1, 4 * TICKS))
-        powers = 10 ** np.unique(np.floor(np.log10(rough[rough > 0])))[::-1]
-        if np.allclose(self.stops, np.linspace(self.low, self.high, len(self.stops)), atol=0):
-            step = rounded_down(self.high / (TICKS // 2))
-            wanted = [*np.arange(0, self.high + step / 2, step)]
+        positions = np.linspace(0, 1, len(self.stops))
+        step = rounded_down((self.high - self.low) / FEWEST_TICKS)
+        even = step * np.arange(np.ceil(self.low / step), self.high / step + 1e-9)
+        if not self.neutral and np.abs((self.stops - self.low) / (self.high - self.low) - positions).max() < EVEN:
+            return [float(f"{tick:.6g}") for tick in even]
+        powers = 10 ** np.unique(np.floor(np.log10(self.stops[self.stops > 0])))[::-1]
+        if self.neutral:
+            steps = np.outer([1, 2, 5, 1.25], powers[powers >= 1]).ravel()
+            wanted = [1.0, *np.column_stack([steps, 1 / steps]).flat]
         else:
-            wanted = [float(self.value(np.array(self.neutral))), *np.outer([1, 5, 2, 3, 1.5, 4, 7], powers).flat]
-            wanted = wanted[not (self.neutral or self.low == 0) :]
+            wanted = [0.0, *np.outer([1, 5, 2, 3], powers).flat, even[-1]]
         chosen: list[float] = []
         for tick in (float(f"{tick:.3g}") for tick in wanted):
             apart = np.abs(self.position(np.array(chosen)) - self.position(np.array(tick))) >= TICK_GAP
             if self.low * (1 - 1e-9) <= tick <= self.high * (1 + 1e-9) and apart.all():
                 chosen.append(tick)
-        return (
-            sorted(chosen) if len(chosen) > 1 else [float(f"{tick:.3g}") for tick in self.value(np.array([0.2, 0.8]))]
-        )
+        return sorted(chosen)
 
 
 def colour_scale(scale: Scale, values: Array, sizes: Array, vmax: float | None = None) -> ColourScale:

@@ -107,7 +107,7 @@ class Nodes(Coloured):
         sizes = room * np.clip(INK_AREA / self.space.size, 0.6, 90) * (0.35 + 1.8 * emphasis)
         for level in levels_of(quantity, self.options, self.patches):
             inside = self.patches(density_of(quantity))[0] >= level.height
-            colour = tint(level.colour, 0.65 * level.width**1.3)
+            colour = level.band
             halo = (np.sqrt(sizes[inside]) + 4) ** 2
             ax.scatter(*self.xy[inside].T, s=halo, color=colour, linewidths=0, zorder=2 - level.share)
             self.key.area(level.label, colour)

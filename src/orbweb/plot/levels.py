@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib import colors
+from matplotlib import colors, patheffects
 from matplotlib.axes import Axes
 
 from orbweb.answers.heights import heights
@@ -12,10 +12,12 @@ from orbweb.arrays import Array, quantiles
 from orbweb.plot.options import Options
 from orbweb.plot.picture import Patches
 from orbweb.plot.quantity import Quantity
+from orbweb.plot.style import tint
 
 USUAL = (0.5, 0.9)
 WHOLE = 0.02  # patches whose mass is this near to 1 tell the heights as well as the whole density does
-BLUES = colors.LinearSegmentedColormap.from_list("levels", ["#0b2545", "#5b9bd0"])
+BLUES = colors.LinearSegmentedColormap.from_list("levels", ["#0b2545", "#3d7fbe"])
+BAND = "#4a9fe8"
 WIDTHS = 1.0, 0.6  # in points, of the innermost outline and of the outermost
 
 
@@ -30,9 +32,15 @@ class Level:
     def label(self) -> str:
         return f"{100 * self.share:.4g}% of the mass"
 
+    @property
+    def band(self) -> tuple[float, float, float]:
+        """The colour of a band under lines or dots, which must not darken them."""
+        return tint(BAND, 0.75 * self.width**1.5)
+
     def trace(self, ax: Axes, x: Array, y: Array, density: Array) -> None:
         if np.nanmin(density) < self.height < np.nanmax(density):
-            ax.contour(x, y, density, [self.height], colors=[self.colour], linewidths=self.width, zorder=3)
+            lines = ax.contour(x, y, density, [self.height], colors=[self.colour], linewidths=self.width, zorder=3)
+            lines.set_path_effects([patheffects.withStroke(linewidth=self.width + 1, foreground="white", alpha=0.45)])
 
 
 def density_of(quantity: Quantity) -> Quantity:

@@ -226,7 +226,7 @@ class Map(Coloured):
             for level in levels:
                 view.outline(each, density_of(quantity), level, self.key)
             if events is not None:
-                dots(each, view.drawn(each, events))
+                dots(each, view.drawn(each, events[~outside(view.wrapped(events), *padded(view.box, 0.5))]))
             self.dress(each, view)
         for name, each, view in zip(ascii_uppercase, axes[1:], self.views[1:], strict=False):
             self._link(ax, each, view, name)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
-from matplotlib.colors import ColorType
+from matplotlib.typing import ColorType
 from scipy.ndimage import gaussian_filter
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, quantiles
 from orbweb.core.terms import draws
-from orbweb.plot.axes import asked_box, axis_names, shared_box
+from orbweb.plot.axes import MARGIN, TAIL, asked_box, axis_names, shared_box
 from orbweb.plot.options import Options
 from orbweb.plot.picture import Picture, dots
 from orbweb.plot.quantity import Quantity
@@ -28,7 +28,6 @@ MOST_NUMBERS = 2e7  # in all the draws together
 MOST_AXES = 12  # whose panels can still be read
 USUAL = (0.68, 0.95)
 BINS, PAIR_BINS = 160, 100  # smoothed by one bin, they widen a Gaussian by under 0.5%
-TAIL = 5e-4  # of the mass may lie past each end of an unbounded axis
 MOST_DOTS = 1000
 GAP = 0.05  # of a panel's side
 
@@ -83,7 +82,7 @@ class Corner(Picture):
         """Around the mass, and up to a wall that it nears."""
         ends = np.array([np.quantile(each[:50_000], [TAIL, 1 - TAIL], axis=0) for each in self.draws.values()])
         box = np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
-        return np.clip(box + 0.06 * np.ptp(box, axis=0) * [[-1], [1]], *self.walls(results))
+        return np.clip(box + MARGIN * np.ptp(box, axis=0) * [[-1], [1]], *self.walls(results))
 
     def grid(self, ax: Axes) -> dict[tuple[int, int], Axes]:
         """A panel for each row and column, inside `ax`."""

@@ -65,7 +65,7 @@ class Picture(ABC):
         return points[np.random.default_rng(0).permutation(len(points))[:most]]
 
 
-def dots(ax: Axes, xy: Array, area: float = 7) -> None:
+def dots(ax: Axes, xy: Array, area: float = 10) -> None:
     """Events. A pale rim keeps them visible on a dark peak."""
     room = min(1, CROWD / max(len(xy), 1)) ** 0.5
     rim = 0.35 * (len(xy) <= CROWD)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ColorType
+from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike
 from scipy.ndimage import uniform_filter1d
 

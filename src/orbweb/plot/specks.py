@@ -47,7 +47,8 @@ def specks(xy: Array, box: Array, stretch: Array) -> list[Array]:
         if inside.sum() < max(min(HEAVY * whole, MOST_OF_THE_REST * len(rest)), LIGHT * whole):
             break
         speck = _closed_in(rest[inside], side)
-        if not any((speck[0] < other[1]).all() and (speck[1] > other[0]).all() for other in found):
+        small = (speck[1] - speck[0] <= side).all()
+        if small and not any((speck[0] < other[1]).all() and (speck[1] > other[0]).all() for other in found):
             found.append(speck)
             held += np.count_nonzero(~outside(rest, *speck))
         rest = rest[~inside & outside(rest, *speck)]

@@ -114,7 +114,7 @@ class StreetView(View):
 
     def outline(self, ax: Axes, density: Quantity, level: Level, key: Key) -> None:
         """A band under the streets that hold the share."""
-        colour = tint(level.colour, 0.65 * level.width**1.3)
+        colour = level.band
         width = self._width(ax, np.array(1.0)) + 2.5 * self.room
         strokes(ax, self.pieces[self.read(density)[0] >= level.height], color=colour, linewidth=width, zorder=0.7 - level.share / 2)
         key.line(level.label, colour, 5)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
+from matplotlib.typing import ColorType
 
 from orbweb.arrays import Array
 from orbweb.plot.colours import MASKED, ColourScale, spelled
@@ -27,7 +28,7 @@ CAPPED = 1.001  # a value this far past the end of a scale gives the bar an arro
 UNDER_TICKS = 0.5  # inches that tick labels and an axis's name take
 
 
-def tint(colour: colors.ColorType, strength: float) -> tuple[float, float, float]:
+def tint(colour: ColorType, strength: float) -> tuple[float, float, float]:
     """A colour mixed with white."""
     red, green, blue = 1 - strength * (1 - np.array(colors.to_rgb(colour)))
     return red, green, blue
@@ -51,7 +52,7 @@ class Colouring:
         bar = figure.colorbar(mappable, ax=list(axes), shrink=0.7, aspect=28, pad=0.02, extend=extend)
         bar.set_ticks(self.scale.ticks())
         bar.formatter = ticker.FuncFormatter(lambda value, _: spelled(value))
-        bar.set_label(label, parse_math=False)
+        bar.set_label(label, labelpad=6, parse_math=False)
         bar.ax.spines["outline"].set_visible(False)
 
 
@@ -76,13 +77,13 @@ class Key:
     entries: dict[str, Artist] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)  # in order, each once
 
-    def line(self, label: str, colour: colors.ColorType, width: float, dashes: str = "solid") -> None:
+    def line(self, label: str, colour: ColorType, width: float, dashes: str = "solid") -> None:
         self.entries[label] = Line2D([], [], color=colour, linewidth=width, linestyle=dashes)
 
-    def dot(self, label: str, colour: colors.ColorType, marker: str = "o") -> None:
+    def dot(self, label: str, colour: ColorType, marker: str = "o") -> None:
         self.entries[label] = Line2D([], [], color=colour, marker=marker, markersize=3, linestyle="none")
 
-    def area(self, label: str, colour: colors.ColorType) -> None:
+    def area(self, label: str, colour: ColorType) -> None:
         self.entries[label] = Patch(color=colour)
 
     def note(self, text: str) -> None:
