@@ -100,7 +100,9 @@ class Curve(Picture):
             rug = self.along(self.chart.to_axes(self.events(quantity.result, MOST_IN_RUG, "|"))[:, 0])
             ax.plot(rug, np.full(len(rug), 0.015), "|", color=INK, alpha=0.3, transform=ax.get_xaxis_transform())
         ax.set(xlim=self.along(self.ends), ylim=self.heights)
-        if earlier and self.options.extent is None and self.options.vmax is None:  # a curve drawn over others hides none
+        if (
+            earlier and self.options.extent is None and self.options.vmax is None
+        ):  # a curve drawn over others hides none
             across, up = np.hstack([earlier, [ax.get_xlim(), ax.get_ylim()]])
             ax.set(xlim=(across.min(), across.max()), ylim=(up.min(), up.max()))
         self.dress(ax)
@@ -127,7 +129,9 @@ class Curve(Picture):
             ax.fill_between(x, values, where=inside, color=colour, linewidth=0, zorder=2 - level.share)
             self.key.area(level.label, colour)
         if (masked := np.isnan(values)).any():
-            ax.fill_between(x, 0, 1, where=masked, color=tint(MASKED, 0.5), linewidth=0, transform=ax.get_xaxis_transform())
+            ax.fill_between(
+                x, 0, 1, where=masked, color=tint(MASKED, 0.5), linewidth=0, transform=ax.get_xaxis_transform()
+            )
             self.key.area("masked", tint(MASKED, 0.5))
 
     def dress(self, ax: Axes) -> None:

@@ -62,16 +62,16 @@ def draw(result: Result, ax: Axes | None = None, **options: Any) -> Axes:
     return _alone(picture_of([result], Options.of(options)), ax)
 
 
-def _new_axes(size: tuple[float, float]) -> Axes:
+def _new_axes(picture: Picture) -> Axes:
     import matplotlib.pyplot as plt
 
-    return plt.subplots(figsize=size, layout="constrained")[1]
+    return plt.subplots(figsize=picture.size, layout=picture.layout)[1]
 
 
 def _alone(picture: Picture, ax: Axes | None) -> Axes:
     quantity = picture.quantities[0]
     hotspots = _hotspots(quantity.result, picture.options.hotspots)
-    ax = _new_axes(picture.size) if ax is None else ax
+    ax = _new_axes(picture) if ax is None else ax
     picture.bar(picture.paint(ax, quantity, hotspots))
     picture.key.under(ax)
     return ax
@@ -89,9 +89,7 @@ def _hotspots(result: Result, asked: object) -> "DataFrame | None":
     return result.hotspots()
 
 
-def panels(
-    results: Mapping[Any, Result], *, columns: int | None = None, sort: bool = True, **options: Any
-) -> Figure:
+def panels(results: Mapping[Any, Result], *, columns: int | None = None, sort: bool = True, **options: Any) -> Figure:
     """A figure with a panel for each result, on the same cells, extent and scale, with one bar and one key.
 
     Each is titled with its label and its number of events. A single result with the label None has no title.
@@ -150,7 +148,7 @@ def arranged(
     across = min(whole(columns, "columns", 1), count) if columns is not None else _across(count, width / height)
     down = -(-count // across)
     shrink = max(across**-0.5, picture.least_shrink)
-    figure = Figure((width * across * shrink, height * down * shrink + 0.3 * (count > 1)), layout="constrained")
+    figure = Figure((width * across * shrink, height * down * shrink + 0.3 * (count > 1)), layout=picture.layout)
     grid = figure.add_gridspec(down, across)
     axes = []
     for place, (quantity, title, table) in enumerate(zip(picture.quantities, titles, tables, strict=True)):
@@ -170,9 +168,7 @@ def _across(count: int, oblong: float) -> int:
     return int(across[np.argmin(np.abs(np.log(oblong * across / down / PAGE)) + 3 * (across * down / count - 1))])
 
 
-def corner(
-    results: Result | Mapping[Any, Result], axes: Sequence[int | str] | None = None, **options: Any
-) -> Figure:
+def corner(results: Result | Mapping[Any, Result], axes: Sequence[int | str] | None = None, **options: Any) -> Figure:
     """A corner plot, with filled 68% and 95% contours. Several results, by label, are drawn over each other.
 
     Args:

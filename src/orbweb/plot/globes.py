@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import patheffects, ticker
 from matplotlib.axes import Axes
 
 from orbweb.answers.result import Result
@@ -25,10 +25,12 @@ from orbweb.spaces.round.sphere import degrees
 PROJECTED_AXES = ("mollweide", "hammer", "aitoff", "lambert")  # Matplotlib's own, which take radians
 WORLD = np.array([[-180.0, -90.0], [180.0, 90.0]])
 HELD = 0.99  # the share of the mass that a map of a part must hold
+STRAY = 1.6  # times as far from the middle as that reaches, past which the rest is left out
 WIDEST = np.radians(32)  # from its middle. A continent fits, and a wider part is too bent to draw in degrees
 POLAR = 1.5  # a part whose middle is within this many of its radii of a pole is drawn around the pole
-MARGIN = 0.06
+MARGIN = 0.03
 MOST_OBLONG = 2.5
+OVER_COLOUR = {"color": INK, "path_effects": [patheffects.withStroke(linewidth=1.8, foreground="white", alpha=0.8)]}
 NOTED = 0.005  # the share of the mass outside the map, past which the key says so
 
 
@@ -72,10 +74,9 @@ class GlobeMap(SheetMap):
 
     @cached_property
     def _held(self) -> Array:
-        """The scouts, without those that lie furthest from their middle."""
-        points = self.scouts
-        middle = np.median(points, axis=0)
-        return points[np.argsort(np.linalg.norm(points - middle, axis=1))[: int(HELD * len(points))]]
+        """The scouts, without a few that lie far from all the rest."""
+        distance = np.linalg.norm(self.scouts - np.median(self.scouts, axis=0), axis=1)
+        return self.scouts[distance <= STRAY * np.quantile(distance, HELD)]
 
     def _choose(self, result: Result) -> None:
         """The sheet and the box: the user's CRS, unless the mass is spread over the globe or round a pole."""
@@ -176,7 +177,7 @@ class GlobeMap(SheetMap):
             ax.plot(*line.T, color=INK if edge else GRID, linewidth=0.8 if edge else 0.35)
             if not edge:
                 spot = view.drawn(ax, np.array([[meridian, -62]]))[0]
-                ax.text(*spot, self._longitude(meridian), fontsize=SMALL - 1, color=FAINT, ha="center", va="top")
+                ax.text(*spot, self._longitude(meridian), fontsize=SMALL - 1, ha="center", va="top", **OVER_COLOUR)
         for parallel in np.arange(-60.0, 61, 30):
             line = view.drawn(ax, product([lon, np.array([parallel])]))
             ax.plot(*line.T, color=GRID, linewidth=0.35)
@@ -188,18 +189,26 @@ class GlobeMap(SheetMap):
     def _polar_graticule(self, ax: Axes, view: View) -> None:
         """Parallels and meridians in place of ticks."""
         x, y = (np.linspace(*ends, 200) for ends in view.box.T)
-        lon, lat = (angle.reshape(len(x), len(y)).T for angle in degrees(self.sheet.to_points(product([x, y]))))
+        lat = degrees(self.sheet.to_points(product([x, y])))[1].reshape(len(x), len(y)).T
         ax.set(xticks=[], yticks=[])
-        parallels = ax.contour(x, y, lat, ticker.MaxNLocator(4).tick_values(lat.min(), lat.max()), colors=GRID, linewidths=0.4, linestyles="solid")
+        parallels = ax.contour(
+            x,
+            y,
+            lat,
+            ticker.MaxNLocator(4).tick_values(lat.min(), lat.max()),
+            colors=GRID,
+            linewidths=0.4,
+            linestyles="solid",
+        )
         ax.clabel(parallels, fmt=_angle, fontsize=SMALL - 1, colors=FAINT)
         far = np.abs(view.box).max() * 2
-        for meridian in np.arange(0.0, 360, 45):
+        for meridian in np.arange(0.0, 360, 30):
             heading = np.array([np.sin(np.radians(meridian)), -self._pole * np.cos(np.radians(meridian))])
             line = np.outer(np.linspace(0, far, 400), heading)
             line = line[~outside(line, *padded(view.box, -0.04))]
             if len(line):
                 ax.plot(*line.T, color=GRID, linewidth=0.35)
-                ax.text(*line[-1], self._longitude(meridian), size=SMALL - 1, color=FAINT, ha="center", va="center")
+                ax.text(*line[-1], self._longitude(meridian), size=SMALL - 1, ha="center", va="center", **OVER_COLOUR)
 
 
 class EarthMap(GlobeMap):

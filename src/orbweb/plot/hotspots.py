@@ -33,7 +33,9 @@ def paths(shapes: Array) -> list[Array]:
     return [shapely.get_coordinates(line) for line in lines]
 
 
-def outline(ax: Axes, shapes: Array, drawn: Callable[[Array], Array], colour: str = TEAL, dashes: str = "solid") -> None:
+def outline(
+    ax: Axes, shapes: Array, drawn: Callable[[Array], Array], colour: str = TEAL, dashes: str = "solid"
+) -> None:
     """A line round each polygon, and a halo under each street."""
     import shapely
 
@@ -41,7 +43,9 @@ def outline(ax: Axes, shapes: Array, drawn: Callable[[Array], Array], colour: st
     rim = [patheffects.withStroke(linewidth=2.6, foreground="white")]
     rings = [drawn(xy) for xy in paths(shapes[solid])]
     style = {"colors": colour, "capstyle": "round", "gid": "hotspots"}
-    ax.add_collection(LineCollection(rings, linewidths=1.3, linestyles=dashes, path_effects=rim, zorder=5, **style), False)
+    ax.add_collection(
+        LineCollection(rings, linewidths=1.3, linestyles=dashes, path_effects=rim, zorder=5, **style), False
+    )
     streets = [drawn(xy) for xy in paths(shapes[~solid])]
     style["colors"] = HALO if colour == TEAL else colour
     ax.add_collection(LineCollection(streets, linewidths=9, zorder=0.8, **style), False)
@@ -95,7 +99,9 @@ def columns(table: "DataFrame", names: Sequence[Hashable]) -> "DataFrame":
     """Those that say where the hotspots are. One that has a name of ours carries a prefix."""
     found = [f"input_{name}" if f"input_{name}" in table else name for name in names]
     if missing := [str(name) for name in found if name not in table]:
-        raise ValueError(f"hotspots must be True or the table that hotspots() returns. This one lacks {', '.join(missing)}")
+        raise ValueError(
+            f"hotspots must be True or the table that hotspots() returns. This one lacks {', '.join(missing)}"
+        )
     return table[found]
 
 

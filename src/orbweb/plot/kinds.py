@@ -8,7 +8,7 @@ from orbweb.answers.result import Result
 from orbweb.core.space import Space
 from orbweb.data.frames import DIRECTIONS
 from orbweb.plot.curves import Curve
-from orbweb.plot.globes import GlobeMap
+from orbweb.plot.globes import EarthMap, GlobeMap
 from orbweb.plot.graphs import Nodes
 from orbweb.plot.marginals import Corner, FlatCorner, TorusCorner
 from orbweb.plot.meshes import MeshView
@@ -22,6 +22,7 @@ from orbweb.plot.stereonets import Stereonet
 from orbweb.plot.streets import StreetMap
 from orbweb.plot.textures import PoleFigures
 from orbweb.spaces.discrete.base import Discrete
+from orbweb.spaces.earth.space import Earth
 from orbweb.spaces.flat.base import Flat
 from orbweb.spaces.flat.spaces import Torus
 from orbweb.spaces.network.space import Network
@@ -33,6 +34,7 @@ from orbweb.spaces.surface.region import Region
 
 PICTURES: dict[type[Space], type[Picture]] = {
     Network: StreetMap,
+    Earth: EarthMap,
     Region: RegionMap,
     Mesh: MeshView,
     Discrete: Nodes,

@@ -29,7 +29,7 @@ PIXELS = 560  # along the longer side of a view: about two to each point of a pa
 FEWEST_PIXELS = 240  # in one of many panels
 WIDE = 1.4  # a map with more width than this to its height has its close-ups below it, not beside it
 SIDE = 6.6  # inches along the longer side of a map
-FRINGE = 1.4, 0.8  # inches beside it and below it, for the bar and the key
+FRINGE = 1.5, 1.0  # inches beside it and below it, for the bar and the key
 CLOSE_UP = 0.75  # of the map's side, at most
 MISREAD = 10  # an extent this many times as long as the map, which is sound when read as bounds, was meant as those
 EDGE_STEPS = 32  # in which a box's side is carried to another projection
@@ -116,7 +116,9 @@ class Map(Coloured):
         extent = self.options.extent
         whole = self.whole()
         if isinstance(extent, shapely.Geometry | geopandas.GeoSeries | geopandas.GeoDataFrame):
-            shapes = self.shapes(geopandas.GeoSeries([extent]) if isinstance(extent, shapely.Geometry) else extent.geometry)
+            shapes = self.shapes(
+                geopandas.GeoSeries([extent]) if isinstance(extent, shapely.Geometry) else extent.geometry
+            )
             xy = shapely.get_coordinates(shapes)
             if not len(xy) or not np.ptp(xy, axis=0).any():
                 raise ValueError("the shapes given as extent have no width. Buffer them")
@@ -191,7 +193,7 @@ class Map(Coloured):
     # Drawing
 
     @cached_property
-    def _layout(self) -> tuple[Array, int, float]:
+    def _plan(self) -> tuple[Array, int, float]:
         """The main view's sides in inches, the axis along which the close-ups follow it, and their side."""
         sides = SIDE * np.maximum(self.sides(self.views[0].box), 0.3)
         axis = int(sides[0] > WIDE * sides[1])
@@ -201,9 +203,13 @@ class Map(Coloured):
 
     @property
     def size(self) -> tuple[float, float]:  # type: ignore[override]
-        sides, axis, side = self._layout
+        sides, axis, side = self._plan
         width, height = sides + FRINGE + side * np.eye(2)[axis]
         return max(width, SIDE), height
+
+    @property
+    def layout(self) -> str:  # type: ignore[override]
+        return "constrained" if len(self.views) > 1 else "compressed"
 
     def _axes(self, ax: Axes) -> list[Axes]:
         """`ax`, which gives up some of its place to the close-ups, and theirs."""
@@ -211,7 +217,7 @@ class Map(Coloured):
         count = len(self.views) - 1
         if not count or place is None:
             return [ax]
-        sides, axis, side = self._layout
+        sides, axis, side = self._plan
         ratios = {["width_ratios", "height_ratios"][axis]: [sides[axis], side]}
         grid = place.subgridspec(*[(count, 2), (2, count)][axis], **ratios)
         ax.set_subplotspec(grid[0, :] if axis else grid[:, 0])
@@ -238,7 +244,9 @@ class Map(Coloured):
         """Frame a close-up, and show where it is."""
         edge = self.views[0].drawn(main, rim(view.box))
         torn = np.abs(np.diff(edge[:, 0], prepend=edge[0, 0])) > np.ptp(main.get_xlim()) / 4
-        main.plot(*np.where(torn[:, None], np.nan, edge).T, color=INK, linewidth=0.9, zorder=5, scalex=False, scaley=False)
+        main.plot(
+            *np.where(torn[:, None], np.nan, edge).T, color=INK, linewidth=0.9, zorder=5, scalex=False, scaley=False
+        )
         style = {"textcoords": "offset points", "fontweight": "bold", "color": INK, "zorder": 6}
         backing = {"boxstyle": "square,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.75}
         main.annotate(name, edge[2 * EDGE_STEPS], (4, 4), bbox=backing, **style).set_in_layout(False)

@@ -180,7 +180,9 @@ def _chosen(axes: Sequence[int | str] | None, names: list[str]) -> list[int]:
         return list(range(min(len(names), MOST_AXES)))
     axes = [axes] if isinstance(axes, str) else axes
     if unknown := [axis for axis in axes if axis not in names and axis not in range(len(names))]:
-        raise ValueError(f"there is no axis {unknown[0]!r}. Give numbers below {len(names)}, or names such as {names[0]!r}")
+        raise ValueError(
+            f"there is no axis {unknown[0]!r}. Give numbers below {len(names)}, or names such as {names[0]!r}"
+        )
     if not 0 < len(axes) <= MOST_AXES:
         raise ValueError(f"a corner plot shows from 1 to {MOST_AXES} axes, got {len(axes)}")
     return [names.index(axis) if isinstance(axis, str) else int(axis) for axis in axes]

@@ -86,7 +86,9 @@ class MeshView(Coloured):
         """The segments along which a density on the faces has that height."""
         faces = self.grid.faces
         areas = np.repeat(self.cells.size, 3)
-        above = np.bincount(faces.ravel(), np.repeat(density, 3) * areas) / np.maximum(np.bincount(faces.ravel(), areas), 1e-300)
+        above = np.bincount(faces.ravel(), np.repeat(density, 3) * areas) / np.maximum(
+            np.bincount(faces.ravel(), areas), 1e-300
+        )
         start = above[faces] - height
         end = np.roll(start, 1, axis=1)
         cut = (start > 0) != (end > 0)
@@ -102,7 +104,9 @@ class MeshView(Coloured):
             from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
             if levels or self.options.events or hotspots is not None:
-                raise ValueError("3-D axes cannot hide marks behind a mesh. Use plain axes, and choose the side with view")
+                raise ValueError(
+                    "3-D axes cannot hide marks behind a mesh. Use plain axes, and choose the side with view"
+                )
             ax.add_collection3d(Poly3DCollection(self.corners, facecolors=colours, linewidths=0))  # type: ignore[attr-defined]
         else:
             self._faces(ax, colours)
@@ -130,6 +134,11 @@ class MeshView(Coloured):
         if len(order) > MOST_FACES:
             ax.scatter(*(centres[order] @ self.frame.T).T, c=colours[order], s=2.5, marker="s", lw=0, rasterized=True)
         else:
-            style = {"edgecolors": "face", "linewidths": 0.3, "antialiaseds": len(order) < MOST_SOFT, "rasterized": True}
+            style = {
+                "edgecolors": "face",
+                "linewidths": 0.3,
+                "antialiaseds": len(order) < MOST_SOFT,
+                "rasterized": True,
+            }
             ax.add_collection(PolyCollection(self.corners[order] @ self.frame.T, facecolors=colours[order], **style))
         ax.autoscale()

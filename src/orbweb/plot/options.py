@@ -52,7 +52,9 @@ class Options:
         if not (self.cmap is None or named or isinstance(self.cmap, colors.Colormap)):
             raise ValueError(f"cmap must be a Matplotlib colormap or its name, such as 'viridis', got {self.cmap!r}")
         if not isinstance(self.events, bool | np.bool_ | None):
-            raise ValueError("events must be True or False. To draw other points, add them to the axes that plot returns")
+            raise ValueError(
+                "events must be True or False. To draw other points, add them to the axes that plot returns"
+            )
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:

@@ -32,12 +32,14 @@ class Picture(ABC):
         takes: The options that apply to it.
         size: The width and the height that suit it, in inches.
         least_shrink: The share of that size at which it can still be read, as one of many panels.
+        layout: Matplotlib's. "compressed" closes the gaps around axes of fixed shape, but only on one grid.
     """
 
     noun: ClassVar[str]
     takes: ClassVar[tuple[str, ...]]
     size: tuple[float, float] = (8.0, 7.0)
     least_shrink = 0.45
+    layout = "compressed"
 
     def __init__(self, results: Sequence[Result], options: Options) -> None:
         options.refuse_all_but(self.takes, self.noun)

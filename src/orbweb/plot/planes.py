@@ -63,7 +63,9 @@ class PlaneMap(Map):
 
     def view(self, box: Array) -> View:
         if self.chart.periodic:
-            start = np.where(box[0] < self.chart.low, box[0], np.maximum(self.chart.low, box[1] - np.ptp(self._whole, axis=0)))
+            start = np.where(
+                box[0] < self.chart.low, box[0], np.maximum(self.chart.low, box[1] - np.ptp(self._whole, axis=0))
+            )
             chart = self.chart._with(low=start, high=start + np.ptp(self._whole, axis=0))
         else:
             chart = self.chart

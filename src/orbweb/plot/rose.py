@@ -62,7 +62,9 @@ class Dial:
     def ring(self, radius: float, label: str, position: float) -> None:
         self.ax.plot(*self.place(np.linspace(0, self.turn, 361), radius), color=GRID, linewidth=0.4)
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-        self.ax.text(*self.place(position, radius), label, size=SMALL - 1, c=FAINT, ha="center", va="center", bbox=backing)
+        self.ax.text(
+            *self.place(position, radius), label, size=SMALL - 1, c=FAINT, ha="center", va="center", bbox=backing
+        )
 
     def dress(self, inner: float = 0) -> None:
         """The rim, and spokes with their names."""
@@ -78,7 +80,9 @@ class Dial:
             names = {"radian": RADIANS[index % 8], "degree": f"{tick:g}°", "hour": f"{tick:02.0f}:00"}
             angle = 2 * np.pi * tick / turn + (np.pi / 2 if self.unit == "radian" else 0)
             side = ["right", "center", "left"][1 + int(np.sign(np.round(np.sin(angle), 1)))]
-            level = ["top", "center", "bottom"][1 + int(np.sign(np.round(np.cos(angle), 1))) * (-1 if self.unit == "radian" else 1)]
+            level = ["top", "center", "bottom"][
+                1 + int(np.sign(np.round(np.cos(angle), 1))) * (-1 if self.unit == "radian" else 1)
+            ]
             ax.text(*self.place(tick, 1.05), names.get(self.unit, f"{tick:.4g}"), ha=side, va=level)
         if ax.name == "polar":
             ax.set_ylim(0, 1.2)
@@ -147,5 +151,7 @@ class Rose(Curve):
         if hotspots is not None:
             place, inside = self.places(quantity.result, hotspots)
             dial.curve(self.x, np.where(inside, self.radius(values), np.nan), marks.TEAL, 4)
-            marks.number(ax, np.column_stack(dial.place(place, self.radius(np.interp(place, self.x, values)))), self.key)
+            marks.number(
+                ax, np.column_stack(dial.place(place, self.radius(np.interp(place, self.x, values)))), self.key
+            )
         return [ax]

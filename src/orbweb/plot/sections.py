@@ -34,6 +34,7 @@ class Sections(Coloured):
 
     noun = "a section of orientations"
     takes = ("cmap", "color", "extent", "vmax")
+    layout = "constrained"
 
     def __init__(self, results: Sequence[Result], options: Options, phi2: ArrayLike | None = None) -> None:
         super().__init__(results, options)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from orbweb.answers.maps import sheet_for
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.plot.hotspots import paths
@@ -16,7 +17,6 @@ from orbweb.plot.style import INK, Colouring
 from orbweb.plot.views import Pixels, View
 from orbweb.spaces.maps.raster import Raster
 from orbweb.spaces.maps.sheet import Sheet
-from orbweb.spaces.maps.sheets import sheet_of
 from orbweb.spaces.surface.region import Region
 
 
@@ -26,6 +26,14 @@ class SheetPixels(Pixels):
         raster = Raster(sheet, (west, south, east, north), shape)
         super().__init__(box, sheet.turn, raster, np.arange(np.prod(shape)).reshape(shape)[::-1])
         self.counted = raster.inside[self.index]
+        self._raster = raster
+
+    def cells_of(self, result: Result) -> Raster:
+        """The same pixels, but on the result's own domain, which is adapted to where its events are."""
+        raster = self._raster
+        if result.domain is raster.sheet.space:
+            return raster
+        return Raster(sheet_for(result, raster.sheet.crs), raster.bounds, raster.shape)
 
 
 class SheetMap(Map):
@@ -33,9 +41,7 @@ class SheetMap(Map):
 
     def lay(self, result: Result, crs: str | None = None) -> None:
         """Choose the sheet: by default, the user's own CRS."""
-        sheet = sheet_of(result.domain, crs)
-        assert sheet is not None
-        self.sheet = sheet
+        self.sheet = sheet = sheet_for(result, crs)
         self.crs = sheet.crs
         self.turn = sheet.turn
         if crs is None:

@@ -16,6 +16,7 @@ MOST_SPECKS = 4
 HEAVY, LIGHT, MOST_OF_THE_REST = 0.15, 0.02, 0.6
 TOGETHER = 0.45  # of the mass, which the specks must hold between them
 CORE = 0.8  # a window closes in while a third of its width holds this share of its mass
+OUTSKIRTS = 1.2  # in the last window's widths: how far from its middle a speck may reach
 STRAYS = 0.02  # of a speck's mass may lie past each of its sides
 MARGIN = 0.15  # of its width, around it
 
@@ -67,9 +68,11 @@ def _fullest(xy: Array, side: Array) -> Array:
 
 def _closed_in(xy: Array, side: Array) -> Array:
     """A box of the window's own proportions around most of the points."""
-    while (np.ptp(xy, axis=0) > 0).any() and (inside := _fullest(xy, side / 3)).mean() >= CORE:
-        xy = xy[inside]
+    core = xy
+    while np.ptp(core, axis=0).any() and (inside := _fullest(core, side / 3)).mean() >= CORE:
+        core = core[inside]
         side = side / 3
-    low, high = np.quantile(xy, [STRAYS, 1 - STRAYS], axis=0)
+    near = xy[(np.abs(xy - np.median(core, axis=0)) <= OUTSKIRTS * side).all(axis=1)]
+    low, high = np.quantile(near, [STRAYS, 1 - STRAYS], axis=0)
     reach = (0.5 + MARGIN) * side * (np.max((high - low) / side) or 1)
     return np.array([(low + high) / 2 - reach, (low + high) / 2 + reach])

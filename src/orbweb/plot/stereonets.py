@@ -50,7 +50,9 @@ class Hemisphere:
 
     def mesh(self, ax: Axes, values: Array, colouring: Colouring) -> None:
         image = values.reshape(self.cells.shape)
-        ax.pcolormesh(*self._lattice(*self.cells.edges), image, cmap=colouring.areas, norm=colouring.norm, rasterized=True)
+        ax.pcolormesh(
+            *self._lattice(*self.cells.edges), image, cmap=colouring.areas, norm=colouring.norm, rasterized=True
+        )
 
     def fill(self, ax: Axes, values: Array, colouring: Colouring, top: str, right: str) -> None:
         """The whole disc, with names for its top and its right."""

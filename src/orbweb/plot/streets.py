@@ -116,7 +116,13 @@ class StreetView(View):
         """A band under the streets that hold the share."""
         colour = level.band
         width = self._width(ax, np.array(1.0)) + 2.5 * self.room
-        strokes(ax, self.pieces[self.read(density)[0] >= level.height], color=colour, linewidth=width, zorder=0.7 - level.share / 2)
+        strokes(
+            ax,
+            self.pieces[self.read(density)[0] >= level.height],
+            color=colour,
+            linewidth=width,
+            zorder=0.7 - level.share / 2,
+        )
         key.line(level.label, colour, 5)
 
 

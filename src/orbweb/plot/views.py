@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.ndimage import maximum_filter, uniform_filter
 
+from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.core.cells import Cells
 from orbweb.plot.levels import Level
@@ -76,9 +77,12 @@ class Pixels(View):
         self.counted = np.ones(index.shape, bool)
         self._images: dict[Quantity, Array] = {}
 
+    def cells_of(self, result: Result) -> Cells:
+        return self.cells
+
     def image(self, quantity: Quantity) -> Array:
         if quantity not in self._images:
-            self._images[quantity] = quantity.on(self.cells)[self.index]
+            self._images[quantity] = quantity.on(self.cells_of(quantity.result))[self.index]
         return self._images[quantity]
 
     def lattice(self, pad: int = 0) -> Array:
