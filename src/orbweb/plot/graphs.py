@@ -17,7 +17,6 @@ from orbweb.plot.options import Options
 from orbweb.plot.picture import Coloured, Patches, dots
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.streets import strokes
-from orbweb.plot.style import tint
 from orbweb.spaces.discrete.base import Discrete
 from orbweb.spaces.discrete.cloud import PointCloud
 

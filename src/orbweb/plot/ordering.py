@@ -7,9 +7,9 @@ from typing import TypeVar
 
 Label = TypeVar("Label", bound=Hashable)
 CYCLES = [
-    "monday tuesday wednesday thursday friday saturday sunday".split(),
-    "january february march april may june july august september october november december".split(),
-    "spring summer autumn fall winter".split(),
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"],
+    ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"],
+    ["spring", "summer", "autumn", "fall", "winter"],
 ]
 NUMBER = re.compile(r"((?:^-)?\d+(?:\.\d+)?)")
 SHORTEST = 3  # letters, to which the name of a day or a month may be cut

@@ -15,7 +15,7 @@ from orbweb.plot.levels import Level
 from orbweb.plot.maps import Map, with_margins
 from orbweb.plot.options import Options
 from orbweb.plot.quantity import Quantity
-from orbweb.plot.style import Colouring, Key, tint
+from orbweb.plot.style import Colouring, Key
 from orbweb.plot.views import View, spikes
 from orbweb.spaces.network.space import Network
 from orbweb.spaces.network.streets import Streets, divisions
