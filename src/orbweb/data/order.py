@@ -15,7 +15,7 @@ WEAKEST = 0.1  # the correlation between consecutive rows below which dependence
 EVIDENCE = 3.5  # deviations by which it must exceed that of independent rows
 FADED = 0.05  # the correlation at which the dependence has ended
 MEMORIES = 2.0  # a block's length in correlation times, so that little of it is near the next block
-FEWEST_BLOCKS = 24  # from fewer, no method could tell even where the events lie, and a range would fill its window
+FEWEST_BLOCKS = 18  # from fewer, no method could tell even where the events lie, and a range would fill its window
 MANY_GROUPS = 20  # from which the groups are a sample themselves, and their differences count as dependence
 
 
@@ -25,7 +25,7 @@ class Dependence:
 
     Attributes:
         times: How many correlation times the rows span.
-        finest: If blocks had to be shorter than the dependence, how far one moves along each axis. Otherwise 0.
+        drift: If blocks had to be shorter than the dependence, how far one moves along each axis. Otherwise 0.
         length: How long a block is, in the order's unit or in seconds. Infinite if each track is one block.
         codes: The sorted codes of the tracks.
         starts: When each track begins.
@@ -33,7 +33,7 @@ class Dependence:
     """
 
     times: float
-    finest: float
+    drift: float
     length: float
     codes: Array
     starts: Array
@@ -63,12 +63,12 @@ class Dependence:
             return None
         length = max(float(np.median(spans)), float(gaps.min())) if len(spans) else np.inf
         starts = time[np.searchsorted(track, np.arange(len(codes)))]
-        finest = 0.0
+        drift = 0.0
         if size < memory and len(spans) and coordinates is not None:
             xy = coordinates.embed(events.points[rows])
             moved = np.linalg.norm(xy[size:] - xy[:-size], axis=1)[track[size:] == track[:-size]]
-            finest = float(np.median(moved)) / space.dim**0.5
-        return cls(len(rows) / memory, finest, length, codes, starts, events.order.dtype.kind in "mM")
+            drift = float(np.median(moved)) / space.dim**0.5
+        return cls(len(rows) / memory, drift, length, codes, starts, events.order.dtype.kind in "mM")
 
     def blocked(self, events: Events) -> Events:
         """The events with their blocks as groups."""
@@ -85,8 +85,8 @@ class Dependence:
             return f"rows depend on each other throughout each group, so the {count:,} groups count as independent"
         length = _duration(self.length) if self.timed else f"{float(f'{self.length:.3g}'):g} in the order"
         note = f"rows depend on those before them, so {count:,} blocks of {length} count as independent"
-        if self.times < count:
-            note += f". The record is only about {self.times:.0f} times as long as the dependence, so trust it less"
+        if self.drift:
+            note += f". The record spans the dependence only {self.times:.0f} times, so its events were spread out"
         return note
 
 

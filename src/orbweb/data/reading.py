@@ -32,6 +32,6 @@ class Reading:
             notes += ["rows do not depend on those before them"] * (events.order is not None)
             notes += ["each group counts once as evidence"] * (events.groups is not None)
         sites = Sites.of(space, events)
-        finest = max(separation(space, events, sites), dependence.finest if dependence else 0.0)
-        rule = replace(find_rule(space, sites, complete=seen == 1), separation=finest)
+        rule = find_rule(space, sites, complete=seen == 1)
+        rule = replace(rule, separation=separation(space, events, sites), drift=dependence.drift if dependence else 0.0)
         return cls(events, seen, dependence, sites, rule, [*notes, *rule.notes])

@@ -25,7 +25,8 @@ class Rule:
     Attributes:
         independent: Whether all events at one place are separate units. Geocoded ones always are.
         copies: How many times every event was recorded.
-        separation: The scale below which an estimate would show single groups or blocks.
+        separation: The scale below which an estimate would show single groups.
+        drift: How far from each event it might as well have been, in a track too short to have gone everywhere.
     """
 
     independent: bool = False
@@ -33,6 +34,7 @@ class Rule:
     geocoding: Geocoding | None = None
     copies: int = 1
     separation: float = 0.0
+    drift: float = 0.0
     notes: tuple[str, ...] = ()
 
     @property
@@ -41,7 +43,7 @@ class Rule:
         cell = 0.0 if self.lattice is None else SMOOTH * self.lattice.width
         if self.geocoding is not None:
             cell = self.geocoding.share * self.geocoding.spacing / 2
-        return max(cell, self.separation)
+        return max(cell, self.separation, self.drift)
 
     @property
     def sharpest(self) -> float:
@@ -58,11 +60,11 @@ class Rule:
     def spread(self, space: Space, points: Array, place: Array, rng: Random) -> Array:
         """Points from which these may have been recorded. `place` is what `geocoded` says of them."""
         if self.lattice is not None:
-            return self.lattice.spread(points)
+            points = self.lattice.spread(points)
         if self.geocoding is not None:
             points = points.copy()
             points[place >= 0] = self.geocoding.spread(space, place[place >= 0], rng)
-        return points
+        return measured(space).scatter(points, np.full(len(points), self.drift), rng) if self.drift else points
 
     def record(self, space: Space, points: Array, rng: Random) -> Array:
         """Exact points, such as simulated ones, as they would have been recorded.

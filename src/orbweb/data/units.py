@@ -54,10 +54,10 @@ def sample_of(space: Space, reading: Reading, seed: int, measure: Measure | None
     rows = Rows(rows.site, rows.unit, rows.mass * kept[rows.site])
     points = sites.points
     exact: Summary | None = None
-    if rule.lattice is not None or rule.geocoding is not None:
-        if not _shows(rule, sites):
+    if rule.lattice is not None or rule.geocoding is not None or rule.drift:
+        if not (rule.drift or _shows(rule, sites)):
             exact = Replicates(points, np.bincount(rows.site, rows.mass))
-        rows = _divided(rows, place[rows.site] >= 0)
+        rows = _divided(rows, (place[rows.site] >= 0) | (rule.drift > 0))
         points = _spread(space, rule, points[rows.site], place[rows.site], measure, rng)
         rows = Rows(np.arange(len(points)), rows.unit, rows.mass)
     sizes = np.bincount(rows.unit, rows.mass / rows.mass.sum())
