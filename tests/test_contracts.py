@@ -154,7 +154,7 @@ def test_plot_and_pickle(case):
     other = ow.estimate(case.space, case.events()[:2], ow.Heat(case.bandwidth / 3))
     pictures = []
     for each in (density, other):
-        figure = each.plot(colorbar=False).figure
+        figure = each.plot(plt.subplots()[1], colorbar=False).figure
         figure.canvas.draw()
         pictures.append(np.asarray(figure.canvas.buffer_rgba())[..., :3].astype(int))
     plt.close("all")

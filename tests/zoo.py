@@ -67,6 +67,7 @@ CASES = [
     Case("box", lambda: ow.Box([(0, 2), (-1, 0)]), 0.12),
     Case("half-line", lambda: ow.Box([(0, np.inf)]), 0.3),
     Case("sphere", lambda: ow.Sphere(), 0.25),
+    Case("earth", lambda: ow.Earth(), 1.6e6),
     Case("axes", lambda: ow.Sphere(axial=True), 0.2),
     Case("4-sphere", lambda: ow.Sphere(4), 0.5),
     Case("su2", lambda: ow.SU2(), 0.45),

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from orbweb.methods.linear import LittlewoodPaley as LittlewoodPaley
     from orbweb.methods.linear import Series as Series
     from orbweb.methods.needlet import Needlet as Needlet
+    from orbweb.spaces.dates import cycle as cycle
     from orbweb.spaces.discrete.cloud import PointCloud as PointCloud
     from orbweb.spaces.discrete.graph import Graph as Graph
     from orbweb.spaces.discrete.operator import Operator as Operator
@@ -34,12 +35,14 @@ if TYPE_CHECKING:
     from orbweb.spaces.flat.spaces import Euclidean as Euclidean
     from orbweb.spaces.flat.spaces import Torus as Torus
     from orbweb.spaces.network.space import Network as Network
+    from orbweb.spaces.product.space import Product as Product
     from orbweb.spaces.round.rotations import SO3 as SO3
     from orbweb.spaces.round.rotations import SU2 as SU2
     from orbweb.spaces.round.sphere import Sphere as Sphere
     from orbweb.spaces.round.sphere import lonlat as lonlat
     from orbweb.spaces.surface.mesh import Mesh as Mesh
     from orbweb.spaces.surface.region import Region as Region
+    from orbweb.spaces.timeline import Timeline as Timeline
 
 _MODULES = {
     "density": ["Density"],
@@ -53,16 +56,19 @@ _MODULES = {
     "methods.lepski": ["Lepski"],
     "methods.linear": ["Heat", "LittlewoodPaley", "Series"],
     "methods.needlet": ["Needlet"],
+    "spaces.dates": ["cycle"],
     "spaces.discrete.cloud": ["PointCloud"],
     "spaces.discrete.graph": ["Graph"],
     "spaces.discrete.operator": ["Operator"],
     "spaces.earth.space": ["Earth"],
     "spaces.flat.spaces": ["Box", "Circle", "Euclidean", "Torus"],
     "spaces.network.space": ["Network"],
+    "spaces.product.space": ["Product"],
     "spaces.round.rotations": ["SO3", "SU2"],
     "spaces.round.sphere": ["Sphere", "lonlat"],
     "spaces.surface.mesh": ["Mesh"],
     "spaces.surface.region": ["Region"],
+    "spaces.timeline": ["Timeline"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

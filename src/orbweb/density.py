@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from orbweb.answers import factors
 from orbweb.answers.heights import heights
 from orbweb.answers.layers import Averaged, Bounds, Given, Layer, Multiple, Pointwise, Quotient, Scale
 from orbweb.answers.result import Result
@@ -116,7 +117,8 @@ class Density(Result):
         """The rate if there is one. Otherwise, events per kilometre or the like on the ground, and else the density."""
         if "rate" in self.layers:
             return "rate"
-        return "intensity" if self.source and hasattr(self.space, "ground") else "density"
+        on_ground = hasattr(self.space, "ground") or self.space.unit == "metre"
+        return "intensity" if self.source and on_ground else "density"
 
     @property
     def measure(self) -> Measure:
@@ -301,6 +303,36 @@ class Density(Result):
         return probability(self, where)
 
     @property
+    def _estimate(self) -> factors.Estimate:
+        return factors.Estimate(self.space, self.domain, self.method, self.fit, self.source)
+
+    def marginal(self, axes: int | ArrayLike) -> "Density":
+        """The density on one factor of a product, 0 or 1, whatever the other's value.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> week = ow.estimate(ow.Circle(24) * ow.Circle(7), ([8, 23], [1, 5]), ow.Heat((1, 0.5)))
+            >>> week.marginal(0).pdf([8, 15]).round(2)
+            array([0.2, 0. ])
+        """
+        part = factors.marginal(self._estimate, axes)
+        return Density(part.space, part.method, part.fit, part.source)
+
+    def given(self, value: Any) -> "Density":
+        """On a product, the density on the first factor at that value of the second.
+
+        Its `intensity` is the product's there, such as events per metre and hour, so moments can be compared.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> week = ow.estimate(ow.Circle(24) * ow.Circle(7), ([8, 23], [1, 5]), ow.Heat((1, 0.5)))
+            >>> week.given(5).pdf([8, 23]).round(2)
+            array([0. , 0.4])
+        """
+        part = factors.given(self._estimate, value, self.bounds)
+        return Density(part.space, part.method, part.fit, part.source)
+
+    @property
     def posterior(self) -> "PosteriorView":
         """The posterior of a `Bayes` fit."""
         return PosteriorView(self)
@@ -317,13 +349,12 @@ class Density(Result):
         if self.source is None:
             return f"Density of a known function on {self.space!r}"
         count = self.source.count
-        lengths = ", ".join(f"{x:.4g}" for x in np.atleast_1d(self.domain.window.lengths(self.fit.scale)))
         weight = f" with total weight {self.total:,.6g}" if self.total != count else ""
         lines = [
             f"Density of {count:,} {plural('event', count)}{weight}, per {self.space.measure}",
             f"space      {'; '.join([repr(self.space), *self.space.notes()])}",
             f"method     {type(self.method).__name__}",
-            f"bandwidth  {lengths} {plural(self.space.unit)}",
+            f"bandwidth  {self.domain.window.spelled(self.fit.scale, self.space.unit)}",
             *(f"note       {note}" for note in self.fit.notes),
         ]
         return "\n  ".join(lines)

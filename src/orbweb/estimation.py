@@ -1,29 +1,23 @@
 """The entry point."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from orbweb.arrays import Array
-from orbweb.core.fields import Field
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.lazy import Tasks, is_lazy
 from orbweb.data.naming import Naming
 from orbweb.data.partitions import Partitions
 from orbweb.data.prepared import Prepared
-from orbweb.data.sample import Replicates, Sample
-from orbweb.data.source import Source, source_for
+from orbweb.data.source import source_for
 from orbweb.density import Density
 from orbweb.errors import whole
 from orbweb.exposure.setup import Baseline
-from orbweb.filters import heat
 from orbweb.methods.auto import Auto
-from orbweb.methods.base import Fit, Method, Recipe, floored
-from orbweb.methods.excess import WithExcess, with_excess
-from orbweb.methods.kernel import Kernel
+from orbweb.methods.base import Method
+from orbweb.methods.fitting import fitted
 
 
 def estimate(
@@ -78,6 +72,7 @@ def estimate(
         raise ValueError(f"method must be a method such as orbweb.Heat(0.1), got {_name(method)}")
     whole(seed, "seed")
     space = space.taking(points)
+    method = method.on(space)
     events, naming = events_of(space, points, weights, counts, groups, order)
     if exposure is None and (exposure_is is not None or drop_unexposed):
         raise ValueError("exposure_is and drop_unexposed go with an exposure")
@@ -109,58 +104,6 @@ def events_of(
     if isinstance(points, Partitions | Events):
         return points, naming
     return Events.validated(np.array(space.check(points), order="C"), *extras), naming
-
-
-def fitted(source: Source, method: Method) -> Fit:
-    """A method's fit, with any excess put back, as a density in the space's own measure."""
-    if method.needs.tuning:
-        sample = source.tuning[0]
-        fit = method.fit(source) if sample.units > 1 else _untuned(sample)
-        if sample.excess is not None:
-            fit = with_excess(fit, sample.excess, sample, method)
-    else:
-        fit = method.fit(source)  # of all the events; only its intervals use a sample
-    assert fit.recipe is not None
-    recipe = WithExcess(fit.recipe, method, fit.scale, source)
-    return replace(fit, recipe=recipe, field=source.measure.absolute(fit.field))
-
-
-def restored_recipe(source: Source, method: Method, scale: float) -> Recipe:
-    """That of a model that was loaded, whose typical bandwidth is `scale`."""
-    settled = method.recipe(scale)
-    return WithExcess(settled, method, scale, source) if settled else Refitted(source, method)
-
-
-def _untuned(sample: Sample) -> Fit:
-    """A wide kernel, for a single independent event."""
-    if len(sample.exact.points) > 1:
-        raise ValueError("all events are in one group, so none can be held out. Give a bandwidth, as in Heat(0.1)")
-    kernel = Kernel(heat(max(sample.space.scales()[1] / 4, sample.finest)))
-    note = "all events are at one place, so nothing could be tuned and this is a wide heat kernel"
-    return Fit(kernel, floored(sample.space, kernel.final(sample)), kernel.g.scale, [note])
-
-
-class Refitted(Recipe):
-    """The recipe of a model that was loaded. It is tuned again, from the model's events, when it is first needed."""
-
-    def __init__(self, source: Source, method: Method) -> None:
-        self.source = source
-        self.method = method
-
-    @cached_property
-    def _recipe(self) -> Recipe:
-        recipe = fitted(self.source, self.method).recipe
-        assert recipe is not None
-        return recipe
-
-    def fit(self, sample: Sample, data: Replicates) -> Field:
-        return self._recipe.fit(sample, data)
-
-    def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
-        return self._recipe.interval(sample, points, estimate, level)
-
-    def draws(self, points: Array, estimate: Array, count: int, seed: int) -> Array:
-        return self._recipe.draws(points, estimate, count, seed)
 
 
 def _name(value: Any) -> str:

@@ -12,7 +12,7 @@ from orbweb.core.fields import Field, Summary
 from orbweb.core.measure import Measure, Volume
 from orbweb.core.space import Space
 from orbweb.data.naming import Naming
-from orbweb.errors import positive, share
+from orbweb.errors import share
 from orbweb.saved import Saved
 
 if TYPE_CHECKING:
@@ -70,11 +70,9 @@ class Result(Saved, ABC):
         """A user's points in the internal form."""
         return self.space.check(self.naming.arranged(points))
 
-    def partition(self, resolution: float | None = None) -> Cells:
+    def partition(self, resolution: Any = None) -> Cells:
         """Cells of about that width, or of one that suits the result."""
-        if resolution is not None:
-            positive(resolution, "resolution")
-        return self.domain.cells(self.field, resolution)
+        return self.domain.cells(self.field, self.domain.lengths(resolution, "resolution"))
 
     def columns(self, cells: Cells, interval: float | None = None) -> dict[str, Array]:
         """Each listed layer on some cells, then their `size` and the events `observed` in them, then any bounds."""
@@ -89,14 +87,14 @@ class Result(Saved, ABC):
                 columns[f"{name}_low"], columns[f"{name}_high"] = bounds
         return columns
 
-    def to_frame(self, resolution: float | None = None, *, interval: float | None = None) -> "DataFrame":
+    def to_frame(self, resolution: Any = None, *, interval: float | None = None) -> "DataFrame":
         """A row for each cell, with its estimates, its `size` and the weight of the events `observed` in it.
 
         It is a GeoDataFrame in the input's CRS where there is geometry, and keeps the input's labels and
         columns. An input column with one of our names gets the prefix `input_`.
 
         Args:
-            resolution: About how wide the cells are.
+            resolution: About how wide the cells are. On a product, a pair; along time, it may be a timedelta.
             interval: A level such as 0.95, to add bounds such as `density_low` and `density_high`.
 
         Examples:

@@ -1,6 +1,7 @@
 """The interface between spaces and everything that works on them."""
 
 from abc import ABC, abstractmethod
+from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -8,17 +9,19 @@ import numpy as np
 from orbweb.arrays import Array, Random
 from orbweb.core.cells import Cells
 from orbweb.core.coordinates import Coordinates
+from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Summary
 from orbweb.core.grid import Grids
 from orbweb.core.records import Entries, Record
 from orbweb.core.window import Window
-from orbweb.errors import OutOfReach, whole
+from orbweb.errors import OutOfReach, positive, whole
 from orbweb.filters import Filter
 from orbweb.saved import Saved
 
 MOST_DISTANCES = 1e9  # 8 GB of them
 MOST_DRAWS = 10**8  # a few gigabytes of points
 FINEST_SHARE = 1e-6  # of the diameter: 40 m on the globe, and still far above rounding error
+DURATIONS = {"day": np.timedelta64(1, "D"), "hour": np.timedelta64(1, "h")}  # the units that measure time
 
 
 class Space(Saved, ABC):
@@ -31,6 +34,19 @@ class Space(Saved, ABC):
     dim: float
     volume: float
     unit = "unit"  # of length
+    factors: "Factors[Space] | None" = None  # of a product
+
+    def __mul__(self, other: "Space") -> "Space":
+        """The `Product` of two spaces.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> (ow.Circle(24) * ow.Circle(7)).volume
+            168.0
+        """
+        from orbweb.spaces.product.space import Product
+
+        return Product(self, other)
 
     # Points
 
@@ -72,6 +88,16 @@ class Space(Saved, ABC):
     @abstractmethod
     def diameter(self) -> float:
         """About the largest distance within a connected piece, or within the data's window."""
+
+    def lengths(self, value: Any, name: str) -> Any:
+        """A user's length in the space's unit, checked. Where that measures time, it may be a timedelta."""
+        if isinstance(value, timedelta | np.timedelta64):
+            if self.unit not in DURATIONS:
+                raise ValueError(f"{name} on {self!r} must be a number, since that is not measured in days or hours")
+            value = float(np.timedelta64(value, "us") / DURATIONS[self.unit])
+        if value is not None:
+            positive(value, name)
+        return value
 
     def scales(self) -> tuple[float, float]:
         """The finest and coarsest bandwidths worth trying."""

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field
+from orbweb.errors import plural
 
 S = TypeVar("S")
 
@@ -34,3 +36,7 @@ class Window(Generic[S]):
     def lengths(self, scale: float) -> float | Array:
         """A bandwidth as users see it: one length for each axis where they are scaled."""
         return float(scale)
+
+    def spelled(self, scale: float, unit: str) -> str:
+        """The same, for a summary."""
+        return f"{', '.join(f'{length:.4g}' for length in np.atleast_1d(self.lengths(scale)))} {plural(unit)}"

@@ -3,6 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -95,6 +96,10 @@ class Method(Saved, ABC):
     def needs(self) -> Needs:
         finest, nonnegative = getattr(self, "finest", None), getattr(self, "nonnegative", True)
         return Needs(reach=(finest or 0) * (3 if nonnegative else 60))
+
+    def on(self, space: Space) -> Self:
+        """With its lengths in the space's own units."""
+        return self
 
     @abstractmethod
     def fit(self, source: Source) -> Fit: ...

@@ -3,17 +3,24 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from datetime import timedelta
+from typing import Any, Self
 
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.space import Space
 from orbweb.data.source import Needs, Source
 from orbweb.errors import positive
 from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter, Shape, Tabulated
 from orbweb.methods.base import Fit, Method, floored
 from orbweb.methods.kernel import Kernel
 from orbweb.methods.tuning import heat_bandwidth, least_squares_bandwidth
+
+
+def _is_number(value: object) -> bool:
+    """Whether it is one of NumPy's, which counts durations among its integers."""
+    return isinstance(value, np.number) and not isinstance(value, np.timedelta64)
 
 
 class Linear(Method):
@@ -26,10 +33,16 @@ class Linear(Method):
 
     def __post_init__(self) -> None:
         if np.ndim(self.bandwidth) == 1:
-            self.__dict__["bandwidth"] = tuple(np.asarray(self.bandwidth).tolist())
+            self.__dict__["bandwidth"] = tuple(x.item() if _is_number(x) else x for x in self.bandwidth)
         if self.bandwidth is not None:
             for length in self.bandwidth or [()] if isinstance(self.bandwidth, tuple) else [self.bandwidth]:
-                positive(length, "bandwidth")
+                timed = isinstance(length, timedelta | np.timedelta64)
+                positive(np.timedelta64(length, "us") / np.timedelta64(1, "D") if timed else length, "bandwidth")
+
+    def on(self, space: Space) -> Self:
+        if isinstance(self.bandwidth, tuple) and space.factors is None:
+            return self._with(bandwidth=tuple(space.lengths(length, "bandwidth") for length in self.bandwidth))
+        return self._with(bandwidth=space.lengths(self.bandwidth, "bandwidth"))
 
     @property
     def scale(self) -> float:
@@ -66,8 +79,8 @@ class Heat(Linear):
     """Gaussian smoothing within the space: g(ω) = exp(−σ²ω²/2). It is never negative.
 
     Args:
-        bandwidth: σ, a length in the space's unit, or on a flat space one for each axis. None chooses it
-            by held-out likelihood.
+        bandwidth: σ, a length in the space's unit, or on a flat space one for each axis, or on a product one
+            for each factor. Along time it may be a timedelta. None chooses it by held-out likelihood.
 
     Examples:
         >>> import orbweb as ow

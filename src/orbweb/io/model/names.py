@@ -26,6 +26,8 @@ SPACES = {
     "so3": "SO3",
     "mesh": "Mesh",
     "region": "Region",
+    "timeline": "Timeline",
+    "product": "Product",
 }
 METHODS = {
     "auto": "Auto",

@@ -7,12 +7,12 @@ from orbweb.core.records import Entries, Record
 from orbweb.data.naming import Naming
 from orbweb.data.records import restored_source, source_record
 from orbweb.density import Density
-from orbweb.estimation import restored_recipe
 from orbweb.exposure.measure import Exposure
 from orbweb.io.model.exposure import exposure_record, restored_exposure
 from orbweb.io.model.names import method_record, restored_method, restored_space, space_record
 from orbweb.io.model.terms import field_record, restored_field, restored_term, term_record
 from orbweb.methods.base import Fit
+from orbweb.methods.fitting import restored_recipe
 
 
 def result_record(result: Result) -> Entries:

@@ -8,7 +8,7 @@ from orbweb.arrays import Array, blocks
 from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Gridded, Mixture, Summary
 from orbweb.core.space import Space
-from orbweb.core.terms import QUADRATURE_POINTS, Reference
+from orbweb.core.terms import Reference
 from orbweb.grids.product import ProductLayout
 from orbweb.spaces.product.smoothing import ProductSmoothed
 
@@ -103,4 +103,4 @@ def part_on(layout: ProductLayout, axis: int) -> Field:
 
 def rule(field: Field, space: Space) -> tuple[Array, Array]:
     """Points and weights that integrate functions of a field."""
-    return field.quadrature(QUADRATURE_POINTS) or space.quadrature(field)
+    return space.quadrature(field)
