@@ -4,6 +4,7 @@ import zipfile
 
 import orbweb
 from orbweb.answers.result import Result
+from orbweb.comparison.result import Comparison
 from orbweb.core.records import Record
 from orbweb.density import Density
 from orbweb.io.model import archive
@@ -21,7 +22,7 @@ def save(result: Result, path: PathLike) -> None:
         archive.write(stage(path), entries)
 
 
-def load(path: PathLike) -> Density:
+def load(path: PathLike) -> Density | Comparison:
     """Read what `Density.save` or `Comparison.save` wrote, in any release. The file holds no code, and none is run.
 
     Raises:

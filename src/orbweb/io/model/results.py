@@ -1,37 +1,61 @@
-"""A result as four records: its space, its events, its method and its estimate."""
+"""A result as records: its space, its events, its method or its labels, and its estimate."""
 
 import dataclasses
+from collections.abc import Callable
+from typing import TypeAlias
 
 from orbweb.answers.result import Result
+from orbweb.comparison.result import Comparison
 from orbweb.core.records import Entries, Record
+from orbweb.core.space import Space
 from orbweb.data.naming import Naming
 from orbweb.data.records import restored_source, source_record
+from orbweb.data.source import Source
 from orbweb.density import Density
 from orbweb.exposure.measure import Exposure
+from orbweb.io.model.comparison import comparison_record, restored_comparison
 from orbweb.io.model.exposure import exposure_record, restored_exposure
 from orbweb.io.model.names import method_record, restored_method, restored_space, space_record
 from orbweb.io.model.terms import field_record, restored_field, restored_term, term_record
 from orbweb.methods.base import Fit
 from orbweb.methods.fitting import restored_recipe
 
+Restore: TypeAlias = Callable[[Record, Space, Source, Naming], Density | Comparison]
+
 
 def result_record(result: Result) -> Entries:
+    if isinstance(result, Comparison):
+        return {"kind": "comparison", **_shared_record(result, result.source), **comparison_record(result)}
     assert isinstance(result, Density)
     return {"kind": "density", **density_record(result)}
 
 
-def restored_result(record: Record) -> Density:
-    return record.choice("kind", {"density": restored_density})(record)
+def restored_result(record: Record) -> Density | Comparison:
+    kinds: dict[str, Restore] = {"density": restored_density, "comparison": restored_comparison}
+    restore = record.choice("kind", kinds)
+    space = restored_space(record.record("space"))
+    domain = space
+    if record.has("domain"):
+        domain = restored_space(record.record("domain"))
+        record.require(type(domain) is type(space) and domain.dim == space.dim, "domain", "like the space")
+    source = restored_source(domain, record.record("events"))
+    return restore(record, space, source, _restored_naming(record.record("naming")))
+
+
+def _shared_record(result: Result, source: Source) -> Entries:
+    return {
+        "space": space_record(result.space),
+        "domain": None if result.domain is result.space else space_record(result.domain),
+        "naming": dataclasses.asdict(result.naming),
+        "events": source_record(source),
+    }
 
 
 def density_record(density: Density) -> Entries:
     if density.source is None or density.method is None:
         raise ValueError("a density that was not estimated from events, such as one that holds code, cannot be saved")
     return {
-        "space": space_record(density.space),
-        "domain": None if density.domain is density.space else space_record(density.domain),
-        "naming": dataclasses.asdict(density.naming),
-        "events": source_record(density.source),
+        **_shared_record(density, density.source),
         "exposure": exposure_record(density.measure) if isinstance(density.measure, Exposure) else None,
         "method": method_record(density.method),
         "estimate": _estimate_record(density.fit),
@@ -49,13 +73,8 @@ def _estimate_record(fit: Fit) -> Entries:
     }
 
 
-def restored_density(record: Record) -> Density:
-    space = restored_space(record.record("space"))
-    domain = space
-    if record.has("domain"):
-        domain = restored_space(record.record("domain"))
-        record.require(type(domain) is type(space) and domain.dim == space.dim, "domain", "like the space")
-    source = restored_source(domain, record.record("events"))
+def restored_density(record: Record, space: Space, source: Source, naming: Naming) -> Density:
+    domain = source.space
     exposure = restored_exposure(domain, record.record("exposure")) if record.has("exposure") else None
     source = source.relative_to(exposure) if exposure else source
     method = restored_method(record.record("method"))
@@ -76,7 +95,7 @@ def restored_density(record: Record) -> Density:
         shares={name: shares.number(name, 0) for name in shares.entries()} if shares else None,
         times=times,
     )
-    return Density(space, method, fit, source, _restored_naming(record.record("naming")))
+    return Density(space, method, fit, source, naming)
 
 
 def _restored_naming(record: Record) -> Naming:

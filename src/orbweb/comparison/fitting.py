@@ -1,0 +1,199 @@
+"""Fitting all labels together. The pooled events are the exposure of each, and held-out labels tune every step."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from orbweb.arrays import Array
+from orbweb.comparison.odds import Corrections, Odds, Rung, correction
+from orbweb.comparison.pool import Pool
+from orbweb.comparison.smoothers import Smooth, Smoother, smoother_for
+from orbweb.core.space import Space
+from orbweb.errors import OutOfReach
+from orbweb.progress import report
+
+FOLDS = 5
+ENOUGH_HELD = 20_000  # sites; once so many were held out, more folds change no choice
+PROBES = 8  # sites around which a kernel is measured
+PRIORS = 2.0 ** np.arange(12, -3, -1)  # events; under the weakest, one scale may change a risk several times over
+STRONG = 4.0  # events; a prior of fewer lets single events show, so it has to earn its place
+STRONG_COST = 2.0  # nats, for each e-fold by which it is weaker than that
+WORTH = 1.0  # nats of held-out gain, from which a scale is tried again, and finer ones too
+MOST_PASSES = 4  # at one scale; each undoes some of the blur of the last
+CHANCE_GAIN = 2.5  # nats; shuffled labels gain more than this about one time in fifty
+PLENTY = 30.0  # events of the rarest label under a kernel; with so many, the next scale is always tried
+NEIGHBOURS = 4  # of each site, whose residuals show whether a finer scale has anything to find
+AGREEMENT = 3.0  # deviations by which they must agree
+CROWDED = 20  # events of one label at one site, which may differ from its neighbours all by itself
+SCALINGS = 20  # rounds that give each label's density the mass 1, which is then right within about 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Fits that each leave out one fold, and last the fit to all. Arrays run over sites, fits and labels.
+
+    Attributes:
+        masses: What each fit sees.
+        log: Its log shares, which every correction changes in place.
+        site, fit, held: The sites that were left out, the fit that left each out, and their masses.
+    """
+
+    masses: Array
+    log: Array
+    site: Array
+    fit: Array
+    held: Array
+
+    @classmethod
+    def of(cls, pool: Pool, seed: int) -> Self:
+        dealt = pool.folds(FOLDS, np.random.default_rng(seed))
+        used = min(int(np.ceil(FOLDS * ENOUGH_HELD / len(pool.points))), FOLDS)
+        held = np.stack([pool.masses_of(count) for count in dealt.T[:used]], axis=1)
+        masses = np.stack([*(pool.masses_of(pool.count - count) for count in dealt.T[:used]), pool.masses], axis=1)
+        totals = np.maximum(masses.sum(axis=0), 0.5)  # a rare label may have no event in a fit
+        log = np.tile(np.log(totals / totals.sum(axis=1, keepdims=True)), (len(masses), 1, 1))
+        site, fit = np.nonzero(held.any(axis=2))
+        return cls(masses, log, site, fit, held[site, fit])
+
+    @property
+    def expected(self) -> Array:
+        return self.masses.sum(axis=2, keepdims=True) * np.exp(self.log)
+
+    def gains(self, observed: Array, expected: Array, priors: Array) -> Array:
+        """By how much a correction with each prior would raise the likelihood of the held-out labels."""
+        left_out = self.site, self.fit
+        observed, expected, shares = (x[left_out].T.copy() for x in (observed, expected, np.exp(self.log)))
+        held = self.held.T.copy()
+        together = held.sum(axis=0)
+        factors = ((observed + prior) / (expected + prior) for prior in priors)
+        return np.array([np.vdot(held, np.log(f)) - together @ np.log((f * shares).sum(axis=0)) for f in factors])
+
+    def correct(self, observed: Array, expected: Array, prior: float) -> None:
+        self.log[:] += correction(observed, expected, prior)
+        self.log[:] -= np.log(np.exp(self.log).sum(axis=2, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A heat kernel, as the pool's events fill it.
+
+    Attributes:
+        smooth: Applies it.
+        height: The variance of a smoothed mass over its mean.
+        dispersion: That, over what it would be for independent events of weight 1.
+        share: Of all the events, under a typical kernel.
+    """
+
+    scale: float
+    smooth: Smooth
+    height: float
+    dispersion: float
+    share: float
+
+    @classmethod
+    def of(cls, smoother: Smoother, pool: Pool, scale: float) -> Self:
+        smooth = smoother.heat(scale)
+        mass = pool.masses.sum(axis=1)
+        probes = np.searchsorted(np.cumsum(mass), (np.arange(PROBES) + 0.5) / PROBES * mass.sum())
+        values = smooth(pool.points[probes], np.eye(PROBES)).at(pool.points)
+        mean = float((mass @ values).sum())
+        variance = float((pool.count @ np.square(pool.table.T @ values)).sum())
+        plain = float((mass @ np.square(values)).sum())
+        return cls(scale, smooth, variance / mean, variance / plain, min(mean**2 / (PROBES * plain * mass.sum()), 1))
+
+
+def fitted(space: Space, pool: Pool, seed: int) -> Odds:
+    """Go down the scales by octaves, for as long as there may be something to find."""
+    pool = pool.balanced()
+    trial = Trial.of(pool, seed)
+    rungs: list[Rung] = []
+    total = 0.0
+    smoother = smoother_for(space, pool)
+    finest = max(pool.finest, smoother.finest)
+    scale = max(space.scales()[1], finest)
+    while scale >= finest:
+        report(f"comparing at the scale {scale:.3g}")
+        try:
+            kernel = Kernel.of(smoother, pool, scale)
+            rung, gain = _rung(pool, trial, kernel, smoother.tolerance)
+        except OutOfReach:
+            if not rungs:
+                raise
+            break
+        rungs.append(rung)
+        total += gain
+        under = kernel.share * pool.totals / kernel.dispersion
+        if gain < WORTH and under.min() < PLENTY and not _finer_structure(space, pool, trial, under.sum()):
+            break
+        scale /= 2
+    structure = float(special.expit(total - CHANCE_GAIN))
+    corrections = smoother.settled(Corrections(smoother, pool.points, pool.masses, rungs))
+    log = structure * corrections.at(pool.points)[:, : pool.labels]
+    return Odds(corrections, structure, _offsets(pool, log), rungs[-1].scale)
+
+
+def _rung(pool: Pool, trial: Trial, kernel: Kernel, tolerance: float) -> tuple[Rung, float]:
+    """Make the corrections at one scale. Returns them, and their held-out gain in nats."""
+
+    def under_kernel(masses: Array) -> Array:
+        field = kernel.smooth(pool.points, masses.reshape(len(masses), -1) / kernel.height)
+        return field.at(pool.points).reshape(masses.shape)
+
+    observed = under_kernel(trial.masses)
+    least = 10 * tolerance * observed.max()  # far from the events, the smoothing's own error must not show
+    before: list[Array] = []
+    priors: list[float] = []
+    total = 0.0
+    for _ in range(MOST_PASSES):
+        masses = trial.expected
+        expected = under_kernel(masses)
+        options = PRIORS * max(observed.max() / PRIORS[0], 1) ** np.linspace(1, 0, len(PRIORS))
+        gains = trial.gains(observed, expected, options) / kernel.dispersion
+        typical = float(np.average(expected[:, -1].min(axis=1), weights=pool.masses.sum(axis=1)))
+        prior = max(_prior(options, gains, max(typical, 0.5), kernel.share), least)
+        gain = trial.gains(observed, expected, np.array([prior]))[0] / kernel.dispersion
+        trial.correct(observed, expected, prior)
+        before.append(masses[:, -1])
+        priors.append(prior)
+        total += gain
+        if gain < WORTH:
+            break
+    doubt = 1 / sum(1 / prior for prior in priors)
+    return Rung(kernel.scale, kernel.height, np.stack(before, axis=1), np.array(priors), doubt), total
+
+
+def _prior(options: Array, gains: Array, typical: float, share: float) -> float:
+    """The prior whose pull on a typical kernel is the mean of the options', each weighed by its held-out likelihood.
+
+    A narrow kernel has more places to fit noise in, so it pays for half the log of their number.
+    """
+    pulls = typical / (typical + options)
+    scores = gains - STRONG_COST * np.log1p(STRONG / options) + pulls * np.log(share) / 2
+    chances = special.softmax(np.append(scores, 0))  # the last option is no correction
+    return float(typical / max(chances[:-1] @ pulls, 1e-9) - typical)
+
+
+def _finer_structure(space: Space, pool: Pool, trial: Trial, under: float) -> bool:
+    """Whether the nearest sites share their residuals, for which a kernel with `under` events is too wide."""
+    from scipy.spatial import KDTree
+
+    if under < NEIGHBOURS or len(pool.points) <= NEIGHBOURS:
+        return False
+    if space.coordinates is None or pool.count.max() > CROWDED:
+        return True
+    residuals = pool.masses - trial.expected[:, -1]
+    xy = space.coordinates.embed(pool.points)
+    near = KDTree(xy, balanced_tree=False).query(xy, NEIGHBOURS + 1)[1][:, 1:]
+    products = np.einsum("ik,ijk->ij", residuals, residuals[near])
+    return bool(products.sum() > AGREEMENT * np.sqrt(2 * np.square(products).sum()))
+
+
+def _offsets(pool: Pool, log: Array) -> Array:
+    """Constants to add to each label's log density at the sites, so that it predicts that label's total."""
+    offsets = np.zeros(pool.labels)
+    mass = pool.masses.sum(axis=1)
+    for _ in range(SCALINGS):
+        offsets += np.log(pool.totals / (mass @ special.softmax(log + offsets + np.log(pool.totals), axis=1)))
+    return offsets
