@@ -119,6 +119,12 @@ def test_a_tuned_heat_keeps_one_bandwidth_for_all_the_events(fit):
     assert density.pdf(events) == pytest.approx(fixed.pdf(events), rel=0.02)
 
 
+def test_three_at_one_site_make_no_spike():
+    density = ow.estimate(TOWN, np.vstack([crashes(), np.tile([950, 0], (3, 1))]))
+    masses, frame = events_per_piece(density)
+    assert masses[frame.distance(shapely.Point(950, 0)) < 6].sum() < 0.5
+
+
 def test_an_excess_has_the_interval_of_its_count():
     density = ow.estimate(TOWN, np.vstack([crashes(), np.tile([950, 0], (41, 1))]))
     bounds = np.ravel(density.interval([(950, 0)])) / density.pdf([(950, 0)])

@@ -11,16 +11,17 @@ from orbweb.core.measure import Measure
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.excess import Excess
+from orbweb.data.geocoding import WIDEST
 from orbweb.data.groups import group_ranks
 from orbweb.data.islands import pooled
 from orbweb.data.reading import Reading
 from orbweb.data.repeats import Rule, find_suspects
 from orbweb.data.sample import Replicates, Sample
-from orbweb.data.sites import Sites, clipped
+from orbweb.data.sites import MOST_DIMENSIONS, Sites, clipped, measured
 
 BATCHES = 20  # stand in for the units of data too large to keep apart
 MOST_UNITS = 200_000
-MOST_PARTS = 16  # points over which one geocoded event is spread, so that little depends on the draws
+MOST_PARTS = 16  # points over which one event or site is spread, so that little depends on the draws
 CROWDED = 2.0  # geocoded events to a site, from which a tuned kernel is about as narrow as a cell
 ENOUGH_POINTS = 6000  # with so many in all, the draws average out
 PROPOSALS = 24  # places in a cell from which one is chosen by its exposure: enough to find a tenth of it 9 times in 10
@@ -54,11 +55,15 @@ def sample_of(space: Space, reading: Reading, seed: int, measure: Measure | None
     rows = Rows(rows.site, rows.unit, rows.mass * kept[rows.site])
     points = sites.points
     exact: Summary | None = None
-    if rule.lattice is not None or rule.geocoding is not None or rule.drift:
+    room = _room(space, sites, (sites.counts > rule.copies) & (place < 0) & (surplus == 0) & (not rule.independent))
+    if rule.lattice is not None or rule.geocoding is not None or rule.drift or room.any():
         if not (rule.drift or _shows(rule, sites)):
             exact = Replicates(points, np.bincount(rows.site, rows.mass))
-        rows = _divided(rows, (place[rows.site] >= 0) | (rule.drift > 0))
+        rows = _divided(rows, ((place >= 0) | (room > 0) | (rule.drift > 0))[rows.site])
         points = _spread(space, rule, points[rows.site], place[rows.site], measure, rng)
+        if (loose := room[rows.site] > 0).any():
+            moved = measured(space).scatter(points[loose], room[rows.site[loose]], rng)
+            points[loose] = moved if measure is None else np.where(measure.at(moved)[:, None] > 0, moved, points[loose])
         rows = Rows(np.arange(len(points)), rows.unit, rows.mass)
     sizes = np.bincount(rows.unit, rows.mass / rows.mass.sum())
     column = np.random.default_rng(seed).permutation(len(sizes))[rows.unit]
@@ -68,11 +73,23 @@ def sample_of(space: Space, reading: Reading, seed: int, measure: Measure | None
     return sample, reading.notes + notes
 
 
+def _room(space: Space, sites: Sites, chosen: Array) -> Array:
+    """How far to spread each chosen site, whose few repeats must not make a peak narrower than its cell."""
+    from scipy.spatial import KDTree
+
+    room = np.zeros(len(chosen))
+    if chosen.any() and space.dim <= MOST_DIMENSIONS and len(chosen) > 2 * space.dim:
+        xy = measured(space).embed(sites.points)
+        across = KDTree(xy, balanced_tree=False).query(xy[chosen], [2 * int(space.dim) + 1])[0][:, 0]
+        room[chosen] = np.minimum(across, WIDEST * np.median(across)) / 2
+    return room
+
+
 def _shows(rule: Rule, sites: Sites) -> bool:
     """Whether one tuned kernel on the events as given would show the recording, since its cells differ in size."""
     if rule.lattice is not None:
         return not rule.lattice.even
-    return bool(clipped(sites.counts).mean() >= CROWDED * rule.copies)
+    return rule.geocoding is not None and bool(clipped(sites.counts).mean() >= CROWDED * rule.copies)
 
 
 def _spread(space: Space, rule: Rule, points: Array, place: Array, measure: Measure | None, rng: Random) -> Array:
@@ -140,5 +157,5 @@ def _thinned(rows: Rows, kept: Array, rng: Random) -> Rows:
 
 def _divided(rows: Rows, chosen: Array) -> Rows:
     """With each chosen row in several equal parts, if there are few."""
-    parts = np.where(chosen, np.clip(ENOUGH_POINTS // len(chosen), 1, MOST_PARTS), 1)
+    parts = np.where(chosen, np.clip(ENOUGH_POINTS // max(chosen.sum(), 1), 1, MOST_PARTS), 1)
     return Rows(rows.site, rows.unit, rows.mass / parts)[ranges(parts)[0]]
