@@ -129,6 +129,34 @@ class Scene:
             total = total + self.normalised(world.blurred(clumps, self.least * log_uniform(rng, 0.6, 3)))
         return total
 
+    def hump(self) -> Array:
+        """One peak that fills much of the window, as a column of a table does: normal, skewed or heavy-tailed."""
+        rng = self.rng
+        middle = np.square(self.world.points - rng.uniform(-0.2, 0.2) * self.width).sum(axis=1).argmin()
+        square, ahead = self.offsets(middle, self.length(0.06, 0.2), stretched=True)
+        kind = rng.choice(4, p=[0.42, 0.35, 0.11, 0.12])
+        if kind == 1 and self.world.points.shape[1] == 1 and not self.world.periodic:  # it rises from a threshold
+            power = log_uniform(rng, 0.7, 8)
+            rise = np.maximum(1 + ahead / power**0.5, 1e-9)
+            return np.exp(power * (np.log(rise) + 1 - rise)) + 1e-12
+        return self._profile([0, 4, 2, 3][kind], square, ahead) + 1e-12
+
+    def swarms(self) -> Array:
+        """Each generation scatters around the last at a smaller scale, and many clumps hold only an event or two."""
+        rng, world = self.rng, self.world
+        parent = self.normalised(self.hills() * self.inside)
+        total = parent * log_uniform(rng, 0.03, 2)
+        count = log_uniform(rng, 4, 60)
+        scale = self.length(0.015, 0.1)
+        for _ in range(rng.integers(1, 5)):
+            nodes = rng.choice(len(parent), int(count), p=parent * world.mass)
+            sizes = np.exp(rng.uniform(0, 1.2) * rng.normal(size=len(nodes)))
+            parent = self.normalised(world.blurred(np.bincount(nodes, sizes, len(parent)) / world.mass, scale))
+            total = total + parent * log_uniform(rng, 0.3, 2)
+            count *= rng.uniform(1.5, 4)
+            scale = max(scale / rng.uniform(1.5, 4), 0.7 * self.least)
+        return total
+
     def pattern(self, plain: bool) -> Array:
         kinds = [lambda: self.blobs(True), self.blobs, self.hills, self.plateaus, self.ridges, self.clusters]
         shares = [0.85, 0.15, 0, 0, 0, 0] if plain else [0.42, 0.16, 0.1, 0.13, 0.1, 0.09]
@@ -161,7 +189,7 @@ class Case(NamedTuple):
     exposure: Array
 
 
-def case(rng: Random, world: World, plain: bool) -> Case:
+def case(rng: Random, world: World, plain: bool = False) -> Case:
     measure = world.mass / world.mass.sum()
     sizes = [(40, 15_000), (3, 40), (15_000, 1_000_000)][rng.choice(3, p=[0.89, 0.04, 0.07])]
     count = int(log_uniform(rng, *sizes) * world.dim**1.5)
@@ -181,6 +209,24 @@ def case(rng: Random, world: World, plain: bool) -> Case:
     exposure /= measure @ exposure
     truth = truth * exposure / (measure @ (truth * exposure))
     return Case(rng.multinomial(count, truth * measure) / measure, truth, exposure)
+
+
+def everyday_case(rng: Random, world: World) -> Case:
+    """With more of two kinds that users often bring: a small sample of one broad hump, and clumps within clumps."""
+    kind = rng.random()
+    on_line = world.points.shape[1] == 1
+    scene = Scene(rng, world, world.core, 1.0)
+    if kind < (0.27 if on_line else 0.1) and not scene.zoomed:
+        truth = scene.hump()
+        count = int(log_uniform(rng, 15, 1500) * world.dim**2)
+    elif kind > (0.97 if on_line else 0.88):
+        truth = scene.swarms()
+        count = int(log_uniform(rng, 30, 3000) * world.dim)
+    else:
+        return case(rng, world)
+    measure = world.mass / world.mass.sum()
+    truth = truth / (measure @ truth)
+    return Case(rng.multinomial(count, truth * measure) / measure, truth, np.ones(len(truth)))
 
 
 def _exposure(rng: Random, world: World, count: int) -> Array:

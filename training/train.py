@@ -1,13 +1,14 @@
-"""Train the cascade on simulated densities. Usage: python training/train.py OUT.npz [--mixture STEPS] [--rule STEPS]
+"""Train the cascade on simulated densities. Usage: python training/train.py OUT.npz [--steps N N N]
 
-It needs the extra `train`. First the mixture's few numbers are trained, on sums of blobs, and then the rule, on
-everything. OUT is rewritten every few hundred steps.
+It needs the extra `train`. First the mixture's few numbers are trained, on sums of blobs. Then the rule is trained
+on everything, and last it is refined for clean pictures of everyday samples. OUT is rewritten every few hundred steps.
 """
 
 import argparse
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,21 +22,23 @@ from worlds import World
 
 from orbweb.arrays import Random
 from orbweb.methods.cascade import rule
-from orbweb.methods.cascade.ladder import Evidence
+from orbweb.methods.cascade.ladder import RATIO, Evidence
 from orbweb.methods.cascade.mixture import Guess, first_guess
 
 SEED = 0
+STEPS = 200, 800, 3000  # of the three stages
 MIXTURE_STEPS = 22
 SWEEPS = 4
 WIDTHS = 32, 24  # of the hidden layers
 WARMING = 30  # steps
-COOLING = 0.55  # of the steps
+REFINING_COOLS = 0.65  # for this share of its steps
 KEPT_WORLDS = 12  # of each kind, since building one costs more than a step
 KEPT_LESSONS = 40  # of each kind; each is used about twice, since its first guess is costly too
 NODES = {worlds.line: 7000, worlds.web: 7000, worlds.plane: 18_000, worlds.solid: 18_000}  # in a lesson's samples
 
 Weights = dict[str, Tensor]
 Kind = Callable[[Random], World]
+Draw = Callable[[Random, World], densities.Case]
 
 
 class Lesson(NamedTuple):
@@ -47,8 +50,9 @@ class Lesson(NamedTuple):
 
 
 class School:
-    def __init__(self, rng: Random) -> None:
+    def __init__(self, rng: Random, draw: Draw) -> None:
         self.rng = rng
+        self.draw = draw
         self.worlds: dict[Kind, list[World]] = defaultdict(list)
         self.guessed: dict[Kind, list[tuple[Lesson, Guess]]] = defaultdict(list)
 
@@ -56,13 +60,13 @@ class School:
         """Those of one step."""
         return [worlds.plane, [worlds.line, worlds.web, worlds.solid][self.rng.choice(3, p=[0.46, 0.42, 0.12])]]
 
-    def lesson(self, kind: Kind, plain: bool) -> Lesson:
+    def lesson(self, kind: Kind, draw: Draw) -> Lesson:
         kept = self.worlds[kind]
         if len(kept) < KEPT_WORLDS / 3 or self.rng.random() < (0.7 if kind is worlds.plane else 0.15):
             kept[:] = [kind(self.rng), *kept[: KEPT_WORLDS - 1]]
         world = kept[self.rng.integers(len(kept))]
         count = int(np.clip(round(NODES[kind] / len(world.mass)), 1, 24))
-        cases = [densities.case(self.rng, world, plain) for _ in range(count)]
+        cases = [draw(self.rng, world) for _ in range(count)]
         events, truth, exposure = (tensor(np.array(column)) for column in zip(*cases, strict=True))
         return Lesson(world, Evidence(world.ladder, events, exposure), truth)
 
@@ -70,10 +74,13 @@ class School:
         kept = self.guessed[kind]
         if len(kept) >= KEPT_LESSONS and self.rng.random() < 0.5:
             return kept[self.rng.integers(len(kept) // 4, len(kept))]
-        lesson = self.lesson(kind, plain=False)
+        lesson = self.lesson(kind, self.draw)
         with torch.no_grad():
             kept[:] = [(lesson, first_guess(lesson.world.ladder, lesson.evidence, weights)), *kept[: KEPT_LESSONS - 1]]
         return kept[0]
+
+
+Loss = Callable[[School, Kind, Weights], Tensor]
 
 
 def fresh(rng: Random) -> Weights:
@@ -107,6 +114,23 @@ def error(lesson: Lesson, rate: Tensor) -> Tensor:
     return 0.5 * torch.log(squared) + 0.42 * torch.log(divergence) + 0.08 * torch.log(ripple)
 
 
+def picture_error(lesson: Lesson, rate: Tensor) -> Tensor:
+    """Squared errors reward a small bump wherever a peak is merely possible. Absolute errors in the slope do not."""
+    ladder, truth = lesson.world.ladder, lesson.truth
+    estimate = rate * lesson.evidence.exposure[0]
+    estimate = estimate / ladder.integral(estimate)
+    misses = ladder.levels(estimate - truth)
+    variation = 0.02 / lesson.evidence.total**0.5
+    for steps, rung in list(enumerate(ladder.rungs[::-1]))[::2]:
+        miss = misses[rung.level]
+        variation = variation + ladder.integral(abs(miss - rung.smooth(miss)) * rung.active, rung.level) / RATIO**steps
+    loss = 0.88 * error(lesson, rate) + 0.25 * torch.log(variation)
+    if lesson.world.points.shape[1] == 1:  # on a line, a false mode is a stretch that runs against the truth
+        against = (-estimate.diff() * truth.diff().sign()).clip(min=0).sum(axis=-1, keepdims=True)
+        loss = loss + 0.15 * torch.log1p(against / (0.02 * truth.amax(axis=-1, keepdims=True)))
+    return loss
+
+
 def interval_score(lesson: Lesson, outcome: rule.Outcome) -> Tensor:
     """The quantile loss of both bounds, over their width: mostly where events fall, but at peaks and in voids too."""
     ladder, truth, exposure = lesson.world.ladder, lesson.truth, lesson.evidence.exposure[0]
@@ -126,24 +150,33 @@ def orthogonal(matrices: Tensor) -> Tensor:
     return left @ right
 
 
-def descend(
-    weights: Weights, prefix: str, loss: Callable[[Kind], Tensor], school: School, steps: int, rate: float, out: Path
-) -> None:
-    """Muon on the rule's matrices and Adam on the rest, at a rate that warms up, holds, and falls to nothing."""
+class Pace(NamedTuple):
+    """A rate that warms up, holds, and falls to nothing over the last share `cooling` of the steps."""
+
+    steps: int
+    rate: float
+    cooling: float
+
+    def at(self, step: int) -> float:
+        return self.rate * min((step + 1) / WARMING, 1, (1 - step / self.steps) / self.cooling)
+
+
+def descend(weights: Weights, prefix: str, loss: Loss, school: School, paces: Pace, out: Path) -> None:
+    """Muon on the rule's matrices and Adam on the rest, for the weights whose names have that prefix."""
     own = {name: values for name, values in weights.items() if name.startswith(prefix)}
     speeds = {name: torch.zeros_like(own[name]) for name in own if own[name].ndim == 3 and "bias" not in name}
     adam = torch.optim.Adam([own[name] for name in own if name not in speeds], betas=(0.9, 0.98))
     record = defaultdict(list)
-    for step in range(steps):
+    for step in range(paces.steps):
         total = [torch.zeros_like(values) for values in own.values()]
         for kind in school.kinds():
-            value = loss(kind)
+            value = loss(school, kind, weights)
             slopes = torch.autograd.grad(value, list(own.values()))
             size = float(torch.sqrt(sum((slope**2).sum() for slope in slopes)))
             record[kind.__name__].append(float(value.detach()))
             if np.isfinite(size):  # one odd sample must not outweigh the rest
                 total = [a + b / max(size, 2.0) for a, b in zip(total, slopes, strict=True)]
-        pace = rate * min((step + 1) / WARMING, 1, (1 - step / steps) / COOLING)
+        pace = paces.at(step)
         with torch.no_grad():
             for (name, values), slope in zip(own.items(), total, strict=True):
                 values.grad = slope
@@ -152,38 +185,48 @@ def descend(
                     values -= pace * (orthogonal(slope + 0.93 * speeds[name]) + 0.01 * values)
         adam.param_groups[0]["lr"] = pace * (0.4 if speeds else 1)
         adam.step()
-        if (step + 1) % 200 == 0 or step + 1 == steps:
+        if (step + 1) % 200 == 0 or step + 1 == paces.steps:
             means = "  ".join(f"{name} {np.mean(values):.3f}" for name, values in sorted(record.items()))
             print(f"{prefix} {step + 1}  {time.process_time():.0f} s  {means}", flush=True)
             record.clear()
             np.savez(out, **{name: values.detach().numpy() for name, values in weights.items()})
 
 
-def train(out: Path, mixture_steps: int, rule_steps: int) -> None:
+def mixture_loss(school: School, kind: Kind, weights: Weights) -> Tensor:
+    lesson = school.lesson(kind, partial(densities.case, plain=True))
+    return error(lesson, first_guess(lesson.world.ladder, lesson.evidence, weights).rate).mean()
+
+
+def rule_loss(judge: Callable[[Lesson, Tensor], Tensor], school: School, kind: Kind, weights: Weights) -> Tensor:
+    """Less the first guess's, which changes no slope but makes the record readable."""
+    lesson, guess = school.with_guess(kind, weights)
+    outcome = rule.corrected(lesson.world.ladder, lesson.evidence, guess, weights)
+    doubt = 0.1 * interval_score(lesson, outcome)
+    return (judge(lesson, outcome.log_rate.exp()) - judge(lesson, guess.rate) + doubt - doubt.detach()).mean()
+
+
+def prepare() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    school = School(np.random.default_rng(SEED))
+
+
+def refine(weights: Weights, steps: int, out: Path) -> None:
+    school = School(np.random.default_rng(SEED + 1), densities.everyday_case)
+    descend(weights, "rule", partial(rule_loss, picture_error), school, Pace(steps, 0.007, REFINING_COOLS), out)
+
+
+def train(out: Path, mixture_steps: int, rule_steps: int, refining_steps: int) -> None:
+    school = School(np.random.default_rng(SEED), densities.case)
     weights = fresh(school.rng)
-
-    def mixture_loss(kind: Kind) -> Tensor:
-        lesson = school.lesson(kind, plain=True)
-        return error(lesson, first_guess(lesson.world.ladder, lesson.evidence, weights).rate).mean()
-
-    def rule_loss(kind: Kind) -> Tensor:
-        """Less the first guess's, which changes no slope but makes the record readable."""
-        lesson, guess = school.with_guess(kind, weights)
-        outcome = rule.corrected(lesson.world.ladder, lesson.evidence, guess, weights)
-        doubt = 0.1 * interval_score(lesson, outcome)
-        return (error(lesson, outcome.log_rate.exp()) - error(lesson, guess.rate) + doubt - doubt.detach()).mean()
-
-    descend(weights, "mixture", mixture_loss, school, mixture_steps, 0.03, out)
-    descend(weights, "rule", rule_loss, school, rule_steps, 0.008, out)
+    descend(weights, "mixture", mixture_loss, school, Pace(mixture_steps, 0.03, 0.55), out)
+    descend(weights, "rule", partial(rule_loss, error), school, Pace(rule_steps, 0.008, 1e-9), out)
+    refine(weights, refining_steps, out)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--mixture", type=int, default=200, help="steps for the first guess")
-    parser.add_argument("--rule", type=int, default=5800, help="steps for the rule")
+    parser.add_argument("--steps", type=int, nargs=3, default=STEPS, metavar=("MIXTURE", "RULE", "REFINING"))
     options = parser.parse_args()
-    train(options.out, options.mixture, options.rule)
+    prepare()
+    train(options.out, *options.steps)

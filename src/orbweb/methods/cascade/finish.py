@@ -10,6 +10,7 @@ from orbweb.methods.cascade.rule import root_count
 BEYOND_CHANCE = 5.0  # deviations, which noise reaches under one kernel in a million
 MOST_PASSES = 8  # each takes out at least half of a misfit
 NOTICEABLE = 0.08  # the root mean square change of the log rate at which a kernel begins to blur it
+FEW = 2.0  # events under a kernel, which show no detail
 
 
 def reconciled(ladder: Ladder, evidence: Evidence, log_rate: Array) -> Array:
@@ -41,15 +42,16 @@ def polished(ladder: Ladder, log_rate: Array) -> Array:
     )
 
 
-def blurs(ladder: Ladder, log_rate: Array) -> list[Array]:
-    """For each rung and node, from 0 to 1: whether its kernel, or a finer one, would blur the rate nearby."""
+def blurs(ladder: Ladder, evidence: Evidence, log_rate: Array) -> list[Array]:
+    """For each rung and node, from 0 to 1: whether its kernel, or a finer one, would blur detail that events show."""
     logs = ladder.levels(log_rate)
     found = []
     level = 0
     blurred = np.zeros_like(log_rate)
-    for rung in ladder.rungs[::-1]:
+    for rung, seen in zip(ladder.rungs[::-1], evidence.seen[::-1], strict=True):
         change = rung.smooth(np.minimum((logs[rung.level] - rung.smooth(logs[rung.level])) ** 2, 1))
-        own = change**2 / (change**2 + NOTICEABLE**4)
+        squares = np.square(seen * rung.reach)
+        own = change**2 / (change**2 + NOTICEABLE**4) * squares / (squares + FEW**2)
         blurred = np.maximum(ladder.move(blurred, level, rung.level), own).clip(max=1) * rung.active
         level = rung.level
         found.append(blurred)

@@ -103,7 +103,7 @@ def untested(
 
     log = log_rate.astype(float)
     log -= np.log(grid.weights @ (np.exp(log) * exposure))
-    below, above, scale = _readings(ladder, scales, log_rate, doubts)
+    below, above, scale = _readings(ladder, evidence, scales, log_rate, doubts)
     shares = grid.weights * np.maximum(masses, 0)
     typical = scales[np.argmin(np.abs(np.log(scales) - shares @ np.log(scale) / shares.sum()))]
     gain = grid.weights @ (masses * (log + np.log(exposed))) / np.average(dispersion(typical) + 0 * shares, 0, shares)
@@ -111,14 +111,15 @@ def untested(
     return Rate(log, below, above, scale, structure, finish.strained(ladder, evidence, guess))
 
 
-def _readings(ladder: Ladder, scales: Array, log_rate: Array, doubts: Array) -> Array:
+def _readings(ladder: Ladder, evidence: Evidence, scales: Array, log_rate: Array, doubts: Array) -> Array:
     """Both margins and the scale. The rule's margins jump around single events, so they are smoothed at that scale."""
     margins = ladder.levels(np.sqrt(np.sqrt(np.maximum(doubts, LEAST_DOUBT))))
     options = [
         np.vstack([rung.smooth(margins[rung.level]), np.full_like(rung.active, index)])
         for index, rung in enumerate(ladder.rungs)
     ]
-    below, above, index = finish.at_own_scale(ladder, finish.blurs(ladder, log_rate), options).astype(float)
+    blurred = finish.blurs(ladder, evidence, log_rate)
+    below, above, index = finish.at_own_scale(ladder, blurred, options).astype(float)
     return np.array([below**2, above**2, np.exp(np.interp(index, np.arange(len(scales)), np.log(scales)))])
 
 
