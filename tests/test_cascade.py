@@ -1,5 +1,6 @@
 """The cascade: its ladder against closed forms, and its rates against known ones."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -116,7 +117,7 @@ def test_peaks_of_very_different_widths_keep_their_heights():
     density = ow.estimate(SQUARE, events)
     assert density.pdf(centres) == pytest.approx(1 / (6 * np.pi * widths**2), rel=0.25)
     assert density.local_bandwidth(centres) / widths == pytest.approx(0.5, abs=0.4)
-    low, high = (float(word) for word in density.fit.notes[0].split()[-4:-1:2])
+    low, high = map(float, re.search(r"from (\S+) × \S+ to (\S+)", repr(density)).groups())
     assert low < widths[-1] and 0.2 * widths[0] < high < 2 * widths[0]
 
 
@@ -142,6 +143,18 @@ def test_intervals_have_width_where_no_event_is_near():
     assert low[0] < 1e-4 and 3 / 300 / (2 * np.pi) * 0.99 < high[0] < 30 / 300
     low, high = ow.estimate(ow.Euclidean(1), events).interval([50.0])
     assert low[0] == 0 and high[0] > 0
+
+
+def test_close_pairs_bring_in_narrow_kernels():
+    rng = np.random.default_rng(0)
+    parents = rng.uniform(0.05, 0.95, (500, 2))
+    events = rng.permutation(parents.repeat(2, axis=0) + rng.normal(0, 5e-4, (1000, 2)))
+    density = ow.estimate(SQUARE, events[:800])
+    # Four in five held-out events have a partner, under which the density is about 200.
+    assert density.logpdf(events[800:]).mean() > 2.5
+    low, high = density.interval(events[:50])
+    assert (low < density.pdf(events[:50])).all() and (density.pdf(events[:50]) < high).all()
+    assert set(ow.estimate(SQUARE, parents).shares) == {"cascade", "uniform"}
 
 
 def test_many_dimensions_get_a_mixture_of_kernels():

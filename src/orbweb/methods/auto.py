@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orbweb.arrays import quantiles
-from orbweb.core.fields import Gridded
+from orbweb.arrays import Array, quantiles
+from orbweb.core.fields import Gridded, Mixture
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import plural, positive
@@ -14,6 +14,7 @@ from orbweb.methods.blend import Background, Blend
 from orbweb.methods.cascade.recipe import Cascade
 from orbweb.methods.gridded import following_grid
 from orbweb.methods.members import TRUSTED, Member, background_name, kernel_members, weighed
+from orbweb.methods.pairing import paired
 from orbweb.progress import report
 
 USUAL_EVENTS = 10_000
@@ -34,7 +35,8 @@ class Auto(Method):
     """The default, which needs no tuning. It is sharp where many events agree, and smooth or flat elsewhere.
 
     It is positive everywhere, and its intervals allow for the bias of smoothing. `Density.local_bandwidth` reads the
-    scale at each place. In more dimensions than a grid can serve it mixes kernels, with the weights `Density.shares`.
+    scale at each place. Where events come in close pairs, or no grid can serve, it mixes in plain kernels, with the
+    weights `Density.shares`.
 
     Args:
         finest: The smallest scale that it may use.
@@ -76,7 +78,9 @@ def _cascade(sample: Sample) -> Cascade | None:
 
 
 def _suffices(sample: Sample, cascade: Cascade) -> bool:
-    return cascade.finest <= UNBOUND * max(sample.finest, sample.sharpest) or cascade.rate.strained <= MOST_STRAINED
+    """Unless the events want finer kernels than its grid holds, in their peaks or around each one of them."""
+    stopped = cascade.finest > UNBOUND * max(sample.finest, sample.sharpest)
+    return not (stopped and cascade.rate.strained > MOST_STRAINED or paired(sample, cascade.field))
 
 
 def _members(sample: Sample, cascade: Cascade | None) -> list[Member]:
@@ -92,33 +96,50 @@ def _alone(sample: Sample, cascade: Cascade, notes: list[str]) -> Fit:
     share = float(np.clip(rate.structure * (1 - STRAYS / (sample.effective + 1)), FLOOR, 1 - FLOOR))
     recipe = Blend([1 - share, share], [Background(), cascade])
     logs = np.log(rate.scale) * rate.structure + np.log(sample.space.scales()[1]) * (1 - rate.structure)
-    events = np.maximum(sample.whole.on(cascade.grid)[:, 0], 0) * cascade.grid.weights
-    if share < 0.5 and np.isfinite(sample.space.volume):
+    typical, told = _scales(sample, logs, _events(cascade))
+    if rate.structure < 0.5 and np.isfinite(sample.space.volume):
         told = "chance could explain how the events lie, so the estimate is almost even"
-    else:
-        low, high = (f"{float(f'{scale:.2g}'):g}" for scale in np.exp(quantiles(logs, events, RANGE)))
-        told = f"where the events lie, the scales run from {low} to {high} {plural(sample.space.unit)}"
-    return Fit(
-        recipe,
-        recipe.final(sample),
-        float(np.exp(np.average(logs, weights=events))),
-        [told, *notes],
-        Gridded(cascade.grid, logs[:, None], signed=True),
-        _by_weight({"cascade": share, background_name(sample): 1 - share}),
-    )
+    local = Gridded(cascade.grid, logs[:, None], signed=True)
+    shares = _by_weight({"cascade": share, background_name(sample): 1 - share})
+    return Fit(recipe, recipe.final(sample), typical, [told, *notes], local, shares)
 
 
 def _mixed(sample: Sample, members: list[Member], notes: list[str]) -> Fit:
     chosen = weighed(sample, members)
-    blend = Blend([weight for weight, _ in chosen], [member.recipe for _, member in chosen])
+    report("fitting the chosen members")
+    terms = [(weight, member.recipe.final(sample)) for weight, member in chosen]
     shares: dict[str, float] = {}
-    for weight, member in chosen:
+    used = [np.array([[np.log(chosen[0][1].scale)], [FLOOR]])]  # rows of log scales, and of the mass at each
+    for (weight, member), (_, field) in zip(chosen, terms, strict=True):
         shares[member.name] = shares.get(member.name, 0) + weight
+        if isinstance(member.recipe, Cascade):
+            used.append(np.array([np.log(member.recipe.rate.scale), weight * _events(member.recipe)]))
+        elif not isinstance(member.recipe, Background):
+            used.append(np.array([(np.log(part.scale), weight * own) for own, part in field.parts()]).T)
+    typical, told = _scales(sample, *np.hstack(used))
     shares = _by_weight(shares)
-    told = "mixes " + ", ".join(f"{weight:.0%} {name}" for name, weight in shares.items() if weight >= SHOWN)
-    kernels = chosen[1:] or chosen
-    typical = np.average(np.log([member.scale for _, member in kernels]), weights=[weight for weight, _ in kernels])
-    return Fit(blend, blend.final(sample), float(np.exp(typical)), [told, *notes], shares=shares)
+    mixes = "mixes " + ", ".join(f"{weight:.0%} {name}" for name, weight in shares.items() if weight >= SHOWN)
+    blend = Blend([weight for weight, _ in chosen], [member.recipe for _, member in chosen])
+    return Fit(blend, Mixture(terms), typical, [told, mixes, *notes], shares=shares)
+
+
+def _events(cascade: Cascade) -> Array:
+    """The share of them at each node."""
+    masses = np.maximum(cascade.sample.whole.on(cascade.grid)[:, 0], 0) * cascade.grid.weights
+    return masses / masses.sum()
+
+
+def _scales(sample: Sample, logs: Array, masses: Array) -> tuple[float, str]:
+    """The typical scale and a note on their range, from the mass at each log scale."""
+    ends = np.exp(quantiles(logs, masses, RANGE))
+    low, high = (" × ".join(map(_rounded, np.atleast_1d(sample.space.window.lengths(end)))) for end in ends)
+    extent = f"the scale is about {low}" if low == high else f"the scales run from {low} to {high}"
+    typical = float(np.exp(np.average(logs, weights=masses)))
+    return typical, f"where the events lie, {extent} {plural(sample.space.unit)}"
+
+
+def _rounded(length: float) -> str:
+    return f"{float(f'{length:.2g}'):,.12g}"
 
 
 def _by_weight(shares: dict[str, float]) -> dict[str, float]:

@@ -8,7 +8,6 @@ from orbweb.core.terms import Reference
 from orbweb.data.sample import Replicates, Sample
 from orbweb.methods.base import Recipe
 from orbweb.methods.cascade.recipe import Cascade
-from orbweb.progress import report
 
 
 class Background(Recipe):
@@ -17,7 +16,7 @@ class Background(Recipe):
 
 
 class Blend(Recipe):
-    replicates = 40  # each costs a fit of every member
+    replicates = 24  # each costs a fit of every member
 
     def __init__(self, weights: list[float], recipes: list[Recipe]) -> None:
         self.terms = list(zip(weights, recipes, strict=True))
@@ -26,7 +25,6 @@ class Blend(Recipe):
         return Mixture([(weight, recipe.fit(sample, data)) for weight, recipe in self.terms])
 
     def final(self, sample: Sample) -> Field:
-        report("fitting the chosen members")
         return Mixture([(weight, recipe.final(sample)) for weight, recipe in self.terms])
 
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:

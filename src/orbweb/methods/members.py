@@ -1,4 +1,4 @@
-"""Estimators that the default weighs by held-out likelihood, where the cascade has no grid or too coarse a one."""
+"""Estimators that the default weighs by held-out likelihood, where the cascade alone would not do."""
 
 from dataclasses import dataclass
 from itertools import compress
@@ -64,8 +64,10 @@ def weighed(sample: Sample, members: list[Member]) -> list[tuple[float, Member]]
 
 def _weights(sample: Sample, members: list[Member]) -> Array:
     table = np.column_stack([member.held_out for member in members])
+    known = ~np.isnan(table).any(axis=1)
+    table = table[known]
     prior = np.array([member.prior for member in members]) / sample.effective
-    return stack(table / table.max(axis=1, keepdims=True), sample.held[2], prior)
+    return stack(table / table.max(axis=1, keepdims=True), sample.held[2][known], prior)
 
 
 def _heat(sample: Sample, scale: float) -> Member:

@@ -1,4 +1,4 @@
-"""Bandwidths that follow a pilot density. It needs no grid, so the default uses it where none fits."""
+"""Bandwidths that follow a pilot density. It needs no grid, so the default uses it where none serves."""
 
 import numpy as np
 
@@ -6,9 +6,11 @@ from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.data.sample import Replicates, Sample
 from orbweb.filters import heat
 from orbweb.methods.base import Recipe
+from orbweb.methods.kernel import Kernel
 from orbweb.progress import report
 
-OCTAVES = np.arange(-2, 4)
+OCTAVES = np.arange(-2, 4)  # around the typical bandwidth
+FAINTEST = 1e-12  # of the pilot's peak, which keeps its logarithm finite
 
 
 class PilotLed(Recipe):
@@ -18,19 +20,22 @@ class PilotLed(Recipe):
     """
 
     def __init__(self, pilot: float, scale: float) -> None:
-        self.pilot, self.scale = pilot, scale
+        self.pilot = pilot
+        self.scale = scale
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
         report("fitting bandwidths that follow a pilot")
-        space, (finest, coarsest) = sample.space, (sample.finest, sample.space.scales()[1])
-        pilot = space.smooth(data, heat(self.pilot), rough=True).at(data.points)
-        log = np.log2(np.maximum(pilot, 1e-12 * pilot.max()))
-        octave = np.clip(((log * data.weights).sum(axis=0) - log) / max(space.dim, 2), OCTAVES[0], OCTAVES[-1])
+        space = sample.space
+        # A fold must not see what it holds out. Replicates of the whole sample can share one pilot.
+        guide = data if data.share < 1 else sample.whole
+        pilot = space.smooth(guide, heat(self.pilot), rough=True).at(data.points)
+        log = np.log2(np.maximum(pilot, FAINTEST * pilot.max()))
+        octave = np.clip(((log * guide.weights).sum(axis=0) - log) / max(space.dim, 2), OCTAVES[0], OCTAVES[-1])
         terms = []
         for level in OCTAVES:
             weights = data.weights * np.maximum(1 - np.abs(octave - level), 0)
             if mass := weights.sum() / weights.shape[1]:
                 part = Summary(data.points, weights / mass)[weights.any(axis=1)]
-                g = heat(max(min(self.scale * 2.0**level, coarsest), finest))
-                terms.append((mass, space.smooth(part, g, rough=True)))
+                scale = max(min(self.scale * 2.0**level, space.scales()[1]), sample.finest)
+                terms.append((mass, Kernel(heat(scale), rough=True).smooth(space, part, sample.measure)))
         return Mixture(terms)

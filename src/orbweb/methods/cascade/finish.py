@@ -9,7 +9,7 @@ from orbweb.methods.cascade.rule import root_count
 
 BEYOND_CHANCE = 5.0  # deviations, which noise reaches under one kernel in a million
 MOST_PASSES = 8  # each takes out at least half of a misfit
-NOTICEABLE = 0.08  # the root mean square change of the log rate at which a kernel begins to blur it
+NOTICEABLE = 0.15  # the root mean square change of the log rate at which a kernel begins to blur it
 FEW = 2.0  # events under a kernel, which show no detail
 
 

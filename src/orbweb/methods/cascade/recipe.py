@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from orbweb.arrays import Array
-from orbweb.core.fields import Field, Gridded, Mixture
+from orbweb.core.fields import Field, Gridded
 from orbweb.core.grid import Grid
 from orbweb.data.sample import Replicates, Sample
 from orbweb.methods.base import student
@@ -14,6 +14,8 @@ from orbweb.methods.cascade.rate import Rate, bounds, untested
 from orbweb.methods.gridded import GridRecipe
 
 UNSTRAINED = 0.005  # of the events; with fewer under the finest kernel, clipping moves the mass by under 1e-4
+FOLDS = 5  # at most, since each costs a whole fit
+ENOUGH_HELD = 1000  # units, which settle a member's weight within a few per cent
 
 
 class Cascade(GridRecipe):
@@ -23,30 +25,44 @@ class Cascade(GridRecipe):
         self.sample = sample
         self.grid = grid
         self.finest = finest
-        self.exposure = sample.measure.on(grid)
         self.dispersion = dispersion_of(grid, sample.points, sample.table, sample.effective)
 
     @cached_property
     def rate(self) -> Rate:
         return self._rate(self.sample.whole.on(self.grid)[:, 0])
 
+    @cached_property
+    def field(self) -> Gridded:
+        return Gridded(self.grid, np.exp(self.rate.log)[:, None])
+
     def _rate(self, masses: Array) -> Rate:
-        events = masses * self.sample.effective
-        return untested(self.grid, events, self.exposure, self.dispersion, self.finest, self.sample.space.scales()[1])
+        sample = self.sample
+        exposure = self.exposure_of(sample)[:, 0]
+        coarsest = sample.space.scales()[1]
+        return untested(self.grid, masses * sample.effective, exposure, self.dispersion, self.finest, coarsest)
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         return np.exp([self._rate(share * column).log for column in masses.T]).T
 
     def densities(self, sample: Sample, data: Replicates) -> Array:
-        return self.values(sample, data.on(self.grid), data.share)
+        return self.field.values if data is self.sample.whole else super().densities(sample, data)
+
+    def held_out(self, sample: Sample) -> Array:
+        """Only for as many folds as it takes to weigh it, and NaN for the others."""
+        points, fold, weights = sample.held
+        fold = fold % FOLDS
+        count = int(min(np.ceil(ENOUGH_HELD * FOLDS / sample.effective), fold.max() + 1))
+        training = Replicates(points, weights[:, None] * (fold[:, None] != np.arange(count)), 1 - 1 / FOLDS)
+        held = fold < count
+        densities = np.full(len(points), np.nan)
+        densities[held] = self.fit(sample, training).at(points[held], fold[held])
+        return densities
 
     def final(self, sample: Sample) -> Field:
-        """Cubic interpolation dips below zero beside a peak as narrow as the nodes, and clipping that adds mass."""
-        field: Field = Gridded(self.grid, np.exp(self.rate.log)[:, None])
-        if not self.grid.linear and (self.rate.strained > UNSTRAINED or self.grid.copies > 1):
-            points, weights = sample.space.quadrature(field)
-            field = Mixture([(1 / float(weights @ (field(points) * sample.measure.at(points))), field)])
-        return self._with_outliers(sample, sample.whole, field)
+        """It skips the costly second look at the mass where the cubic interpolant is nowhere clipped."""
+        if self.rate.strained > UNSTRAINED or self.grid.copies > 1:
+            return super().final(self.sample)
+        return self.fit(self.sample, self.sample.whole)
 
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
         margins = Gridded(self.grid, np.column_stack([self.rate.below, self.rate.above])).at(points)

@@ -1,7 +1,7 @@
 """The ladder of heat kernels on a grid, each on the coarsest level of the pyramid that holds it."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def scales_between(finest: float, coarsest: float) -> Array:
 def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion, tolerance: float) -> Ladder:
     """With one rung for each scale, down to the last that some node resolves. `events` say where it matters most."""
     pyramid = grid.pyramid
-    move = partial(_moved, pyramid)
+    move = _mover(pyramid)
     scales = scales[: max(np.count_nonzero(scales >= RESOLVED * grid.sizes.min()), 2)]
     levels = [pyramid.level_for(ROOM * scale) for scale in scales]
     grids = [pyramid.grids[level] for level in levels]
@@ -58,12 +58,25 @@ def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion, 
 
 def _by_rows(apply: Operator, values: Array) -> Array:
     """A grid's operators take nodes along the first axis, in double precision."""
-    columns = np.atleast_2d(values).T.astype(float)
-    return np.ascontiguousarray(apply(columns).T, np.float32).reshape(*values.shape[:-1], -1)
+    if values.ndim == 1:
+        return apply(values.astype(float)[:, None])[:, 0].astype(np.float32)
+    return np.ascontiguousarray(apply(values.T.astype(float)).T, np.float32)
 
 
-def _moved(pyramid: Pyramid, values: Array, start: int, end: int) -> Array:
-    return values if start == end else _by_rows(partial(pyramid.move, start=start, end=end), values)
+def _mover(pyramid: Pyramid) -> Callable[[Array, int, int], Array]:
+    """Averages are rescaled to keep constants, which the adjoint of cubic interpolation fails to do at a pole."""
+
+    @cache
+    def of_one(start: int, end: int) -> Array:
+        return pyramid.move(np.ones((len(pyramid.grids[start].weights), 1)), start, end)[:, 0].astype(np.float32)
+
+    def move(values: Array, start: int, end: int) -> Array:
+        if start == end:
+            return values
+        moved = _by_rows(partial(pyramid.move, start=start, end=end), values)
+        return moved / of_one(start, end) if start < end else moved
+
+    return move
 
 
 def _log_volumes(grid: Grid, smooth: Operator, active: Array) -> Array:
