@@ -78,4 +78,4 @@ def box_masses(sheet: Sheet, field: Field, low: Array, high: Array, count: Count
         found = kernel_masses(sheet, field, low, high)
         return dusted(sheet, field, count) if found is None else found
     orders = order_for(widths(sheet, low, high) / field.scale)
-    return gauss(sheet, field, low, high, np.minimum(orders, max(int(np.sqrt(EVALUATIONS / 4 / len(low))), 2)))
+    return gauss(sheet, field, low, high, np.minimum(orders, max(int(np.sqrt(EVALUATIONS / 4 / max(len(low), 1))), 2)))

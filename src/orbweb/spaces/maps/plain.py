@@ -17,7 +17,7 @@ from orbweb.spaces.maps.sheet import Sheet
 if TYPE_CHECKING:
     from shapely import Geometry
 
-NUDGE = 1e-4  # of the diameter
+NUDGE = 1e-5  # of the diameter
 STEPS = 200  # along the diagonal: a side that is straight in one CRS bends in another
 ASTRAY = 1e-3  # of the diameter: a place that comes back further off than this was not on the map
 
@@ -109,6 +109,11 @@ class GroundSheet(Sheet):
 
     def embedded(self, points: Array) -> Array:
         return points
+
+    def metric(self, xy: Array) -> tuple[Array, Array]:
+        if self.ground.local is None and self._other is None:
+            return np.ones(xy.shape), np.ones(len(xy))
+        return super().metric(xy)
 
     def holds(self, xy: Array) -> Array:
         if self.world:

@@ -75,8 +75,16 @@ class Raster(Cells):
         self.bounds = bounds
         self.shape = shape
         self.step = np.subtract(bounds[2:], bounds[:2]) / shape[::-1]
-        self.x = np.linspace(bounds[0], bounds[2], shape[1] + 1)
-        self.y = np.linspace(bounds[3], bounds[1], shape[0] + 1)
+
+    @cached_property
+    def x(self) -> Array:
+        """The edges of the columns."""
+        return np.linspace(self.bounds[0], self.bounds[2], self.shape[1] + 1)
+
+    @cached_property
+    def y(self) -> Array:
+        """The edges of the rows, from the north down."""
+        return np.linspace(self.bounds[3], self.bounds[1], self.shape[0] + 1)
 
     @classmethod
     def covering(cls, sheet: Sheet, bounds: Bounds, resolution: float) -> Self:
@@ -108,10 +116,15 @@ class Raster(Cells):
 
     # Places
 
+    def lines(self, counts: Array) -> Array:
+        """The places that lie whole numbers of pixels east and north of the south-west corner."""
+        return np.where(counts == self.shape[::-1], self.bounds[2:], self.bounds[:2] + counts * self.step)
+
     def corners(self, pixels: Array | None = None) -> tuple[Array, Array]:
         """The south-west and the north-east corner of some pixels, or of all."""
         row, column = np.divmod(np.arange(np.prod(self.shape)) if pixels is None else pixels, self.shape[1])
-        return np.column_stack([self.x[column], self.y[row + 1]]), np.column_stack([self.x[column + 1], self.y[row]])
+        counts = np.column_stack([column, self.shape[0] - 1 - row])
+        return self.lines(counts), self.lines(counts + 1)
 
     def middles(self) -> Array:
         return _lattice((self.x[1:] + self.x[:-1]) / 2, (self.y[1:] + self.y[:-1]) / 2)

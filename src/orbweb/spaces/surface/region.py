@@ -13,6 +13,7 @@ from orbweb.core.records import Entries, Record
 from orbweb.errors import OutOfReach, plural, reject
 from orbweb.spaces.ground import Ground, coordinates, diagonal, shapes_and_table
 from orbweb.spaces.maps.extents import Extent, clustered
+from orbweb.spaces.maps.mosaic import usual_width
 from orbweb.spaces.maps.plain import GroundSheet
 from orbweb.spaces.maps.sheet import Sheet
 from orbweb.spaces.records import ground_record, restored_ground, restored_table
@@ -21,6 +22,7 @@ from orbweb.spaces.surface.coordinates import SurfaceCoordinates
 from orbweb.spaces.surface.levels import MOST_VERTICES
 from orbweb.spaces.surface.meshing import Meshes
 from orbweb.spaces.surface.outline import distortion, mapped, polygons, surveyed
+from orbweb.spaces.surface.squares import Squares, separate
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame, GeoSeries
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 NOTED = 0.05  # the distortion of lengths past which the summary mentions it
 FAR = 1e-3  # of the diagonal: how far outside an event may lie by default, as borders are simplified
 KEY_DIGITS = 10  # of the diagonal, to which two places must agree to be the same
+MOST_SQUARES = 25_000  # of a table by default, before the border cuts them: a file of a few megabytes
 USUAL_LEVELS = 3, 7  # of a table by default: from about 5,000 to 80,000 triangles
 
 
@@ -187,6 +190,14 @@ class Region(Surface):
         parts = shapely.get_parts(sheet.land)
         corners = shapely.bounds(parts)
         return clustered(sheet, corners[:, :2], corners[:, 2:], shapely.area(parts) / shapely.area(parts).sum())
+
+    @cached_property
+    def _separate(self) -> Array:
+        return separate(self.shapes)
+
+    def cells(self, field: Field, resolution: float | None) -> Squares:
+        usual = usual_width(self.volume, field.scale, most=MOST_SQUARES)
+        return Squares(self.sheet(), self._separate, self.table, resolution or usual)
 
     def _usual_level(self, field: Field) -> int:
         return int(np.clip(self.grids.level_for(field.scale / 2), *USUAL_LEVELS))
