@@ -3,7 +3,7 @@
 import numpy as np
 
 from orbweb.answers.result import Result
-from orbweb.errors import OutOfReach, plural, positive, rounded_up
+from orbweb.errors import OutOfReach, numbers, plural, positive, rounded_up
 from orbweb.spaces.maps.extents import Extent, extents_of, spanning
 from orbweb.spaces.maps.mosaic import round_length
 from orbweb.spaces.maps.raster import Raster, pixel_sides, true_sides
@@ -55,6 +55,8 @@ def raster(
         places = cover(result.domain, sheet, result.field)
         bounds = spanning(sheet, places)
         most = ALONG_APART if len(places) > 1 else most
+    else:
+        bounds = _checked(sheet, bounds)
     sides = true_sides(sheet, bounds)
     if along is not None:
         columns, rows = np.maximum(np.rint(along * sides / sides.max()), 1).astype(int)
@@ -64,6 +66,16 @@ def raster(
         resolution = max(round_length(min(result.field.scale / PER_SCALE, sides.max() / ALONG[0]) / 2), finest)
     _limit(sheet, bounds, resolution, result.space.unit)
     return Raster.covering(sheet, bounds, resolution)
+
+
+def _checked(sheet: Sheet, bounds: Bounds) -> Bounds:
+    """Within the map. As in GeoJSON, an east that is less than the west lies across the date line."""
+    corners = numbers(bounds, "bounds", 4).reshape(-1, 2).clip(sheet.limits[:2], sheet.limits[2:])
+    if len(corners) == 2 and sheet.turn and corners[1, 0] < corners[0, 0]:
+        corners[1, 0] += sheet.turn
+    if len(corners) != 2 or (corners[0] >= corners[1]).any():
+        raise ValueError(f"bounds must be (west, south, east, north) on the map, got {bounds!r}")
+    return tuple(corners.ravel().tolist())
 
 
 def _limit(sheet: Sheet, bounds: Bounds, resolution: float, unit: str) -> None:

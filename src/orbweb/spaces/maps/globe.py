@@ -93,7 +93,8 @@ class GlobeSheet(Sheet):
             angular = self._system.is_geographic
             per_unit = self._system.axis_info[0].unit_conversion_factor
             size = (1 if angular else systems.radius(crs)) / per_unit
-            self.unit = 0.0 if angular else body.radius / size
+            shrink = body.radius / systems.radius(crs)  # far below 1 for the unit sphere
+            self.unit = 0.0 if angular else per_unit * (1 if abs(shrink - 1) < systems.SAME_BODY else shrink)
         self.nudge = NUDGE * size
         self._slack = ROUND_TRIP * size
         if self.world:

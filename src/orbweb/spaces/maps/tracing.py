@@ -22,6 +22,7 @@ FEWEST_NODES, USUAL_NODES = 20_000, 400_000  # within the set: enough for a smoo
 MOST_TILES = 6000  # or four million nodes
 PASSES = 6  # each finds specks that the lattices before it stepped over
 MISSED = 2e-4  # of the mass, that may be left in such specks
+SERVED = 0.9  # of the mass gets the spacing that it needs. A map of the world stretches its rim without bound
 ALIKE = 16  # one lattice serves places where a step in x is up to this much shorter, as it is towards a pole
 DEPTH = 1e-3  # of the threshold: lower values are all alike, so that their logarithms are finite
 NEIGHBOURS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
@@ -38,7 +39,9 @@ class Lattice:
             self.most[0] = sheet.world.east
         self.tiles = np.ceil((self.most - self.least) / (TILE * step))  # along each axis, or infinity
         self.closed = np.isfinite(self.tiles)
-        self.step = np.where(self.closed, (self.most - self.least) / (TILE * np.where(self.closed, self.tiles, 1)), step)
+        self.step = np.where(
+            self.closed, (self.most - self.least) / (TILE * np.where(self.closed, self.tiles, 1)), step
+        )
         self.origin = np.select([np.isfinite(self.least), np.isfinite(self.most)], [self.least, self.most])
 
     def to_xy(self, nodes: Array) -> Array:
@@ -164,7 +167,7 @@ def traced(sheet: Sheet, field: Field, threshold: float, seeds: Array, masses: A
     for done in range(PASSES):
         if masses[left].sum() <= MISSED * bool(done):
             break
-        longest = lengths[left[masses[left] > 0]].max(axis=0)
+        longest = np.quantile(lengths[left[masses[left] > 0]], SERVED, axis=0)
         alike = left[lengths[left, 0] > longest[0] / ALIKE]
         spacings = np.sqrt(areas[alike].sum() / np.array([USUAL_NODES, FEWEST_NODES]))
         step = np.clip(STEP * field.scale, *spacings) / longest

@@ -2,25 +2,19 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from orbweb.arrays import Array, Random
-from orbweb.core.cells import Cells, limit_cells
 from orbweb.core.fields import Field, Gridded, Summary
 from orbweb.core.space import Space
 from orbweb.errors import positive
 from orbweb.filters import Filter
 from orbweb.grids.budget import Budget
 from orbweb.spaces.ground import refuse_far
-from orbweb.spaces.surface.cells import Faces
 from orbweb.spaces.surface.coordinates import SurfaceCoordinates
 from orbweb.spaces.surface.levels import Levels
 from orbweb.spaces.surface.triangulation import Triangulation
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 TUNED_VERTICES = 200_000  # of the finest level that a tuned method may ask for, since it tries many scales
 PATH_VERTICES = 1000  # that a level needs for its shortest paths to be within about 1%
@@ -34,10 +28,6 @@ class Surface(Space):
     @property
     @abstractmethod
     def grids(self) -> Levels: ...
-
-    @abstractmethod
-    def _label(self, level: int) -> "DataFrame":
-        """A table with a row for each face of a level."""
 
     @property
     def measure(self) -> str:
@@ -86,19 +76,6 @@ class Surface(Space):
             return own
         grid = self.grids.resolving(field.scale)
         return grid.points, grid.weights
-
-    def _usual_level(self, field: Field) -> int:
-        return 0
-
-    def cells(self, field: Field, resolution: float | None) -> Cells:
-        return self.faces_for(field, resolution)
-
-    def faces_for(self, field: Field, resolution: float | None) -> Faces:
-        """Triangles about that wide, or as wide as suits the field."""
-        level = self._usual_level(field) if resolution is None else self.grids.level_for(resolution)
-        if level and resolution:
-            limit_cells(2 * self.grids.growth * self.volume / (EQUILATERAL * resolution**2), resolution, 2)
-        return Faces(self.grids, level, self._label)
 
     def draw(self, field: Field, n: int, rng: Random) -> Array:
         if isinstance(field, Gridded) and isinstance(field.grid, Triangulation):

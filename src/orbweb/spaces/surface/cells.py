@@ -26,7 +26,6 @@ class Faces(Cells):
         self.level = level
         self.grid = levels[level]
         self.size = self.grid.areas
-        self._nested = levels.growth == 4  # whether finer levels' triangles lie within these
         self._label = label
 
     def mass(self, field: Field) -> Array:
@@ -36,7 +35,7 @@ class Faces(Cells):
             return self.size / self.size.sum()
         if isinstance(field, Gridded) and isinstance(field.grid, Triangulation) and field.grid.same_as(grid):
             return field.values[grid.faces, 0].mean(axis=1) * self.size
-        wanted = 2 ** np.ceil(np.log2(max(2 * grid.spacing / field.scale, 1)) - 1e-6) * (1 if self._nested else 2)
+        wanted = 2 ** np.ceil(np.log2(max(2 * grid.spacing / field.scale, 1)) - 1e-6)
         wanted = max(wanted, 1 if field.scale >= FLAT * grid.spacing else 2)
         cuts = int(min(wanted, max(1, (EVALUATIONS / len(self.size)) ** 0.5)))
         i, j = np.indices((cuts, cuts)).reshape(2, -1)

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbweb.arrays import Array, distinct
+from orbweb.core.cells import limit_cells
+from orbweb.core.fields import Field
 from orbweb.core.records import Entries, Record
 from orbweb.errors import indices, numbers, plural
 from orbweb.spaces.ground import diagonal
-from orbweb.spaces.surface.base import Surface
+from orbweb.spaces.surface.base import EQUILATERAL, Surface
+from orbweb.spaces.surface.cells import Faces
 from orbweb.spaces.surface.levels import Levels
 from orbweb.spaces.surface.triangulation import Triangulation
 
@@ -128,6 +131,16 @@ class Mesh(Surface):
 
     def export(self, points: Array) -> Array:
         return points
+
+    def cells(self, field: Field, resolution: float | None) -> Faces:
+        return self.faces_for(field, resolution)
+
+    def faces_for(self, field: Field, resolution: float | None) -> Faces:
+        """Triangles about that wide, or the mesh's own."""
+        level = 0 if resolution is None else self.grids.level_for(resolution)
+        if level and resolution:
+            limit_cells(2 * self.grids.growth * self.volume / (EQUILATERAL * resolution**2), resolution, 2)
+        return Faces(self.grids, level, self._label)
 
     def _label(self, level: int) -> "DataFrame":
         import pandas as pd

@@ -1,6 +1,5 @@
-"""A region between its CRS and the plane: its outline on the way there, and its triangles on the way back."""
+"""A region between its CRS and the plane: its outline on the way there, and its points on the way back."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
 STEPS = 200  # along the diagonal: a side that is straight in the CRS bends on the ground
 LONGEST_STEP = 1 / 720  # of a turn. Across the date line, the diagonal in the CRS says nothing of the size
 ASTRAY = 1e-2  # of the diagonal: an inner point that lands this far from the outline shows that it turned inside out
-WIDE = 1 / 72  # of a turn: a triangle that spans more longitude than this, as near a pole, is visibly bent on the map
-BENDS = 16  # pieces in each side of such a triangle
 
 
 def surveyed(shapes: Array, crs: str | None) -> tuple[Ground, "Geometry"]:
@@ -63,22 +60,3 @@ def mapped(points: Array, shapes: Array, ground: Ground) -> Array:
         xy[..., 0] -= ground.world.turn * np.round((xy[..., 0] - (west + east) / 2) / ground.world.turn)
         xy[..., 0] = xy[..., 0].clip(west, east)  # the outline's chords stray a little from its meridians
     return xy
-
-
-def polygons(points: Array, faces: Array, shapes: Array, ground: Ground) -> Array:
-    """Triangles of the plane in the CRS. One that crosses the map's edge comes in two parts."""
-    import shapely
-
-    corners = mapped(points, shapes, ground)[faces]
-    cells = shapely.polygons(corners)
-    if ground.world is None:
-        return cells
-    west, _, east, _ = shapely.total_bounds(shapes)
-    world = replace(ground.world, west=(west + east - ground.world.turn) / 2)
-    share = np.linspace(0, 1, BENDS, endpoint=False)[:, None]
-    wide = np.flatnonzero(np.ptp(corners[..., 0], axis=1) > WIDE * ground.world.turn)
-    start = points[faces[wide]][:, :, None]
-    sides = mapped(start + share * (np.roll(start, -1, axis=1) - start), shapes, ground)
-    for row, ring in zip(wide, sides.reshape(len(wide), 3 * BENDS, 2), strict=True):
-        cells[row] = world.cut_one(shapely.polygons(ring))
-    return cells

@@ -21,7 +21,7 @@ from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.coordinates import SurfaceCoordinates
 from orbweb.spaces.surface.levels import MOST_VERTICES
 from orbweb.spaces.surface.meshing import Meshes
-from orbweb.spaces.surface.outline import distortion, mapped, polygons, surveyed
+from orbweb.spaces.surface.outline import distortion, mapped, surveyed
 from orbweb.spaces.surface.squares import Squares, separate
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ NOTED = 0.05  # the distortion of lengths past which the summary mentions it
 FAR = 1e-3  # of the diagonal: how far outside an event may lie by default, as borders are simplified
 KEY_DIGITS = 10  # of the diagonal, to which two places must agree to be the same
 MOST_SQUARES = 25_000  # of a table by default, before the border cuts them: a file of a few megabytes
-USUAL_LEVELS = 3, 7  # of a table by default: from about 5,000 to 80,000 triangles
 
 
 class GroundCoordinates(SurfaceCoordinates):
@@ -198,25 +197,6 @@ class Region(Surface):
     def cells(self, field: Field, resolution: float | None) -> Squares:
         usual = usual_width(self.volume, field.scale, most=MOST_SQUARES)
         return Squares(self.sheet(), self._separate, self.table, resolution or usual)
-
-    def _usual_level(self, field: Field) -> int:
-        return int(np.clip(self.grids.level_for(field.scale / 2), *USUAL_LEVELS))
-
-    def _label(self, level: int) -> "GeoDataFrame":
-        import geopandas
-        import shapely
-
-        grid = self.grids[level]
-        cells = polygons(grid.points, grid.faces, self.shapes, self.ground)
-        row = np.zeros(len(cells), int)
-        if len(self.shapes) > 1:
-            centres = shapely.points(mapped(grid.centres, self.shapes, self.ground))
-            tree = shapely.STRtree(self.shapes)
-            face, owner = tree.query(centres, "intersects")
-            row[face] = owner
-            rest = np.delete(np.arange(len(row)), face)
-            row[rest] = tree.nearest(centres[rest])
-        return geopandas.GeoDataFrame(self.table.take(row), geometry=cells, crs=self.ground.crs)
 
     def notes(self) -> list[str]:
         import shapely
