@@ -11,7 +11,13 @@ from zoo import CASES, LAKE, street_grid
 import orbweb as ow
 
 GEOD = pyproj.Geod(ellps="WGS84")
-PLACES = {"equator": (30, 0), "greenwich": (0, 51.5), "date line": (180, -17), "pole": (0, 90), "by a pole": (77, -89.999)}
+PLACES = {
+    "equator": (30, 0),
+    "greenwich": (0, 51.5),
+    "date line": (180, -17),
+    "pole": (0, 90),
+    "by a pole": (77, -89.999),
+}
 
 
 def disc(level, sigma):
@@ -132,7 +138,9 @@ def test_a_street_on_a_border_is_counted_once():
 
 
 def test_the_mass_where_a_function_is_true():
-    assert ow.estimate(ow.Euclidean(), [0], ow.Heat(1)).probability(lambda x: x > 1) == pytest.approx(norm.sf(1), abs=2e-3)
+    assert ow.estimate(ow.Euclidean(), [0], ow.Heat(1)).probability(lambda x: x > 1) == pytest.approx(
+        norm.sf(1), abs=2e-3
+    )
     graph = CASES[0].space
     density = ow.estimate(graph, [(0, 0)], ow.Heat(2))
     exact = density.pdf([(0, row) for row in range(20)]).sum()

@@ -62,7 +62,9 @@ def test_a_map_of_mars_says_so(tmp_path):
 def test_a_raster_holds_all_the_mass_by_true_areas(tmp_path, events):
     with written(ow.estimate(ow.Earth(), events, ow.Heat(200)), tmp_path) as file:
         x, y = edges(file)
-        rows = [shapely.segmentize(shapely.box(x[0], b, x[1], a), file.res[0] / 8) for a, b in zip(y, y[1:], strict=False)]
+        rows = [
+            shapely.segmentize(shapely.box(x[0], b, x[1], a), file.res[0] / 8) for a, b in zip(y, y[1:], strict=False)
+        ]
         areas = [abs(GEOD.geometry_area_perimeter(row)[0]) for row in rows]
         assert file.read(1).sum(axis=1, dtype=float) @ areas == pytest.approx(1, abs=0.003)
         assert abs(events[0][0]) < 179 or x[-1] - x[0] < 1

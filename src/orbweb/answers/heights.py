@@ -10,11 +10,15 @@ from orbweb.grids import budget
 from orbweb.grids.budget import Budget
 
 MISSED = 2e-3  # of the mass, which the points of one part may miss of the others
+EXACT_DRAWS = 200_000  # of heat kernels, whose rings of equal height a grid would step over: areas are within 0.4%
 DRAWS, DRAWS_IN_MANY_DIMENSIONS = 60_000, 20_000  # for a quantile's level to be right within 0.2% and 0.4%
 
 
 def heights(space: Space, field: Field) -> tuple[Array, Array]:
     """Values of a density, with the mass that each stands for: at nodes if a grid resolves it, or else at draws."""
+    if space.dim <= 2 and max(field.parts(), key=lambda term: term[0])[1].diffusion:
+        values = field(draws(space, field, EXACT_DRAWS))
+        return values, np.ones(len(values))
     if own := field.quadrature(Budget.DRAWN):
         values = field(own[0])
         masses = np.maximum(values, 0) * own[1]

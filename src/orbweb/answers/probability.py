@@ -29,6 +29,8 @@ DRAWS = 2**20  # at which a function is tried: a probability then has a standard
 AT_ONCE = 2**18  # of those
 STRAYS = 2**16  # draws, of which a few hundred at most measure the mass that lies far from the data
 PIXELS = 500, 5000  # the fewest and the most along whose lines polygons are cut
+HAIR = 1e-10  # of the coordinates: a street this near a border, which is under a millimetre, runs along it
+GLANCING = 0.01  # of a piece: if less of it lies along a border, it only crosses that
 STREET_PIECES = 100_000  # at most, beyond one for each line
 
 
@@ -127,15 +129,18 @@ def _on_streets(space: Network, field: Field, shapes: Array, crs: str | None) ->
     if crs and lines.crs and not lines.crs.equals(crs):
         lines = shapely.transform(lines.to_numpy(), lambda xy: systems.moved(xy, space.streets.lines.ground.crs, crs))
     lines = np.asarray(lines)
-    shapely.prepare(shapes)
-    shape, piece = shapely.STRtree(lines).query(shapes, "intersects")
+    hair = HAIR * np.abs(shapely.total_bounds(lines)).max()
+    inner, outer = (shapely.buffer(shapes, width, join_style="mitre") for width in (-hair, hair))
+    shapely.prepare(inner)
+    shape, piece = shapely.STRtree(lines).query(outer, "intersects")
     share = np.ones(len(piece))
-    cut = np.flatnonzero(~shapely.contains_properly(shapes[shape], lines[piece]))
+    cut = np.flatnonzero(~shapely.contains_properly(inner[shape], lines[piece]))
     length = np.maximum(shapely.length(lines[piece[cut]]), np.finfo(float).tiny)
-    within, along = (
+    within, touching = (
         shapely.length(shapely.intersection(lines[piece[cut]], around[shape[cut]])) / length
-        for around in (shapes, shapely.boundary(shapes))
+        for around in (inner, outer)
     )
-    sharers = np.bincount(piece[cut], along > 0, len(lines))[piece[cut]]
-    share[cut] = within - along + along / np.maximum(sharers, 1)
+    along = touching - within
+    sharers = np.bincount(piece[cut], along > GLANCING, len(lines))[piece[cut]]
+    share[cut] = within + along / np.maximum(sharers, 1)
     return np.bincount(shape, share * pieces.integrate(field)[piece], len(shapes)).astype(float)

@@ -115,11 +115,13 @@ class Lattice:
 
     def mean_area(self, found: dict[tuple[int, int], Array]) -> float:
         """The measure of a unit of the map's area, averaged over the set."""
-        above = np.array(list(found.values())) > 0
-        tile, i, j = np.nonzero(above)
+        heights = np.array(list(found.values()))
+        slope = np.abs(np.gradient(heights, axis=(1, 2))).sum(axis=0)
+        covered = np.clip(0.5 + heights / np.maximum(slope, np.finfo(float).eps), 0, 1)  # of the square around a node
+        tile, i, j = np.nonzero(covered)
         some = np.random.default_rng(0).permutation(len(tile))[:USUAL_NODES]
         within = np.column_stack([i, j])[some]
-        weights = np.where(within % TILE, 1, 0.5).prod(axis=1)  # tiles share the nodes on their edges
+        weights = covered[tile, i, j][some] * np.where(within % TILE, 1, 0.5).prod(axis=1)  # tiles share their edges
         area = self.sheet.metric(self.to_xy(TILE * np.array(list(found))[tile[some]] + within))[1]
         return float(area @ weights / (weights.sum() or 1))
 
