@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from math import factorial
 
 import numpy as np
 
+from orbweb.answers.hotspots.solids import quartered
 from orbweb.arrays import Array, Random, blocks, choose
 from orbweb.core.measure import Measure
 from orbweb.errors import OutOfReach
@@ -13,7 +15,8 @@ MOST_HULL_DIMENSIONS = 6  # above, a hull has millions of facets and nearly ever
 PROBES = 100_000  # from which the mean exposure in a hull is measured
 MOST_ROUNDS = 200  # of draws that the exposure may reject
 THIN = 1e-9  # a hull whose thickness is less than this share of its width has none
-WIDEST = 0.02  # the least cosine of the angle from the events' middle, for them to have a hull on a sphere
+HALVINGS = 3  # of a hull's triangles on a sphere, after which none spans more than about 20°
+WIDEST = 1e-3  # the least cosine of the angle from the events' middle, for them to have a hull on a sphere
 
 
 class Baseline:
@@ -49,22 +52,26 @@ class Hull(Baseline, ABC):
                 "the events lie at one place or along one line, so their convex hull has no room for an even risk. "
                 "Fit them on the region in which they could have happened"
             )
-        self._walls, self._facets = _facets(scaled)
-        self._volumes = np.abs(np.linalg.det(self._facets)) / np.prod(np.arange(1, dim + 1)) * self._widths.prod()
+        self._walls, facets = _facets(scaled)
+        fan = np.concatenate([np.zeros_like(facets[:, :1]), facets], axis=1)
+        self._simplices, self._volumes = self._tiles(self._middle + fan * self._widths)
 
     @abstractmethod
     def _flat(self, points: Array) -> Array: ...
 
     @abstractmethod
-    def _lifted(self, flat: Array) -> tuple[Array, Array]:
-        """The points with those coordinates, and the space's volume for a unit of the coordinates' there."""
+    def _tiles(self, fan: Array) -> tuple[Array, Array]:
+        """From simplices that fill the hull in the coordinates, those to draw from and their volumes."""
+
+    @abstractmethod
+    def _lifted(self, drawn: Array) -> tuple[Array, Array]:
+        """The points of the space for those of a tile, and the space's volume for a unit of the tile's there."""
 
     def _proposed(self, n: int, rng: Random) -> tuple[Array, Array]:
-        """Points that are even in the coordinates, and the measure's weight at them."""
-        shares = rng.exponential(size=(n, len(self._widths) + 1))
-        shares = shares[:, 1:] / shares.sum(axis=1, keepdims=True)
-        scaled = np.einsum("ni,nij->nj", shares, self._facets[choose(self._volumes, n, rng)])
-        points, stretch = self._lifted(self._middle + scaled * self._widths)
+        """Points that are even in the tiles, and the measure's weight at them."""
+        shares = rng.exponential(size=(n, self._simplices.shape[1]))
+        shares /= shares.sum(axis=1, keepdims=True)
+        points, stretch = self._lifted(np.einsum("ni,nij->nj", shares, self._simplices[choose(self._volumes, n, rng)]))
         return points, stretch * self.measure.at(points)
 
     @cached_property
@@ -104,5 +111,49 @@ class FlatHull(Hull):
     def _flat(self, points: Array) -> Array:
         return points
 
-    def _lifted(self, flat: Array) -> tuple[Array, Array]:
-        return flat, np.ones(len(flat))
+    def _tiles(self, fan: Array) -> tuple[Array, Array]:
+        return fan, np.abs(np.linalg.det(fan[:, 1:] - fan[:, :1])) / factorial(fan.shape[2])
+
+    def _lifted(self, drawn: Array) -> tuple[Array, Array]:
+        return drawn, np.ones(len(drawn))
+
+
+class GlobeHull(Hull):
+    """Of unit vectors within a hemisphere about a `pole`. Their gnomonic projection keeps great circles straight."""
+
+    def __init__(self, measure: Measure, events: Array, pole: Array, radius: float) -> None:
+        from scipy.linalg import null_space
+
+        self.pole = pole
+        self.radius = radius
+        self._axes = null_space(pole[None])
+        super().__init__(measure, events)
+
+    def _flat(self, points: Array) -> Array:
+        return points @ self._axes / np.maximum(points @ self.pole, THIN)[:, None]
+
+    def _tiles(self, fan: Array) -> tuple[Array, Array]:
+        """Flat triangles with their corners on the sphere, so small that they are nearly on it."""
+        corners = _unit(self.pole + fan @ self._axes.T)
+        for _ in range(HALVINGS):
+            corners = _unit(quartered(corners))
+        sides = np.concatenate([corners[:, :1], corners[:, 1:] - corners[:, :1]], axis=1)
+        return corners, self.radius**2 * np.abs(np.linalg.det(sides)) / 2
+
+    def _lifted(self, drawn: Array) -> tuple[Array, Array]:
+        return _unit(drawn), np.linalg.norm(drawn, axis=1) ** -3
+
+
+def on_globe(measure: Measure, events: Array, radius: float) -> Baseline:
+    """Events that no hemisphere holds have all of the globe as their hull."""
+    from scipy.optimize import nnls
+
+    shares = nnls(np.vstack([events.T, np.ones(len(events))]), np.array([0, 0, 0, 1.0]))[0]
+    nearest = shares @ events / shares.sum()  # to the globe's centre, of the points in their solid hull
+    if np.linalg.norm(nearest) < WIDEST:
+        return Baseline(measure)
+    return GlobeHull(measure, events, _unit(nearest), radius)
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

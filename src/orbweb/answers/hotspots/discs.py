@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,8 +13,11 @@ from orbweb.answers.hotspots.places import Place
 from orbweb.answers.hotspots.solids import RoundBalls, SurfaceBalls
 from orbweb.arrays import Array
 from orbweb.data.naming import Naming
+from orbweb.spaces.crs import moved
 from orbweb.spaces.dateline import WorldMap
-from orbweb.spaces.round.sphere import degrees
+from orbweb.spaces.manifold import Manifold
+from orbweb.spaces.maps.globe import GlobeSheet
+from orbweb.spaces.round.chart import RoundChart
 from orbweb.spaces.surface import outline
 from orbweb.spaces.surface.region import Region
 
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from shapely import Geometry
 
 SIDES = 256  # of a disc's polygon, whose area is then the disc's within 0.01%
+TORN = 20  # a side this many times the usual one has jumped across the edge of the map
 TURN = np.linspace(0, 2 * np.pi, SIDES, endpoint=False)
 CIRCLE = np.column_stack([np.cos(TURN), np.sin(TURN)])
 
@@ -97,31 +101,46 @@ class RegionDiscs(Discs, SurfaceBalls):
         return mapped(labels(region.table, covered), xy, places, region.ground.crs)
 
 
-class SphereDiscs(Discs, RoundBalls):
+class GlobeDiscs(Discs, RoundBalls):
+    """Caps of a sphere, on a map of it."""
+
+    def __init__(
+        self, space: Manifold, points: Array, slots: Array, radius: float, chart: RoundChart, sheet: GlobeSheet
+    ) -> None:
+        self.sheet = sheet
+        super().__init__(space, points, slots, radius, chart)
+
     def flat(self, points: Array) -> Array:
-        return np.column_stack(degrees(points))
-
-    def rims(self, disc: Extent) -> list[Array]:
-        """Points around each copy of a disc."""
-        from scipy.linalg import null_space
-
-        radius = self.space.chart.radius
-        angle = self.radii(np.array([disc.reach]))[0, 0] / radius
-        centres = disc.centres / radius
-        return [np.cos(angle) * centre + np.sin(angle) * CIRCLE @ null_space(centre[None]).T for centre in centres]
+        xy = self.sheet.to_xy(points)
+        return np.column_stack([xy[:, 0], xy[:, 1].clip(*self.sheet.limits[1::2])])
 
     def polygon(self, disc: Extent) -> "Geometry":
         import shapely
+        from scipy.linalg import null_space
 
-        caps = [WorldMap().cut_one(shapely.polygons(self.flat(rim))) for rim in self.rims(disc)]
-        return shapely.union_all(caps)
+        angle = self.radii(np.array([disc.reach]))[0, 0] / self.chart.radius
+        centres = disc.centres / self.chart.radius
+        rims = [np.cos(angle) * centre + np.sin(angle) * CIRCLE @ null_space(centre[None]).T for centre in centres]
+        return shapely.union_all([_areas(self._within(rim)) for rim in rims])
+
+    def _within(self, rim: Array) -> "Geometry":
+        import shapely
+
+        sheet = self.sheet
+        xy = self.flat(rim)
+        if sheet.world is not None:
+            return replace(sheet.world, pole=sheet.limits[3]).cut_one(shapely.polygons(xy))
+        steps = np.linalg.norm(xy - np.roll(xy, 1, axis=0), axis=1)
+        if steps.max() < TORN * np.median(steps):
+            return shapely.polygons(xy)
+        parts = shapely.segmentize(WorldMap().cut_one(shapely.polygons(sheet.body.degrees(rim))), 1)
+        return shapely.transform(parts, lambda degrees: moved(degrees, sheet.datum, sheet.crs))
 
     def frame(self, places: list[Place], peaks: Array, naming: Naming) -> "DataFrame":
         import pandas as pd
 
-        peaks = self.space.chart.canonical(peaks)
-        table = mapped(pd.DataFrame(index=pd.RangeIndex(len(places))), self.flat(peaks), places, "EPSG:4326")
-        return cast("DataFrame", naming.labelled(table))
+        xy = self.flat(self.chart.canonical(peaks))
+        return naming.labelled(mapped(pd.DataFrame(index=pd.RangeIndex(len(places))), xy, places, self.sheet.crs))
 
 
 def _areas(shape: "Geometry") -> "Geometry":

@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from orbweb.answers.hotspots.baseline import Baseline, FlatHull
-from orbweb.answers.hotspots.discs import RegionDiscs, SphereDiscs
+from orbweb.answers.hotspots.baseline import Baseline, FlatHull, on_globe
+from orbweb.answers.hotspots.discs import GlobeDiscs, RegionDiscs
 from orbweb.answers.hotspots.nodes import NodeBalls
 from orbweb.answers.hotspots.places import Neighbourhoods
 from orbweb.answers.hotspots.solids import FlatBalls, RoundBalls, SurfaceBalls
@@ -16,26 +16,33 @@ from orbweb.core.measure import Measure
 from orbweb.core.space import Space
 from orbweb.errors import positive
 from orbweb.spaces.discrete.base import Discrete
+from orbweb.spaces.earth.space import Earth
 from orbweb.spaces.flat.base import Flat
+from orbweb.spaces.maps.globe import LONLAT, Body, GlobeSheet
 from orbweb.spaces.network.space import Network
 from orbweb.spaces.round.base import Round
-from orbweb.spaces.round.sphere import Sphere
 from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.region import Region
 
 Maker: TypeAlias = Callable[..., Neighbourhoods]  # takes the space, the points, their slots and the radius
 
 
-def _on_sphere(space: Sphere, points: Array, slots: Array, radius: float) -> Neighbourhoods:
-    return (SphereDiscs if space.dim == 2 else RoundBalls)(space, points, slots, radius)
+def _round(space: Round, points: Array, slots: Array, radius: float) -> Neighbourhoods:
+    if space.dim != 2:
+        return RoundBalls(space, points, slots, radius, space.chart)
+    return GlobeDiscs(space, points, slots, radius, space.chart, GlobeSheet(space, Body(1, 1), LONLAT, LONLAT))
+
+
+def _earth(space: Earth, points: Array, slots: Array, radius: float) -> Neighbourhoods:
+    return GlobeDiscs(space, points, slots, radius, space.globe, space.sheet())
 
 
 MAKERS: dict[type, Maker] = {
     Network: StreetWindows,
     Discrete: NodeBalls,
     Flat: FlatBalls,
-    Sphere: _on_sphere,
-    Round: RoundBalls,
+    Round: _round,
+    Earth: _earth,
     Region: RegionDiscs,
     Surface: SurfaceBalls,
 }
@@ -52,4 +59,7 @@ def neighbourhoods(space: Space, points: Array, slots: Array, radius: float | No
 
 
 def baseline_for(measure: Measure, events: Array) -> Baseline:
+    """A space that has no border of its own gets the events' convex hull."""
+    if isinstance(measure.space, Earth):
+        return on_globe(measure, events, measure.space.globe.radius)
     return Baseline(measure) if np.isfinite(measure.space.volume) else FlatHull(measure, events)

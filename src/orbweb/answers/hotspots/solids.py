@@ -8,7 +8,8 @@ import numpy as np
 from orbweb.answers.hotspots.balls import PROBES, Balls
 from orbweb.arrays import Array, outside
 from orbweb.spaces.flat.base import Flat
-from orbweb.spaces.round.base import Round
+from orbweb.spaces.manifold import Manifold
+from orbweb.spaces.round.chart import RoundChart
 from orbweb.spaces.surface.base import Surface
 
 if TYPE_CHECKING:
@@ -28,6 +29,12 @@ def unit_ball(dim: int) -> tuple[Array, float]:
     return np.vstack([half, -half]), float(np.exp(dim / 2 * np.log(np.pi) - gammaln(dim / 2 + 1))) / PROBES
 
 
+def quartered(corners: Array) -> Array:
+    """Four triangles for each, cut at the midpoints of its sides."""
+    corners = np.hstack([corners, (corners + np.roll(corners, -1, axis=1)) / 2])
+    return corners[:, [0, 3, 5, 3, 1, 4, 5, 4, 2, 3, 4, 5]].reshape(-1, 3, corners.shape[2])
+
+
 def _chord(arc: float, radius: float) -> float:
     return float(2 * radius * np.sin(arc / radius / 2)) if arc < np.pi * radius else np.inf
 
@@ -45,10 +52,8 @@ class FlatBalls(Balls):
         chart = space.chart
         if radius < np.inf or np.allclose(chart.stretch, 1):
             space = space._with(chart=chart._with(stretch=np.ones(space.dim)))
-        # A periodic axis is embedded as a circle.
-        self._bend = (
-            float(((chart.high - chart.low) / space.chart.stretch).min() / (2 * np.pi)) if chart.periodic else 0
-        )
+        shortest = float(((chart.high - chart.low) / space.chart.stretch).min())
+        self._bend = shortest / (2 * np.pi) if chart.periodic else 0  # a periodic axis is embedded as a circle
         super().__init__(space, points, slots, radius)
 
     def chord(self, distance: float) -> float:
@@ -79,24 +84,28 @@ class FlatBalls(Balls):
 
 
 class RoundBalls(Balls):
-    space: Round
+    space: Manifold
+
+    def __init__(self, space: Manifold, points: Array, slots: Array, radius: float, chart: RoundChart) -> None:
+        self.chart = chart
+        super().__init__(space, points, slots, radius)
 
     def images(self, xy: Array) -> Array:
-        return np.ascontiguousarray(np.einsum("ni,gij->ngj", xy, self.space.chart.full_group))
+        return np.ascontiguousarray(np.einsum("ni,gij->ngj", xy, self.chart.full_group))
 
     def chord(self, distance: float) -> float:
         """No ball is more than a hemisphere."""
-        radius = self.space.chart.radius
+        radius = self.chart.radius
         return _chord(min(distance, 0.99 * np.pi / 2 * radius), radius)
 
     def radii(self, reach: Array) -> Array:
-        return _arc(reach, self.space.chart.radius)[:, None]
+        return _arc(reach, self.chart.radius)[:, None]
 
     def cover(self, centre: Array, reach: float) -> tuple[Array, Array]:
         """A ball in the tangent space, laid on the sphere. Where its copies overlap, they share the volume."""
         from scipy.linalg import null_space
 
-        chart = self.space.chart
+        chart = self.chart
         steps, volume = unit_ball(chart.dim)
         arc = float(_arc(reach, chart.radius))
         steps = steps @ null_space(centre[None]).T * arc / chart.radius
@@ -107,7 +116,7 @@ class RoundBalls(Balls):
         return points, volume * arc**chart.dim * np.sinc(angle[:, 0] / np.pi) ** (chart.dim - 1) / copies
 
     def coordinates(self, points: Array) -> "DataFrame":
-        chart = self.space.chart
+        chart = self.chart
         axes = chart.to_axes(chart.canonical(points))
         return self.space._label(axes, axes)
 
@@ -127,8 +136,7 @@ class SurfaceBalls(Balls):
             near = gap <= reach + extent
             if (gap <= reach).sum() >= PROBES or near.sum() > PROBES**1.5:
                 return np.vstack([centre, middle[near]]), np.append(areas[near].min() / PROBES, areas[near])
-            corners = np.hstack([corners[near], (corners[near] + np.roll(corners[near], -1, axis=1)) / 2])
-            corners = corners[:, [0, 3, 5, 3, 1, 4, 5, 4, 2, 3, 4, 5]].reshape(-1, 3, corners.shape[2])
+            corners = quartered(corners[near])
             areas = np.repeat(areas[near] / 4, 4)
 
     def coordinates(self, points: Array) -> "DataFrame":
