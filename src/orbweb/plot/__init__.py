@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from orbweb.plot.drawing import corner, draw, inverse_pole_figures, odf_sections, panels
+    from orbweb.plot.drawing import corner, draw, gif, inverse_pole_figures, odf_sections, panels
 
-__all__ = ["corner", "draw", "inverse_pole_figures", "odf_sections", "panels"]
+__all__ = ["corner", "draw", "gif", "inverse_pole_figures", "odf_sections", "panels"]
 
 
 def __getattr__(name: str) -> object:

@@ -12,7 +12,7 @@ from orbweb.answers.layers import Scale
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.plot import hotspots as marks
-from orbweb.plot.axes import asked_box, axis_names, shared_box
+from orbweb.plot.axes import asked_box, axis_names, mark_axis, shared_box
 from orbweb.plot.colours import MASKED, colour_scale, spelled
 from orbweb.plot.levels import density_of, levels_of
 from orbweb.plot.options import Options
@@ -21,6 +21,7 @@ from orbweb.plot.quantity import Quantity
 from orbweb.plot.style import CURVE, FILL, GRID, INK, tint
 from orbweb.spaces.boxes import ChartCells
 from orbweb.spaces.manifold import Manifold
+from orbweb.spaces.timeline import Timeline
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,7 +33,7 @@ HEADROOM = 1.06
 
 class Curve(Picture):
     noun = "a curve"
-    takes: ClassVar[tuple[str, ...]] = ("color", "levels", "extent", "vmax", "events", "hotspots", "labels")
+    takes: ClassVar[tuple[str, ...]] = ("color", "levels", "extent", "vmax", "events", "hotspots", "areas", "labels")
     size = (9.0, 4.8)
 
     def __init__(self, results: Sequence[Result], options: Options) -> None:
@@ -43,6 +44,8 @@ class Curve(Picture):
         self.name = options.names(axis_names(results[0]))[0]
         self.colour = CURVE if options.color is None else options.color
         self.fill = FILL if options.color is None else tint(options.color, 0.35)
+        if self.quantities[0].layer.scale is Scale.RATIO:
+            self.fill = tint(GRID, 0.25)  # so that only what is significant has a colour
         self.chart = space.chart
         self.ends = self.limits(shared_box(results))
         edges = np.linspace(*self.ends, STEPS + 1)
@@ -65,10 +68,6 @@ class Curve(Picture):
     def patches(self, quantity: Quantity) -> Patches:
         return quantity.on(self.cells), self.cells.size
 
-    def along(self, x: Array) -> Array:
-        """Coordinates as the axes take them."""
-        return x
-
     @cached_property
     def heights(self) -> tuple[float, float]:
         """The limits of the vertical axis."""
@@ -83,7 +82,7 @@ class Curve(Picture):
 
     def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
         values = quantity.on(self.cells)
-        x = self.along(self.x)
+        x = self.x
         earlier = [ax.get_xlim(), ax.get_ylim()] if ax.lines and ax.get_ylabel() == quantity.label else None
         kind = quantity.layer.scale
         if kind in (Scale.RATIO, Scale.LENGTH):
@@ -97,21 +96,22 @@ class Curve(Picture):
         ax.plot(x, values, color=self.colour)
         self._shade(ax, quantity, values)
         if self.options.events or self.options.events is None and quantity.result.events is not None:
-            rug = self.along(self.chart.to_axes(self.events(quantity.result, MOST_IN_RUG, "|"))[:, 0])
+            rug = self.chart.to_axes(self.events(quantity.result, MOST_IN_RUG, "|"))[:, 0]
             ax.plot(rug, np.full(len(rug), 0.015), "|", color=INK, alpha=0.3, transform=ax.get_xaxis_transform())
-        ax.set(xlim=self.along(self.ends), ylim=self.heights)
+        ax.set(xlim=self.ends, ylim=self.heights)
         if (
             earlier and self.options.extent is None and self.options.vmax is None
         ):  # a curve drawn over others hides none
             across, up = np.hstack([earlier, [ax.get_xlim(), ax.get_ylim()]])
             ax.set(xlim=(across.min(), across.max()), ylim=(up.min(), up.max()))
-        self.dress(ax)
+        ax.spines[["top", "right"]].set_visible(False)
+        mark_axis(ax.xaxis, self.space, self.name)
         ax.set_ylabel(quantity.label, parse_math=False)
         if hotspots is not None:
             place, inside = self.places(quantity.result, hotspots)
             ax.plot(x, np.where(inside, values, np.nan), color=marks.HALO, linewidth=6, zorder=1.9)
             top = np.clip(np.interp(place, self.x, values), *self.heights)
-            marks.number(ax, np.column_stack([ax.xaxis.convert_units(self.along(place)), top]), self.key)
+            marks.number(ax, hotspots, np.column_stack([place, top]), self.key)
         return [ax]
 
     def places(self, result: Result, table: "DataFrame") -> tuple[Array, Array]:
@@ -121,21 +121,36 @@ class Curve(Picture):
         return self.chart.to_axes(peaks)[:, 0], (distance <= reach + np.ptp(self.ends) / STEPS).any(axis=0)
 
     def _shade(self, ax: Axes, quantity: Quantity, values: Array) -> None:
-        x = self.along(self.x)
+        x = self.x
         levels = levels_of(quantity, self.options, self.patches)
         for rank, level in enumerate(levels):
             colour = tint(self.colour, 0.65 - 0.4 * rank / len(levels))
             inside = density_of(quantity).on(self.cells) >= level.height
             ax.fill_between(x, values, where=inside, color=colour, linewidth=0, zorder=2 - level.share)
             self.key.area(level.label, colour)
+        if layer := self.outlined(quantity):
+            sides = layer.sides(self.cells.centres())
+            for side in marks.SIDES:
+                if (inside := sides == side.sign).any():
+                    ax.fill_between(x, values, 1, where=inside, color=side.band, linewidth=0, zorder=1.5)
+                    self.key.area(side.label, side.band)
+            marks.note_none(self.key, sides.any())
         if (masked := np.isnan(values)).any():
             ax.fill_between(
                 x, 0, 1, where=masked, color=tint(MASKED, 0.5), linewidth=0, transform=ax.get_xaxis_transform()
             )
             self.key.area("masked", tint(MASKED, 0.5))
 
-    def dress(self, ax: Axes) -> None:
-        if self.space.unit in ("hour", "degree") and self.options.extent is None:
-            ax.set_xticks(np.linspace(*self.ends, 9))
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.set_xlabel(self.name, parse_math=False)
+
+class DatedCurve(Curve):
+    """Its extent and its hotspots are dates."""
+
+    def limits(self, whole: Array) -> Array:
+        if self.options.extent is None:
+            return whole[:, 0]
+        assert isinstance(self.space, Timeline)
+        endless = self.space._with(chart=Timeline().chart)
+        ends = np.clip(endless.check(self.options.extent)[:, 0], *whole[:, 0])
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            raise ValueError(f"extent must be two dates in order, that overlap {self.space!r}")
+        return ends

@@ -1,4 +1,4 @@
-"""Maps of the Earth, the sky and other spheres: the whole in Mollweide's projection, or the part that holds the mass."""
+"""Maps of the Earth and the sky: the whole in Mollweide's projection, or the part that holds the mass."""
 
 from collections.abc import Sequence
 from functools import cached_property

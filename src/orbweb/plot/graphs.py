@@ -56,7 +56,7 @@ def layout(space: Discrete) -> Array:
 
 class Nodes(Coloured):
     noun = "a picture of nodes"
-    takes = ("cmap", "color", "levels", "extent", "vmax", "events", "hotspots", "positions")
+    takes = ("cmap", "color", "levels", "extent", "vmax", "events", "hotspots", "areas", "positions")
 
     def __init__(self, results: Sequence[Result], options: Options) -> None:
         super().__init__(results, options)
@@ -110,6 +110,14 @@ class Nodes(Coloured):
             halo = (np.sqrt(sizes[inside]) + 4) ** 2
             ax.scatter(*self.xy[inside].T, s=halo, color=colour, linewidths=0, zorder=2 - level.share)
             self.key.area(level.label, colour)
+        if layer := self.outlined(quantity):
+            sides = layer.sides(self.space.grid.points)
+            for side in marks.SIDES:
+                if (inside := sides == side.sign).any():
+                    halo = (np.sqrt(sizes[inside]) + 6) ** 2
+                    ax.scatter(*self.xy[inside].T, s=halo, color=side.band, linewidths=0, zorder=1.8)
+                    self.key.area(side.label, side.band)
+            marks.note_none(self.key, sides.any())
         style = {"cmap": self.cmap, "norm": self.colouring.norm, "linewidths": 0, "plotnonfinite": True, "zorder": 2}
         ax.scatter(*self.xy[order].T, c=values[order], s=sizes[order], **style)
         if self.options.events:
@@ -124,5 +132,5 @@ class Nodes(Coloured):
             held = self.space.check([node for each in members for node in each])[:, 0]
             ax.scatter(*self.xy[held].T, s=(np.sqrt(sizes[held]) + 5) ** 2, color=marks.HALO, linewidths=0, zorder=1.9)
             ax.autoscale_view()
-            marks.number(ax, self.xy[self.space.check(list(peaks))[:, 0]], self.key)
+            marks.number(ax, hotspots, self.xy[self.space.check(list(peaks))[:, 0]], self.key)
         return [ax]

@@ -1,6 +1,7 @@
 """Hotspots on a picture: outlined, and numbered as the rows of their table are."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib.collections import LineCollection
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, outside
-from orbweb.plot.style import SMALL, Key
+from orbweb.plot.style import INK, SMALL, Key
 
 if TYPE_CHECKING:
     from geopandas import GeoSeries
@@ -18,10 +19,37 @@ if TYPE_CHECKING:
 
 TEAL = "#00808c"  # which no palette holds
 HALO = "#62dbe3"
+NO_HOTSPOTS = "no hotspots"
+NO_AREAS = "no area is significantly high or low"
 MOST_NUMBERS = 30  # more would hide the map
 BADGE = 15  # points between the centres of two numbers
 REACHES = 17, 28, 40, 55  # points from a place to its number, tried in turn
 BEARINGS = np.radians([45, 135, -45, -135, 90, 0, 180, -90, 22, 68, 112, 158, -22, -68, -112, -158])
+
+
+@dataclass(frozen=True)
+class Side:
+    """How areas of one `direction` are marked: by a line round them, or by a band under lines and dots."""
+
+    direction: str
+    sign: int
+    dashes: str
+    band: str
+
+    @property
+    def label(self) -> str:
+        return f"significantly {self.direction} (p < 0.05)"
+
+
+SIDES = Side("high", 1, "solid", "#ffb3a3"), Side("low", -1, "dashed", "#a5cdf5")
+
+
+def note_none(key: Key, found: bool) -> None:
+    """In one of several panels it needs no saying."""
+    if found:
+        key.notes.pop(NO_AREAS, None)
+    elif not any(side.label in key.entries for side in SIDES):
+        key.note(NO_AREAS)
 
 
 def paths(shapes: Array) -> list[Array]:
@@ -33,22 +61,32 @@ def paths(shapes: Array) -> list[Array]:
     return [shapely.get_coordinates(line) for line in lines]
 
 
-def outline(
-    ax: Axes, shapes: Array, drawn: Callable[[Array], Array], colour: str = TEAL, dashes: str = "solid"
-) -> None:
-    """A line round each polygon, and a halo under each street."""
+def outline(ax: Axes, shapes: Array, drawn: Callable[[Array], Array], key: Key, side: Side | None = None) -> None:
+    """A line round each polygon, and a halo under each street: of hotspots, or of the areas on one side."""
     import shapely
 
     solid = shapely.get_dimensions(shapes) == 2
-    rim = [patheffects.withStroke(linewidth=2.6, foreground="white")]
-    rings = [drawn(xy) for xy in paths(shapes[solid])]
-    style = {"colors": colour, "capstyle": "round", "gid": "hotspots"}
-    ax.add_collection(
-        LineCollection(rings, linewidths=1.3, linestyles=dashes, path_effects=rim, zorder=5, **style), False
-    )
-    streets = [drawn(xy) for xy in paths(shapes[~solid])]
-    style["colors"] = HALO if colour == TEAL else colour
-    ax.add_collection(LineCollection(streets, linewidths=9, zorder=0.8, **style), False)
+    colour, dashes, band = (INK, side.dashes, side.band) if side else (TEAL, "solid", HALO)
+    name = side.direction if side else "hotspots"
+    if rings := [drawn(xy) for xy in paths(shapes[solid])]:
+        rim = [patheffects.Stroke(linewidth=2.6, foreground="white"), patheffects.Normal()]
+        style = {"colors": colour, "linewidths": 1.3, "linestyles": dashes, "path_effects": rim, "zorder": 5}
+        ax.add_collection(LineCollection(rings, gid=name, **style), autolim=False)
+        if side:
+            key.line(side.label, colour, 1.3, dashes)
+    if streets := [drawn(xy) for xy in paths(shapes[~solid])]:
+        style = {"colors": band, "linewidths": 9, "capstyle": "round", "zorder": 0.8}
+        ax.add_collection(LineCollection(streets, gid=name, **style), autolim=False)
+        if side:
+            key.line(side.label, band, 6)
+
+
+def outline_areas(ax: Axes, table: "DataFrame", shapes: Array, drawn: Callable[[Array], Array], key: Key) -> None:
+    """`shapes` are those of the table's rows, or several copies of them."""
+    direction = np.resize(table["direction"].to_numpy(), len(shapes))
+    for side in SIDES:
+        outline(ax, shapes[direction == side.direction], drawn, key, side)
+    note_none(key, len(table) > 0)
 
 
 def anchors(shapes: Array) -> Array:
@@ -59,12 +97,16 @@ def anchors(shapes: Array) -> Array:
     return shapely.bounds(spots)[:, :2]
 
 
-def number(ax: Axes, xy: Array, key: Key, shown: Array | None = None) -> None:
-    """Badges beside the places that are in view, clear of each other. The axes' limits must be set."""
-    key.line("hotspots" if len(xy) <= MOST_NUMBERS else f"hotspots (the first {MOST_NUMBERS} numbered)", TEAL, 2)
-    if not len(xy):
-        del key.entries["hotspots"]
-        key.note("no hotspots")
+def number(ax: Axes, table: "DataFrame", xy: Array, key: Key, shown: Array | None = None) -> None:
+    """Badges with the rows' ranks, beside the places that are in view and clear of each other. Set the limits first."""
+    ranks = table["rank"].tolist() if "rank" in table else range(1, len(table) + 1)
+    if len(table):
+        key.line("hotspots", TEAL, 2)
+        key.notes.pop(NO_HOTSPOTS, None)
+    elif "hotspots" not in key.entries:
+        key.note(NO_HOTSPOTS)
+    if len(table) > MOST_NUMBERS:
+        key.note(f"the first {MOST_NUMBERS} hotspots are numbered")
     ax.apply_aspect()
     to_points = 72 / ax.figure.dpi
     places = ax.transData.transform(xy[:MOST_NUMBERS]) * to_points
@@ -72,14 +114,15 @@ def number(ax: Axes, xy: Array, key: Key, shown: Array | None = None) -> None:
     seen = np.isfinite(places).all(axis=1) & ~outside(places, *frame)
     offsets = np.vstack([reach * np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)]) for reach in REACHES])
     taken = list(places[seen])
-    for row in np.flatnonzero(seen if shown is None else seen & shown[:MOST_NUMBERS]):
+    rows = np.flatnonzero(seen if shown is None else seen & shown[:MOST_NUMBERS])
+    for row in rows:
         spots = places[row] + offsets
         room = np.linalg.norm(spots[:, None] - taken, axis=2).min(axis=1)
         room[outside(spots, frame[0] + BADGE / 2, frame[1] - BADGE / 2)] = 0
         best = np.argmax(np.minimum(room, BADGE))
         taken.append(spots[best])
         badge = ax.annotate(
-            str(row + 1),
+            str(ranks[row]),
             xy[row],
             offsets[best],
             textcoords="offset points",

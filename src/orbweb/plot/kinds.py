@@ -7,14 +7,16 @@ from orbweb.answers.layers import Scale
 from orbweb.answers.result import Result
 from orbweb.core.space import Space
 from orbweb.data.frames import DIRECTIONS
-from orbweb.plot.curves import Curve
+from orbweb.plot.curves import Curve, DatedCurve
 from orbweb.plot.globes import EarthMap, GlobeMap
 from orbweb.plot.graphs import Nodes
 from orbweb.plot.marginals import Corner, FlatCorner, TorusCorner
 from orbweb.plot.meshes import MeshView
 from orbweb.plot.options import Options
+from orbweb.plot.parts import is_line
 from orbweb.plot.picture import Picture
 from orbweb.plot.planes import PlaneMap
+from orbweb.plot.products import TwoLines, WindRose
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.rose import Rose
 from orbweb.plot.sheets import RegionMap
@@ -24,13 +26,15 @@ from orbweb.plot.textures import PoleFigures
 from orbweb.spaces.discrete.base import Discrete
 from orbweb.spaces.earth.space import Earth
 from orbweb.spaces.flat.base import Flat
-from orbweb.spaces.flat.spaces import Torus
+from orbweb.spaces.flat.spaces import Box, Torus
 from orbweb.spaces.network.space import Network
+from orbweb.spaces.product.space import Product
 from orbweb.spaces.round.base import Round
 from orbweb.spaces.round.rotations import SO3
 from orbweb.spaces.round.sphere import Sphere
 from orbweb.spaces.surface.mesh import Mesh
 from orbweb.spaces.surface.region import Region
+from orbweb.spaces.timeline import Timeline
 
 PICTURES: dict[type[Space], type[Picture]] = {
     Network: StreetMap,
@@ -74,3 +78,26 @@ def _sphere(space: Sphere, result: Result, options: Options) -> type[Picture]:
     if space.dim > 2:
         return Corner
     return Stereonet if space.axial or result.naming.frame == DIRECTIONS.name else GlobeMap
+
+
+@_kind.register
+def _timeline(space: Timeline, result: Result, options: Options) -> type[Picture]:
+    return DatedCurve
+
+
+@_kind.register
+def _two_lines(space: Product, result: Result, options: Options) -> type[Picture]:
+    """A direction by a speed is a wind rose, unless the user asks for what only a map can show."""
+    mapped = any(each is not None for each in (options.show, options.extent, options.levels, options.events))
+    return WindRose if _windy(space) and result.usual_layer == "density" and not mapped else TwoLines
+
+
+def _windy(space: Product) -> bool:
+    return space.a.unit in ("degree", "radian") and isinstance(space.b, Box) and space.b.chart.low[0] >= 0
+
+
+def needs_slices(space: Space, options: Options) -> bool:
+    """Whether a space is drawn as panels, one for each span of a factor."""
+    if not isinstance(space, Product):
+        return False
+    return not (is_line(space.a) and is_line(space.b)) or options.slices is not None and not _windy(space)

@@ -45,7 +45,7 @@ class Map(Coloured):
         turn: The width of the whole map, if its left and right edges are one meridian.
     """
 
-    takes: ClassVar[tuple[str, ...]] = ("cmap", "color", "levels", "extent", "vmax", "events", "hotspots")
+    takes: ClassVar[tuple[str, ...]] = ("cmap", "color", "levels", "extent", "vmax", "events", "hotspots", "areas")
     usual_levels: Sequence[float] = ()
     crs: str | None = None
     given_crs: str | None = None
@@ -236,6 +236,11 @@ class Map(Coloured):
             self.dress(each, view)
         for name, each, view in zip(ascii_uppercase, axes[1:], self.views[1:], strict=False):
             self._link(ax, each, view, name)
+        if layer := self.outlined(quantity):
+            areas = layer.areas()
+            shapes = self.places(quantity.result, areas)[0]
+            for each, view in zip(axes, self.views, strict=False):
+                marks.outline_areas(each, areas, shapes, partial(view.drawn, each), self.key)
         if hotspots is not None:
             self._mark(axes, quantity.result, hotspots)
         return axes
@@ -265,9 +270,9 @@ class Map(Coloured):
     def _mark(self, axes: list[Axes], result: Result, table: "DataFrame") -> None:
         shapes, xy = self.places(result, table)
         for place, (ax, view) in enumerate(zip(axes, self.views, strict=False)):
-            marks.outline(ax, shapes, partial(view.drawn, ax))
+            marks.outline(ax, shapes, partial(view.drawn, ax), self.key)
             elsewhere = self._beyond_close_ups(xy) if place == 0 and len(axes) > 1 else None
-            marks.number(ax, view.drawn(ax, xy), self.key, elsewhere)
+            marks.number(ax, table, view.drawn(ax, xy), self.key, elsewhere)
 
     def limit(self, ax: Axes, view: View) -> None:
         """Show the view in true proportions."""

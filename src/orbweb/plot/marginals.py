@@ -27,7 +27,7 @@ DRAWS = 400_000  # which place a Gaussian's 95% contour within about 2% of its r
 MOST_NUMBERS = 2e7  # in all the draws together
 MOST_AXES = 12  # whose panels can still be read
 USUAL = (0.68, 0.95)
-BINS, PAIR_BINS = 160, 100  # smoothed by one bin, they widen a Gaussian by under 0.5%
+BINS = 100  # along an axis. Smoothed by one bin, they widen a Gaussian by under 0.5%
 MOST_DOTS = 1000
 GAP = 0.05  # of a panel's side
 
@@ -109,6 +109,9 @@ class Corner(Picture):
             panels[row, column] = panel
         return panels
 
+    def explain(self, ax: Axes) -> None:
+        self.key.in_corner(ax)
+
     def shades(self, colour: ColorType | None) -> list[ColorType]:
         """For each level, innermost first."""
         steps = np.linspace(0, 1, len(self.shares))
@@ -132,10 +135,10 @@ class Corner(Picture):
         events = self.coordinates(result, self.events(result, MOST_DOTS))[:, self.axes] if self.options.events else None
         for (row, column), panel in panels.items():
             if row == column:
-                (x,), heights = self._histogram(table, [row], BINS)
+                (x,), heights = self._histogram(table, [row])
                 panel.plot(x, heights / (heights.max() or 1), color=ink, linewidth=1.3)
                 continue
-            (x, y), mass = self._histogram(table, [column, row], PAIR_BINS)
+            (x, y), mass = self._histogram(table, [column, row])
             inner = mass[1:-1, 1:-1].ravel()
             heights = quantiles(np.append(inner, 0), np.append(inner, max(1 - inner.sum(), 0)), 1 - shares)
             for height, shade in zip(heights[::-1], shades[::-1], strict=True):
@@ -146,14 +149,14 @@ class Corner(Picture):
             if events is not None:
                 dots(panel, events[:, [column, row]], 2)
 
-    def _histogram(self, table: Array, axes: list[int], bins: int) -> tuple[list[Array], Array]:
+    def _histogram(self, table: Array, axes: list[int]) -> tuple[list[Array], Array]:
         """The smoothed mass in each bin, and the bins' centres. The outer ones are repeated at the limits."""
         low, high = self.box[:, axes]
-        place = (table[:, axes] - low) * (bins / (high - low))
-        place = place[((place >= 0) & (place < bins)).all(axis=1)].astype(int)
-        shape = (bins,) * len(axes)
+        place = (table[:, axes] - low) * (BINS / (high - low))
+        place = place[((place >= 0) & (place < BINS)).all(axis=1)].astype(int)
+        shape = (BINS,) * len(axes)
         mass = np.bincount(np.ravel_multi_index(tuple(place.T), shape), minlength=np.prod(shape)) / len(table)
-        steps = np.concatenate([[0], np.arange(bins) + 0.5, [bins]]) / bins
+        steps = np.concatenate([[0], np.arange(BINS) + 0.5, [BINS]]) / BINS
         smooth = gaussian_filter(mass.reshape(shape), 1, mode=self.mode)
         return [a + steps * (b - a) for a, b in zip(low, high, strict=True)], np.pad(smooth, 1, "edge")
 

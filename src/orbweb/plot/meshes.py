@@ -16,6 +16,7 @@ from orbweb.plot.options import Options
 from orbweb.plot.picture import Coloured, Patches, dots
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.streets import strokes
+from orbweb.plot.style import INK
 from orbweb.spaces.surface.mesh import Mesh
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class MeshView(Coloured):
     """A shaded view with y up, by default from the side that shows most of the mass and of the shape."""
 
     noun = "a picture of a mesh"
-    takes = ("cmap", "color", "levels", "vmax", "events", "hotspots", "view")
+    takes = ("cmap", "color", "levels", "vmax", "events", "hotspots", "areas", "view")
 
     def __init__(self, results: Sequence[Result], options: Options) -> None:
         super().__init__(results, options)
@@ -82,18 +83,17 @@ class MeshView(Coloured):
             seen[rows] = ~((shares >= 0).all(axis=-1) & (ahead > self.grid.spacing / 2)).any(axis=1)
         return seen
 
-    def _crossings(self, density: Array, height: float) -> Array:
-        """The segments along which a density on the faces has that height."""
+    def _crossings(self, values: Array, height: float) -> Array:
+        """The segments in sight along which some values on the faces have that height."""
         faces = self.grid.faces
         areas = np.repeat(self.cells.size, 3)
-        above = np.bincount(faces.ravel(), np.repeat(density, 3) * areas) / np.maximum(
-            np.bincount(faces.ravel(), areas), 1e-300
-        )
-        start = above[faces] - height
+        sums = np.bincount(faces.ravel(), np.repeat(values, 3) * areas)
+        start = (sums / np.maximum(np.bincount(faces.ravel(), areas), 1e-300))[faces] - height
         end = np.roll(start, 1, axis=1)
         cut = (start > 0) != (end > 0)
         share = (start[cut] / (start[cut] - end[cut]))[:, None]
-        return (self.corners[cut] * (1 - share) + np.roll(self.corners, 1, axis=1)[cut] * share).reshape(-1, 2, 3)
+        segments = (self.corners[cut] * (1 - share) + np.roll(self.corners, 1, axis=1)[cut] * share).reshape(-1, 2, 3)
+        return segments[self.visible(segments.mean(axis=1))] @ self.frame.T
 
     def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
         light = self.eye + 0.5 * self.frame[1] - 0.4 * self.frame[0]
@@ -114,16 +114,22 @@ class MeshView(Coloured):
         ax.set_axis_off()
         for level in levels:
             segments = self._crossings(density_of(quantity).on(self.cells), level.height)
-            segments = segments[self.visible(segments.mean(axis=1))]
-            strokes(ax, segments @ self.frame.T, color=level.colour, linewidth=level.width, zorder=3)
+            strokes(ax, segments, color=level.colour, linewidth=level.width, zorder=3)
             self.key.line(level.label, level.colour, level.width)
+        if ax.name != "3d" and (layer := self.outlined(quantity)):
+            sides = layer.sides(self.cells.centres())
+            for side, colour in zip(marks.SIDES, (INK, marks.TEAL), strict=True):
+                if (sides == side.sign).any():
+                    strokes(ax, self._crossings(1.0 * (sides == side.sign), 0.5), color=colour, linewidth=1.3, zorder=3)
+                    self.key.line(side.label, colour, 1.3)
+            marks.note_none(self.key, sides.any())
         if self.options.events:
             points = self.events(quantity.result)
             dots(ax, points[self.visible(points)] @ self.frame.T)
         if hotspots is not None:
             points = marks.columns(hotspots, "xyz").to_numpy(float)
             seen = self.visible(points)
-            marks.number(ax, points @ self.frame.T, self.key, seen)
+            marks.number(ax, hotspots, points @ self.frame.T, self.key, seen)
             if not seen.all():
                 self.key.note("some hotspots lie on the far side")
         return [ax]

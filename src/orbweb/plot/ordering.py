@@ -7,9 +7,9 @@ from typing import TypeVar
 
 Label = TypeVar("Label", bound=Hashable)
 CYCLES = [
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"],
-    ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"],
-    ["spring", "summer", "autumn", "fall", "winter"],
+    "monday tuesday wednesday thursday friday saturday sunday",
+    "january february march april may june july august september october november december",
+    "spring summer autumn fall winter",
 ]
 NUMBER = re.compile(r"((?:^-)?\d+(?:\.\d+)?)")
 SHORTEST = 3  # letters, to which the name of a day or a month may be cut
@@ -30,7 +30,7 @@ def naturally(labels: Iterable[Label]) -> list[Label]:
     if all(isinstance(label, Real) for label in named):
         return [*sorted(named), *empty]  # type: ignore[type-var]
     for cycle in CYCLES:
-        places = {label: _place(text, cycle) for label, text in named.items()}
+        places = {label: _place(text, cycle.split()) for label, text in named.items()}
         if min(places.values()) >= 0:
             return [*sorted(named, key=places.__getitem__), *empty]
     return [*sorted(named, key=lambda label: _pieces(named[label])), *empty]

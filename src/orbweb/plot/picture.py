@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 
+from orbweb.answers.outlined import Outlined
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.plot.colours import MASKED, colour_scale
@@ -58,6 +59,19 @@ class Picture(ABC):
     def bar(self, axes: Sequence[Axes]) -> None:  # noqa: B027 (a picture without a colour scale has none)
         """Add the one colour bar."""
 
+    def explain(self, ax: Axes) -> None:
+        """Add the key to a picture that stands alone."""
+        self.key.under(ax)
+
+    def outlined(self, quantity: Quantity) -> Outlined | None:
+        """The layer, if it has significant areas to mark."""
+        layer = quantity.layer
+        if self.options.areas and not isinstance(layer, Outlined):
+            raise ValueError(f"only a relative risk has significant areas, and this shows {quantity.name}")
+        usual = self.options.hotspots is None or self.options.hotspots is False  # the two would lie on each other
+        wanted = usual if self.options.areas is None else self.options.areas
+        return layer if wanted and isinstance(layer, Outlined) else None
+
     def events(self, result: Result, most: int = MOST_EVENTS, marker: str = "o") -> Array:
         """Those to draw. The key says if they are not all."""
         if result.events is None:
@@ -95,7 +109,10 @@ class Coloured(Picture):
 
     @property
     def label(self) -> str:
-        return self.quantities[0].label
+        first = self.quantities[0]
+        return (
+            first.label if all(each.label == first.label for each in self.quantities) else first.name.replace("_", " ")
+        )
 
     def bar(self, axes: Sequence[Axes]) -> None:
         if self.options.colorbar:

@@ -1,5 +1,6 @@
 """The picture of a circle: a rose of the events under the estimate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from orbweb.plot.colours import MASKED, spelled
 from orbweb.plot.curves import Curve
 from orbweb.plot.levels import density_of, levels_of
 from orbweb.plot.quantity import Quantity
+from orbweb.plot.spans import landmarks
 from orbweb.plot.style import FAINT, GRID, INK, SMALL, tint
 
 if TYPE_CHECKING:
@@ -44,9 +46,22 @@ class Dial:
     def turn(self) -> float:
         return self.period * self.halves
 
+    def _angle(self, position: ArrayLike) -> Array:
+        angle = 2 * np.pi * np.asarray(position) / self.turn
+        return angle if self.unit == "radian" else np.pi / 2 - angle
+
+    def usual_marks(self) -> tuple[Array, list[str], Array]:
+        """What `dress` takes."""
+        turn = self.turn
+        if turn % 8 == 0 or self.unit != "unit" or turn > 24:
+            ticks = np.arange(8) * turn / 8
+        else:  # a short period in whole units
+            ticks = np.arange(0, turn, max(1, turn // 8)) if turn >= 4 else np.arange(4) * turn / 4
+        form = {"degree": "{:g}°", "hour": "{:02.0f}:00"}.get(self.unit, "{:.4g}")
+        return ticks, list(RADIANS) if self.unit == "radian" else [form.format(tick) for tick in ticks], ticks
+
     def place(self, position: ArrayLike, radius: ArrayLike) -> tuple[Array, Array]:
-        angle, length = np.broadcast_arrays(2 * np.pi * np.asarray(position) / self.turn, radius)
-        angle = angle if self.unit == "radian" else np.pi / 2 - angle
+        angle, length = np.broadcast_arrays(self._angle(position), radius)
         return (angle, length) if self.ax.name == "polar" else (length * np.cos(angle), length * np.sin(angle))
 
     def sector(self, start: float, end: float, inner: float, outer: float, colour: ColorType, rim: float = 0.6) -> None:
@@ -66,28 +81,22 @@ class Dial:
             *self.place(position, radius), label, size=SMALL - 1, c=FAINT, ha="center", va="center", bbox=backing
         )
 
-    def dress(self, inner: float = 0) -> None:
-        """The rim, and spokes with their names."""
+    def dress(self, ticks: Array, names: Sequence[str], spots: Array, inner: float = 0) -> None:
+        """The rim, a spoke at each tick, and each name beside its spot."""
         ax = self.ax
         turn = self.turn
         ax.plot(*self.place(np.linspace(0, turn, 361), 1), color=INK, linewidth=0.8)
-        if turn % 8 == 0 or self.unit != "unit" or turn > 24:
-            ticks = np.arange(8) * turn / 8
-        else:  # a short period in whole units, such as a week
-            ticks = np.arange(0, turn, max(1, turn // 8)) if turn >= 4 else np.arange(4) * turn / 4
-        for index, tick in enumerate(ticks):
+        for tick in ticks:
             ax.plot(*self.place(tick, [inner, 1]), color=GRID, linewidth=0.4)
-            names = {"radian": RADIANS[index % 8], "degree": f"{tick:g}°", "hour": f"{tick:02.0f}:00"}
-            angle = 2 * np.pi * tick / turn + (np.pi / 2 if self.unit == "radian" else 0)
-            side = ["right", "center", "left"][1 + int(np.sign(np.round(np.sin(angle), 1)))]
-            level = ["top", "center", "bottom"][
-                1 + int(np.sign(np.round(np.cos(angle), 1))) * (-1 if self.unit == "radian" else 1)
-            ]
-            ax.text(*self.place(tick, 1.05), names.get(self.unit, f"{tick:.4g}"), ha=side, va=level)
+        for name, spot in zip(names, spots, strict=True):
+            angle = self._angle(spot)
+            across, up = 1 + np.sign(np.round([np.cos(angle), np.sin(angle)], 1)).astype(int)
+            side = ("right", "center", "left")[across]
+            ax.text(*self.place(spot, 1.04), name, ha=side, va=("top", "center", "bottom")[up])
         if ax.name == "polar":
             ax.set_ylim(0, 1.2)
         else:
-            ax.set(aspect=1, xlim=(-1.2, 1.2), ylim=(-1.17, 1.17))
+            ax.set(aspect=1, xlim=(-1.35, 1.35), ylim=(-1.17, 1.17))
         ax.set_axis_off()
 
 
@@ -96,7 +105,7 @@ class Rose(Curve):
 
     noun = "a rose"
     takes = ("color", "levels", "vmax", "events", "hotspots", "labels")
-    size = (7.0, 7.2)
+    size = (7.2, 7.0)
 
     @property
     def period(self) -> float:
@@ -145,13 +154,20 @@ class Rose(Curve):
         quiet = self.x[np.argmin(uniform_filter1d(np.nan_to_num(values), len(values) // 12, mode="wrap"))]
         for value in {float(f"{share**2 * self.top:.1g}") for share in RINGS}:
             dial.ring(float(self.radius(value)), spelled(value), quiet)
-        dial.dress()
+        if calendar := landmarks(self.space):
+            starts, names = calendar
+            dial.dress(starts, names, (starts[1:] + starts[:-1]) / 2)
+        else:
+            dial.dress(*dial.usual_marks())
         named = f"{self.name}: " if self.naming.columns or self.options.labels else ""
         self.key.note(f"{named}{quantity.label}{'; area is mass' if quantity.layer.per_measure else ''}")
         if hotspots is not None:
             place, inside = self.places(quantity.result, hotspots)
             dial.curve(self.x, np.where(inside, self.radius(values), np.nan), marks.TEAL, 4)
             marks.number(
-                ax, np.column_stack(dial.place(place, self.radius(np.interp(place, self.x, values)))), self.key
+                ax,
+                hotspots,
+                np.column_stack(dial.place(place, self.radius(np.interp(place, self.x, values)))),
+                self.key,
             )
         return [ax]

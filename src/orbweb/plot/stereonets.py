@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,6 +42,11 @@ class Hemisphere:
         """NaN for those in the other half."""
         height = self.sign * points[:, 2:]
         return points[:, :2] / np.sqrt(np.where(height > -1e-9, 1 + height, np.nan)) + (self.shift, 0)
+
+    def traced(self, degrees: Array) -> Array:
+        """A ring of longitudes and latitudes, without the sides along which their own map cut it."""
+        cut = (np.abs(degrees) > np.array([180, 90]) - 1e-6).any(axis=1, keepdims=True)
+        return np.where(cut, np.nan, self.drawn(lonlat(lon=degrees[:, 0], lat=degrees[:, 1])))
 
     def _lattice(self, polar: Array, around: Array) -> tuple[Array, Array]:
         radius = np.sqrt(np.maximum(1 - self.sign * np.cos(polar), 0))[:, None]
@@ -88,7 +92,7 @@ class Stereonet(Coloured):
     """With x east, y north and z up. Axes need only the lower hemisphere, and directions need both."""
 
     noun = "a stereonet"
-    takes = ("cmap", "color", "levels", "vmax", "events", "hotspots")
+    takes = ("cmap", "color", "levels", "vmax", "events", "hotspots", "areas")
 
     def __init__(self, results: Sequence[Result], options: Options) -> None:
         super().__init__(results, options)
@@ -118,6 +122,10 @@ class Stereonet(Coloured):
         ax.text(-1.05, -1.03, f"max {spelled(np.nanmax(self.patches(quantity)[0]))}", va="bottom")
         if self.options.events:
             dots(ax, self._once(self.events(quantity.result)))
+        if layer := self.outlined(quantity):
+            areas = layer.areas()
+            for half in self.halves:
+                marks.outline_areas(ax, areas, _shapes(areas), half.traced, self.key)
         if hotspots is not None:
             self._mark(ax, hotspots)
         names = "lower hemisphere" if len(self.halves) == 1 else "lower hemisphere (left) and upper"
@@ -130,14 +138,15 @@ class Stereonet(Coloured):
         return xy[np.isfinite(xy[..., 0]).argmax(axis=0), np.arange(len(points))]
 
     def _mark(self, ax: Axes, table: "DataFrame") -> None:
-        import shapely
-
-        def drawn(half: Hemisphere, xy: Array) -> Array:
-            cut = (np.abs(xy[:, :1]) > 180 - 1e-6) | (np.abs(xy[:, 1:]) > 90 - 1e-6)  # by the edge of their own map
-            return np.where(cut, np.nan, half.drawn(lonlat(lon=xy[:, 0], lat=xy[:, 1])))
-
-        shapes = marks.shapes_of(table).to_numpy()
+        shapes = _shapes(table)
         for half in self.halves:
-            marks.outline(ax, shapely.segmentize(shapes, 1), partial(drawn, half))
+            marks.outline(ax, shapes, half.traced, self.key)
         lon, lat = marks.anchors(shapes).T
-        marks.number(ax, self._once(lonlat(lon=lon, lat=lat)), self.key)
+        marks.number(ax, table, self._once(lonlat(lon=lon, lat=lat)), self.key)
+
+
+def _shapes(table: "DataFrame") -> Array:
+    """With a vertex to each degree, as their sides bend."""
+    import shapely
+
+    return shapely.segmentize(marks.shapes_of(table).to_numpy(), 1)

@@ -25,6 +25,7 @@ GRID = "#8a9099"
 FAINT = "#5f6368"  # for small print
 SMALL = 8  # points, likewise
 CAPPED = 1.001  # a value this far past the end of a scale gives the bar an arrow
+ENTRY = 1.3  # inches that an entry of the key takes
 UNDER_TICKS = 0.5  # inches that tick labels and an axis's name take
 
 
@@ -91,10 +92,16 @@ class Key:
 
     def under(self, ax: Axes) -> None:
         drop = ScaledTranslation(0, -UNDER_TICKS if ax.axison else 0, ax.figure.dpi_scale_trans)
-        self._write(ax, 3, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=ax.transAxes + drop)
+        columns = int(
+            np.clip(ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi / ENTRY, 1, 4)
+        )
+        self._write(ax, columns, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=ax.transAxes + drop)
+
+    def in_corner(self, ax: Axes) -> None:
+        self._write(ax, 1, loc="upper right")
 
     def at_foot(self, figure: Figure) -> None:
-        self._write(figure, 5, loc="outside lower center")
+        self._write(figure, 7, loc="outside lower center")
 
     def _write(self, parent: Axes | Figure, columns: int, **place: object) -> None:
         if not (self.entries or self.notes):

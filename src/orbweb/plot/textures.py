@@ -33,10 +33,10 @@ CUBIC = {"{100}": (1, 0, 0), "{110}": (1, 1, 0), "{111}": (1, 1, 1)}
 HEXAGONAL = {"{0001}": (0, 0, 1), r"{10$\bar{1}$0}": (ROOT3, 1, 0), r"{11$\bar{2}$0}": (1, ROOT3, 0)}
 OTHER = {"(100)": (1, 0, 0), "(010)": (0, 1, 0), "(001)": (0, 0, 1)}
 SPECIMEN = {"X": (1, 0, 0), "Y": (0, 1, 0), "Z": (0, 0, 1)}
-DIRECTIONS = 1_500_000  # drawn for each figure, which leaves about 1% of noise
-MOST_DRAWS = 500_000
+DIRECTIONS = 2_400_000  # drawn for each figure, which leaves about 2% of noise at the least blur
+DRAWS = 600_000
 # The draws are smoothed by this share of the estimate's scale, which lowers a peak by 4%, but within these angles.
-BLUR, LEAST_BLUR, MOST_BLUR = 0.2, np.radians(1), np.radians(4)
+BLUR, LEAST_BLUR, MOST_BLUR = 0.2, np.radians(1.5), np.radians(4)
 MOST_DOTS = 500  # orientations, each of which is drawn once for each symmetry
 MRD = "multiples of a random distribution"
 
@@ -91,7 +91,7 @@ class PoleFigures(Coloured):
         for quantity in self.quantities:
             space = rotations_of(quantity.result)
             field = quantity.result.field
-            turns = space.export(draws(space, field, min(DIRECTIONS // min(len(space.chart.group), 6), MOST_DRAWS)))
+            turns = space.export(draws(space, field, DRAWS))
             blur = heat(np.clip(BLUR * field.scale, LEAST_BLUR, MOST_BLUR))
             images[quantity] = []
             for pole in self.poles(space).values():
