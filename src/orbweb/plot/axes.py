@@ -29,6 +29,8 @@ def axis_names(result: Result, usual: Sequence[str] | None = None) -> list[str]:
         return list(result.naming.columns)
     if isinstance(space, Timeline):
         return [f"time ({space.zone})" if space.zone else "time"]
+    if landmarks(space) and count == 1:
+        return ["day"]
     unit = "" if space.unit == "unit" else f" ({plural(space.unit)})"
     return [f"{name}{unit}" for name in usual or (["x"] if count == 1 else [f"x{axis}" for axis in range(count)])]
 

@@ -14,8 +14,10 @@ from orbweb.plot.picture import Picture
 MOST_PANELS = 400  # a year of days
 PAGE = 1.5  # the ratio of width to height that a figure of panels aims at
 EMPTY = 3  # how much a share of empty places counts against a grid, beside the logarithm of that ratio's error
-LETTERS = 9  # of a title, to an inch of a panel
-FOOT = 0.3  # inches for the key
+TITLE = 10.5  # points
+LETTERS, FEWEST_LETTERS = 11, 12  # of a title: to an inch, and in a line
+AROUND_PANEL = 0.25, 0.45  # inches, for a gap and a title
+AROUND_ALL = 1.2, 0.5  # likewise, for the bar and the key
 
 
 def limit_panels(count: int) -> None:
@@ -28,7 +30,7 @@ def _grid(picture: Picture, columns: int | None) -> tuple[int, int]:
     count = len(picture.quantities)
     across = np.arange(1, count + 1) if columns is None else np.array([min(whole(columns, "columns", 1), count)])
     down = -(-count // across)
-    oblong = picture.size[0] / picture.size[1] * across / down
+    oblong = picture.panel[0] / picture.panel[1] * across / down
     best = np.argmin(np.abs(np.log(oblong / PAGE)) + EMPTY * (across * down / count - 1))
     return int(down[best]), int(across[best])
 
@@ -38,11 +40,14 @@ def on_figure(
 ) -> Figure:
     """A new figure, with a panel for each part."""
     down, across = _grid(picture, columns)
-    width, height = max(across**-0.5, picture.least_shrink) * np.array(picture.size)
-    figure = make(figsize=(width * across, height * down + FOOT * (len(parts) > 1)), layout=picture.layout)
+    size = np.array(picture.size)
+    if len(parts) > 1:
+        shrink = max((across * down) ** -0.25, picture.least_shrink)
+        size = (shrink * np.array(picture.panel) + AROUND_PANEL) * (across, down) + AROUND_ALL
+    figure = make(figsize=size, layout=picture.layout)
     grid = figure.add_gridspec(down, across)
     axes = [figure.add_subplot(grid[place]) for place in range(len(parts))]
-    _paint(picture, parts, axes, width)
+    _paint(picture, parts, axes)
     if len(parts) == 1:
         picture.explain(axes[0])
     else:
@@ -54,7 +59,6 @@ def on_axes(picture: Picture, parts: Sequence[Part], ax: Axes) -> None:
     """In the place of `ax`, which becomes the first panel."""
     place = ax.get_subplotspec()
     down, across = _grid(picture, None)
-    width = ax.bbox.width / ax.figure.dpi / across
     axes = [ax]
     if len(parts) > 1:
         if place is None:
@@ -62,14 +66,24 @@ def on_axes(picture: Picture, parts: Sequence[Part], ax: Axes) -> None:
         grid = place.subgridspec(down, across)
         ax.set_subplotspec(grid[0])
         axes += [ax.figure.add_subplot(grid[index]) for index in range(1, len(parts))]
-    _paint(picture, parts, axes, width)
+    _paint(picture, parts, axes)
     picture.explain(axes[-1])
 
 
-def _paint(picture: Picture, parts: Sequence[Part], axes: Sequence[Axes], width: float) -> None:
+def _paint(picture: Picture, parts: Sequence[Part], axes: Sequence[Axes]) -> None:
     taken = []
     for ax, quantity, part in zip(axes, picture.quantities, parts, strict=True):
         taken += picture.paint(ax, quantity, part.hotspots)
         if part.title is not None:
-            ax.set_title(textwrap.fill(part.title, max(int(LETTERS * width), 20)), parse_math=False, loc="left")
+            ax.apply_aspect()
+            title = _wrapped(part.title, int(LETTERS * ax.bbox.width / ax.figure.dpi))
+            ax.set_title(title, fontsize=TITLE, parse_math=False, loc="left")
     picture.bar(taken)
+
+
+def _wrapped(title: str, width: int) -> str:
+    """The count stays in one piece."""
+    name, bracket, count = title.rpartition(" (")
+    if len(title) <= width or not bracket:
+        return textwrap.fill(title, max(width, FEWEST_LETTERS))
+    return f"{textwrap.fill(name, max(width, FEWEST_LETTERS))}\n({count}"

@@ -14,7 +14,7 @@ from orbweb.arrays import Array, outside
 from orbweb.errors import numbers
 from orbweb.plot import hotspots as marks
 from orbweb.plot.levels import density_of, levels_of
-from orbweb.plot.picture import Coloured, Patches, dots
+from orbweb.plot.picture import FRINGE, Coloured, Patches, dots
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.scalebar import ScaleBar
 from orbweb.plot.specks import scouts, specks
@@ -29,7 +29,6 @@ PIXELS = 560  # along the longer side of a view: about two to each point of a pa
 FEWEST_PIXELS = 240  # in one of many panels
 WIDE = 1.4  # a map with more width than this to its height has its close-ups below it, not beside it
 SIDE = 6.6  # inches along the longer side of a map
-FRINGE = 1.5, 1.0  # inches beside it and below it, for the bar and the key
 CLOSE_UP = 0.75  # of the map's side, at most
 MISREAD = 10  # an extent this many times as long as the map, which is sound when read as bounds, was meant as those
 EDGE_STEPS = 32  # in which a box's side is carried to another projection
@@ -202,10 +201,14 @@ class Map(Coloured):
         return sides, axis, min(sides[1 - axis] / count, (CLOSE_UP - axis / 4) * sides[1 - axis]) if count else 0.0
 
     @property
-    def size(self) -> tuple[float, float]:  # type: ignore[override]
+    def panel(self) -> tuple[float, float]:
         sides, axis, side = self._plan
-        width, height = sides + FRINGE + side * np.eye(2)[axis]
-        return max(width, SIDE), height
+        width, height = sides + side * np.eye(2)[axis]
+        return width, height
+
+    @property
+    def size(self) -> tuple[float, float]:  # type: ignore[override]
+        return max(self.panel[0] + FRINGE[0], SIDE), self.panel[1] + FRINGE[1]
 
     @property
     def layout(self) -> str:  # type: ignore[override]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Patches: TypeAlias = tuple[Array, Array]  # the values that a picture shows, and the measure of each
 MOST_EVENTS = 20_000  # that a picture shows
+FRINGE = 1.5, 1.0  # inches beside a picture and below it, for the bar and the key
 CROWD = 1000  # events, past which their dots shrink
 
 
@@ -39,7 +40,7 @@ class Picture(ABC):
     noun: ClassVar[str]
     takes: ClassVar[tuple[str, ...]]
     size: tuple[float, float] = (8.0, 7.0)
-    least_shrink = 0.45
+    least_shrink = 0.42
     layout = "compressed"
 
     def __init__(self, results: Sequence[Result], options: Options) -> None:
@@ -48,6 +49,11 @@ class Picture(ABC):
         self.naming = results[0].naming
         self.quantities = [self.quantity(result, results[0]) for result in results]
         self.key = Key()
+
+    @property
+    def panel(self) -> tuple[float, float]:
+        """The `size` without the room for a bar and a key."""
+        return self.size[0] - FRINGE[0], self.size[1] - FRINGE[1]
 
     def quantity(self, result: Result, first: Result) -> Quantity:
         return Quantity(result, self.options.show or first.usual_layer, first)

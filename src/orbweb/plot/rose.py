@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 RADIANS = ("0", "π/4", "π/2", "3π/4", "π", "5π/4", "3π/2", "7π/4")
 PETALS = 36  # of ten degrees each
-FEWEST_POINTS = 8  # of a compass, whose values get a petal each
+CALENDAR_PETALS = {24.0: 24, 7.0: 28}  # of an hour each, and of a quarter of a day
+FEWEST_POINTS = 7  # of a compass or a week, whose values get a petal each
 RINGS = 0.35, 0.6, 0.82  # about where they lie, as shares of the radius
 
 
@@ -75,7 +76,7 @@ class Dial:
         self.ax.plot(*self.place(position, np.append(np.tile(radius, self.halves), radius[0])), color=colour, lw=width)
 
     def ring(self, radius: float, label: str, position: float) -> None:
-        self.ax.plot(*self.place(np.linspace(0, self.turn, 361), radius), color=GRID, linewidth=0.4)
+        self.ax.plot(*self.place(np.linspace(0, self.turn, 361), radius), color=GRID, linewidth=0.4, zorder=0.5)
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
         self.ax.text(
             *self.place(position, radius), label, size=SMALL - 1, c=FAINT, ha="center", va="center", bbox=backing
@@ -87,7 +88,7 @@ class Dial:
         turn = self.turn
         ax.plot(*self.place(np.linspace(0, turn, 361), 1), color=INK, linewidth=0.8)
         for tick in ticks:
-            ax.plot(*self.place(tick, [inner, 1]), color=GRID, linewidth=0.4)
+            ax.plot(*self.place(tick, [inner, 1]), color=GRID, linewidth=0.4, zorder=0.5)
         for name, spot in zip(names, spots, strict=True):
             angle = self._angle(spot)
             across, up = 1 + np.sign(np.round([np.cos(angle), np.sin(angle)], 1)).astype(int)
@@ -105,6 +106,7 @@ class Rose(Curve):
 
     noun = "a rose"
     takes = ("color", "levels", "vmax", "events", "hotspots", "labels")
+    least_shrink = 0.55
     size = (7.2, 7.0)
 
     @property
@@ -122,7 +124,7 @@ class Rose(Curve):
         sites = np.unique(np.round(turns % 1, 9) % 1)
         compass = FEWEST_POINTS <= len(sites) <= PETALS and np.ptp(np.diff(sites, append=sites[0] + 1)) < 0.01
         axial = np.isclose(self.period, (180, np.pi)).any()
-        count = len(sites) if compass else 24 if self.period == 24 else PETALS // (1 + axial)
+        count = len(sites) if compass else CALENDAR_PETALS.get(self.period, PETALS // (1 + axial))
         weights = np.bincount(np.rint(turns * count).astype(int) % count, events.weights[:, 0], count)
         return weights / weights.mean() * quantity.on(self.cells).mean()
 
