@@ -87,7 +87,7 @@ class ColourScale:
             return [float(f"{tick:.6g}") for tick in even]
         powers = 10 ** np.unique(np.floor(np.log10(self.stops[self.stops > 0])))[::-1]
         if self.neutral:
-            steps = np.outer([1, 2, 5, 1.25], powers[powers >= 1]).ravel()
+            steps = np.outer([1, 2, 5, 4, 1.25], powers[powers >= 1]).ravel()
             wanted = [1.0, *np.column_stack([steps, 1 / steps]).flat]
         else:
             wanted = [0.0, *np.outer([1, 5, 2, 3], powers).flat, even[-1]]

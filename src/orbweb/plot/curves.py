@@ -13,7 +13,7 @@ from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.plot import hotspots as marks
 from orbweb.plot.axes import asked_box, axis_names, mark_axis, shared_box
-from orbweb.plot.colours import MASKED, colour_scale, spelled
+from orbweb.plot.colours import MASKED, MOST_RATIO, colour_scale, spelled
 from orbweb.plot.levels import density_of, levels_of
 from orbweb.plot.options import Options
 from orbweb.plot.picture import Patches, Picture
@@ -78,17 +78,21 @@ class Curve(Picture):
             return HEADROOM * known.min(initial=0), self.options.vmax or HEADROOM * known.max(initial=0) or 1.0
         scale = colour_scale(kind, values, np.ones(len(values)), self.options.vmax)
         room = 1.0 if self.options.vmax else HEADROOM
-        return scale.low / room, scale.high * room
+        low = scale.low
+        if kind is Scale.RATIO and not self.options.vmax:  # a curve, unlike a colour, must not leave its scale
+            low = np.clip(np.nanmin(values), 1 / MOST_RATIO, low)
+        return low / room, scale.high * room
 
     def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
         values = quantity.on(self.cells)
         x = self.x
-        earlier = [ax.get_xlim(), ax.get_ylim()] if ax.lines and ax.get_ylabel() == quantity.label else None
+        earlier = [ax.get_xlim(), ax.get_ylim()] if ax.lines and ax.get_ylabel() == self.label else None
         kind = quantity.layer.scale
         if kind in (Scale.RATIO, Scale.LENGTH):
             ax.set_yscale("log")
             ax.yaxis.set(major_formatter=lambda value, _: spelled(value), minor_locator=ticker.NullLocator())
-            ax.set_yticks(colour_scale(kind, np.array(self.heights), np.ones(2)).ticks())
+            widest = max(self.heights[1], 1 / self.heights[0]) if kind is Scale.RATIO else None
+            ax.set_yticks(colour_scale(kind, np.array(self.heights), np.ones(2), widest).ticks())
         if kind is Scale.RATIO:
             ax.axhline(1, color=GRID, linewidth=0.8)
         if kind is not Scale.LENGTH:
@@ -96,7 +100,7 @@ class Curve(Picture):
         ax.plot(x, values, color=self.colour)
         self._shade(ax, quantity, values)
         if self.options.events or self.options.events is None and quantity.result.events is not None:
-            rug = self.chart.to_axes(self.events(quantity.result, MOST_IN_RUG, "|"))[:, 0]
+            rug = self.chart.to_axes(self.events(quantity, MOST_IN_RUG, "|"))[:, 0]
             ax.plot(rug, np.full(len(rug), 0.015), "|", color=INK, alpha=0.3, transform=ax.get_xaxis_transform())
         ax.set(xlim=self.ends, ylim=self.heights)
         if (
@@ -106,7 +110,7 @@ class Curve(Picture):
             ax.set(xlim=(across.min(), across.max()), ylim=(up.min(), up.max()))
         ax.spines[["top", "right"]].set_visible(False)
         mark_axis(ax.xaxis, self.space, self.name)
-        ax.set_ylabel(quantity.label, parse_math=False)
+        ax.set_ylabel(self.label, parse_math=False)
         if hotspots is not None:
             place, inside = self.places(quantity.result, hotspots)
             ax.plot(x, np.where(inside, values, np.nan), color=marks.HALO, linewidth=6, zorder=1.9)

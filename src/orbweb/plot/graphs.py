@@ -121,7 +121,7 @@ class Nodes(Coloured):
         style = {"cmap": self.cmap, "norm": self.colouring.norm, "linewidths": 0, "plotnonfinite": True, "zorder": 2}
         ax.scatter(*self.xy[order].T, c=values[order], s=sizes[order], **style)
         if self.options.events:
-            dots(ax, self.xy[np.unique(self.events(quantity.result))])
+            dots(ax, self.xy[np.unique(self.events(quantity))])
         ax.set_aspect("equal")
         if self.options.extent is not None:
             box = asked_box(self.options, self.xy[:2])

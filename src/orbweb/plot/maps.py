@@ -229,7 +229,7 @@ class Map(Coloured):
     def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
         axes = self._axes(ax)
         levels = levels_of(quantity, self.options, self.patches, self.usual_levels)
-        events = self.xy(self.events(quantity.result)) if self.options.events else None
+        events = self.xy(self.events(quantity)) if self.options.events else None
         for each, view in zip(axes, self.views, strict=False):
             view.fill(each, quantity, self.colouring)
             for level in levels:

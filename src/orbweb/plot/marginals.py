@@ -132,7 +132,9 @@ class Corner(Picture):
         shades = self.shades(colour)
         ink = colour or (CURVE if self.options.cmap is None or not shades else shades[0])
         result = quantity.result
-        events = self.coordinates(result, self.events(result, MOST_DOTS))[:, self.axes] if self.options.events else None
+        events = (
+            self.coordinates(result, self.events(quantity, MOST_DOTS))[:, self.axes] if self.options.events else None
+        )
         for (row, column), panel in panels.items():
             if row == column:
                 (x,), heights = self._histogram(table, [row])

@@ -124,7 +124,7 @@ class MeshView(Coloured):
                     self.key.line(side.label, colour, 1.3)
             marks.note_none(self.key, sides.any())
         if self.options.events:
-            points = self.events(quantity.result)
+            points = self.events(quantity)
             dots(ax, points[self.visible(points)] @ self.frame.T)
         if hotspots is not None:
             points = marks.columns(hotspots, "xyz").to_numpy(float)

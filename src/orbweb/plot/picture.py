@@ -12,6 +12,8 @@ from matplotlib.colors import Colormap
 from orbweb.answers.outlined import Outlined
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
+from orbweb.comparison.layers import Contrast
+from orbweb.comparison.result import Comparison
 from orbweb.plot.colours import MASKED, colour_scale
 from orbweb.plot.options import Options
 from orbweb.plot.quantity import Quantity
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 Patches: TypeAlias = tuple[Array, Array]  # the values that a picture shows, and the measure of each
 MOST_EVENTS = 20_000  # that a picture shows
 FRINGE = 1.5, 1.0  # inches beside a picture and below it, for the bar and the key
+NO_EVENTS = "this result holds no events, so it cannot be drawn with events=True"
 CROWD = 1000  # events, past which their dots shrink
 
 
@@ -55,6 +58,13 @@ class Picture(ABC):
         """The `size` without the room for a bar and a key."""
         return self.size[0] - FRINGE[0], self.size[1] - FRINGE[1]
 
+    @property
+    def label(self) -> str:
+        first = self.quantities[0]
+        return (
+            first.label if all(each.label == first.label for each in self.quantities) else first.name.replace("_", " ")
+        )
+
     def quantity(self, result: Result, first: Result) -> Quantity:
         return Quantity(result, self.options.show or first.usual_layer, first)
 
@@ -78,19 +88,26 @@ class Picture(ABC):
         wanted = usual if self.options.areas is None else self.options.areas
         return layer if wanted and isinstance(layer, Outlined) else None
 
-    def events(self, result: Result, most: int = MOST_EVENTS, marker: str = "o") -> Array:
-        """Those to draw. The key says if they are not all."""
+    def events(self, quantity: Quantity, most: int = MOST_EVENTS, marker: str = "o") -> Array:
+        """Those to draw: of a comparison, those with the label that is shown. The key says if they are not all."""
+        result = quantity.result
         if result.events is None:
-            raise ValueError("this result holds no events, so it cannot be drawn with events=True")
+            raise ValueError(NO_EVENTS)
         points = result.events.points
-        self.key.dot("events" if len(points) <= most else f"{most:,} events, at random", INK, marker)
+        noun = "events"
+        if isinstance(result, Comparison) and isinstance(quantity.layer, Contrast):
+            points = points[result.codes == quantity.layer.label]
+            noun = f"events labelled {result.labels[quantity.layer.label]}"
+        self.key.dot(noun, INK, marker)
+        if len(points) > most:
+            self.key.note(f"only {most:,} events are marked, at random")
         return points[np.random.default_rng(0).permutation(len(points))[:most]]
 
 
 def dots(ax: Axes, xy: Array, area: float = 10) -> None:
     """Events. A pale rim keeps them visible on a dark peak."""
     room = min(1, CROWD / max(len(xy), 1)) ** 0.5
-    rim = 0.35 * (len(xy) <= CROWD)
+    rim = 0.35 * (room > 0.5)
     ax.scatter(*xy.T, s=area * room, color=INK, edgecolors="white", linewidths=rim, zorder=4, rasterized=room < 1)
 
 
@@ -112,13 +129,6 @@ class Coloured(Picture):
     @property
     def cmap(self) -> Colormap:
         return self.colouring.areas
-
-    @property
-    def label(self) -> str:
-        first = self.quantities[0]
-        return (
-            first.label if all(each.label == first.label for each in self.quantities) else first.name.replace("_", " ")
-        )
 
     def bar(self, axes: Sequence[Axes]) -> None:
         if self.options.colorbar:

@@ -16,6 +16,7 @@ from orbweb.plot import hotspots as marks
 from orbweb.plot.colours import MASKED, spelled
 from orbweb.plot.curves import Curve
 from orbweb.plot.levels import density_of, levels_of
+from orbweb.plot.picture import NO_EVENTS
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.spans import landmarks
 from orbweb.plot.style import FAINT, GRID, INK, SMALL, tint
@@ -117,7 +118,7 @@ class Rose(Curve):
         """The events in equal sectors, in the unit of the curve. None stand beside a rate."""
         events = quantity.result.events
         if self.options.events and events is None:
-            self.events(quantity.result)
+            raise ValueError(NO_EVENTS)
         if events is None or self.options.events is False or not quantity.layer.per_measure:
             return np.zeros(0)
         turns = events.points[:, 0] / self.period

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from orbweb.answers.result import Result
+from orbweb.comparison.layers import Contrast
 from orbweb.comparison.result import Comparison
 from orbweb.core.space import Space
 from orbweb.density import Density
@@ -105,6 +106,6 @@ def _hotspots(result: Result, asked: object, show: str | None) -> "DataFrame | N
     if asked is True and isinstance(result, OneLabel):
         return result.whole.hotspots(result.label)
     if asked is True and isinstance(result, Comparison):
-        shown = [label for label in result.labels if show in (f"relative_risk_{label}", f"probability_{label}")]
-        return result.hotspots(*shown)
+        layer = result.layers.get(show or result.usual_layer)
+        return result.hotspots(result.labels[layer.label] if isinstance(layer, Contrast) else None)
     raise ValueError(f"hotspots must be True or the table that hotspots() returns, got {type(asked).__name__}")

@@ -121,7 +121,7 @@ class Stereonet(Coloured):
                 self.key.line(level.label, level.colour, level.width)
         ax.text(-1.05, -1.03, f"max {spelled(np.nanmax(self.patches(quantity)[0]))}", va="bottom")
         if self.options.events:
-            dots(ax, self._once(self.events(quantity.result)))
+            dots(ax, self._once(self.events(quantity)))
         if layer := self.outlined(quantity):
             areas = layer.areas()
             for half in self.halves:

@@ -114,7 +114,7 @@ class PoleFigures(Coloured):
         for index, ((title, pole), image) in enumerate(zip(poles.items(), self.images[quantity], strict=True)):
             panel = ax.inset_axes((index / len(poles), 0, 1 / len(poles), 0.9))
             if self.options.events:
-                turns = space.export(self.events(quantity.result, MOST_DOTS))
+                turns = space.export(self.events(quantity, MOST_DOTS))
                 found = self.directions(space, turns, pole, DIRECTIONS)
                 dots(panel, self.half.drawn(np.vstack([found, -found])), 5)
             self.figure(panel, space, image)
