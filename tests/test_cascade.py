@@ -1,5 +1,6 @@
 """The cascade: its ladder against closed forms, and its rates against known ones."""
 
+import pickle
 import re
 import subprocess
 import sys
@@ -172,3 +173,8 @@ def test_the_trainer_makes_weights_of_the_shipped_shapes(tmp_path):
     with np.load(tmp_path / "new.npz") as new:
         assert {name: new[name].shape for name in new} == {name: old.shape for name, old in rate._weights().items()}
         assert all(np.isfinite(new[name]).all() for name in new)
+
+
+def test_a_weighted_density_can_be_pickled():
+    density = ow.estimate(CIRCLE, ANGLES[:200], weights=np.arange(1, 201))
+    assert np.array_equal(pickle.loads(pickle.dumps(density)).interval(ANGLES), density.interval(ANGLES))

@@ -1,7 +1,5 @@
 """How much noisier a sample is than so many independent events, through its weights, groups or order."""
 
-from functools import cache
-
 import numpy as np
 from scipy import sparse
 
@@ -15,6 +13,7 @@ SIGNS = 24  # columns of random signs; a variance from them is within 30% at one
 TRUST = 0.5  # events under a kernel at which their own dispersion counts as much as the whole sample's
 ALIKE = 1.1  # with as many entries and units as events, within this factor, a sample counts as independent
 HEAVIEST = 3.5  # events; unless one entry outweighs so many, and might then pass for a cluster
+FAINT = 1e-12  # of the highest variance, below which a filter leaves only rounding error
 LEAST = 1e-12  # units that agree exactly, as copies do, still leave some noise
 
 
@@ -34,36 +33,47 @@ def dispersion_of(grid: Grid, points: Array, table: Sparse, count: float) -> Dis
     entries = sparse.coo_array(table / table.sum())
     if max(entries.nnz / count, count / entries.shape[1]) < ALIKE and entries.data.max() * count < HEAVIEST:
         return None
-    pyramid = grid.pyramid
-    levels = [_noise(grid, points, entries, count)]
+    return _Measured(grid, _noise(grid, points, entries, count), count)
 
-    @cache
-    def measured(octave: int) -> Array:
-        """Its logarithm at each node. It changes slowly with the scale, so it is measured only at every octave."""
-        scale = 2.0**octave * grid.scale
+
+class _Measured:
+    """Dispersion changes slowly with the scale, so it is measured only at every octave."""
+
+    def __init__(self, grid: Grid, noise: Array, count: float) -> None:
+        self.grid = grid
+        self.count = count
+        self.noise = [noise]  # on each level of the pyramid
+        self.logs: dict[int, Array] = {}
+
+    def __call__(self, scale: float) -> Array:
+        octave, share = divmod(round(np.log2(scale / self.grid.scale), 6), 1)
+        log = self._log(int(octave))
+        return np.exp(log + share * (self._log(int(octave) + 1) - log) if share else log)
+
+    def _log(self, octave: int) -> Array:
+        if octave not in self.logs:
+            self.logs[octave] = self._measure(2.0**octave * self.grid.scale)
+        return self.logs[octave]
+
+    def _measure(self, scale: float) -> Array:
+        pyramid = self.grid.pyramid
         level = pyramid.level_for(ROOM * scale)
-        while len(levels) <= level:
-            levels.append(pyramid.move(levels[-1], len(levels) - 1, len(levels)))
+        for finer in range(len(self.noise) - 1, level):
+            self.noise.append(pyramid.move(self.noise[finer], finer, finer + 1))
         own = pyramid.grids[level]
         smooth = own.rough_operator(heat(scale), 2 * SIGNS, LOOSE)
-        smoothed = smooth(levels[level])
+        smoothed = smooth(self.noise[level])
         variances = np.square(smoothed[:, 1:]).reshape(-1, 2, SIGNS).mean(axis=2)
         actual, independent = own.weights @ variances
         overall = max(actual / independent, LEAST) if independent > 0 else 1.0
+
         actual, independent = np.maximum(smooth(variances), 0).T
+        independent = independent + FAINT * independent.max() + np.finfo(float).tiny
         # Under a kernel that holds k independent events, their variance is the squared density over k.
-        events = np.square(smoothed[:, 0]) / (independent + 1e-300)
-        local = np.maximum(actual / (independent + 1e-300), overall)
-        trust = np.minimum(events / overall, 1e6)
-        ratio = overall + (local - overall) * trust / (trust + TRUST)
-        return pyramid.move(np.log(np.minimum(ratio, max(count, overall)))[:, None], level, 0)[:, 0]
-
-    def at(scale: float) -> Array:
-        octave, share = divmod(round(np.log2(scale / grid.scale), 6), 1)
-        log = measured(int(octave))
-        return np.exp(log + share * (measured(int(octave) + 1) - log) if share else log)
-
-    return at
+        events = np.square(smoothed[:, 0]) / independent / overall
+        local = np.clip(actual / independent, overall, max(self.count, overall))
+        ratio = overall + (local - overall) * events / (events + TRUST)
+        return pyramid.move(np.log(ratio)[:, None], level, 0)[:, 0]
 
 
 def _noise(grid: Grid, points: Array, entries: Sparse, count: float) -> Array:
