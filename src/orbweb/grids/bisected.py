@@ -243,3 +243,21 @@ def bisected_grid(tiling: Tiling, focus: Focus, nodes: float) -> BisectedGrid:
             rule = rule._replace(most=HOPELESS * rule.most)
         else:
             rule = rule._replace(crowd=rule.crowd * excess, cluster=rule.cluster * excess)
+
+
+def refined(tiling: Tiling, spacing: float, most: int, around: Array | None = None) -> BisectedGrid | None:
+    """With that spacing everywhere, or within a few nodes of some points. None if that takes over `most` nodes."""
+    from orbweb.calculus.bisection import Rule, bisect
+
+    dim = tiling.dim
+    tile, shares = tiling.locate(tiling.place(np.zeros(1, int), tiling.corners[:1, 0]) if around is None else around)
+    rule = Rule(
+        crowd=0.5,
+        cluster=0.5,
+        rings=RINGS[dim] + 1,
+        shortest=dim**0.5 * spacing,
+        aim=2 * most if around is None else 0,
+        most=SIMPLICES[dim] * most,
+    )
+    found = bisect(tiling.corners, tiling.vertices, tiling.volumes, tile, np.insert(shares, dim + 1, 1, axis=1), rule)
+    return found and BisectedGrid(tiling, found[0], 2 * spacing)

@@ -80,11 +80,11 @@ class SparseGrid(Grid):
         return found and MergedGrid(self, scale, *found)
 
     def thinned(self, focus: Focus, nodes: float, widest: float) -> "SparseGrid":
-        """With its nodes merged where events are rare, if it has more than that many."""
+        """With its nodes merged where events are rare, if it has more than that many, and where they are tiny."""
         from orbweb.calculus.crowding import local_scales
 
         if len(self.weights) <= max(OVERRUN * nodes, DENSE):
-            return self
+            return self.merged(self.scale / 2) or self  # a few tiny nodes would make every filter stiff
         counts = self.spread(focus.points, focus.counts[:, None])[:, 0] * self.weights
         wanted = local_scales(self.laplacian.links, self.weights, counts, crowd_for(focus, nodes, 1), CLUSTER)
         return self.merged(np.clip(wanted, self.scale, max(widest, self.scale))) or self

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from orbweb.arrays import Array, blocks, choose
+from orbweb.core.fields import Gridded
 from orbweb.core.grid import Grid
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
@@ -16,6 +17,7 @@ from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.gridded import GridRecipe, working_grid
 from orbweb.methods.laplace import Model
+from orbweb.methods.misfit import misfit
 from orbweb.methods.tuning import heat_bandwidth
 from orbweb.progress import report
 from orbweb.saved import Saved
@@ -29,6 +31,9 @@ BASE_WIDTH, BASE_DECAY = (
     4.0,
     0.25,
 )  # the narrowest kernel of a base in pilot bandwidths, and the weight of each next octave
+ROUGHER = 1.45  # the error over the posterior's deviation: real densities are rougher than the prior's analytic ones
+DRAWS = 200  # behind an interval on a small grid, so that its width is right within 5%
+WIDEST_MARGIN = 300.0  # in the logarithm, which keeps a bound finite
 MOST_DRAWN = 2e8  # values at the nodes in one call of `draws`, which take 1.6 GB
 
 
@@ -36,8 +41,9 @@ MOST_DRAWN = 2e8  # values at the nodes in one call of `draws`, which take 1.6 G
 class Bayes(Method):
     """A Gaussian process on the log density, whose covariance is the heat kernel at a random time T.
 
-    The estimate is the posterior mean, `Density.interval` is credible, and `Density.posterior` has the
-    posterior of T and draws. `Density.bandwidth` is the prior's typical σ = √(2T).
+    The estimate is the posterior mean, and `Density.posterior` has the posterior of T and draws.
+    `Density.interval` is the credible interval, widened for detail that one scale cannot hold.
+    `Density.bandwidth` is the prior's typical σ = √(2T).
 
     Args:
         prior: "scale-free" is even in log T, with a log-normal amplitude. "paper" has amplitude 1 and
@@ -61,7 +67,7 @@ class Bayes(Method):
         posterior = Posterior.of(sample, grid, heat_bandwidth(sample), self.prior == "paper")
         sigmas = np.array([mode.sigma for mode in posterior.modes])
         note = f"the prior's scale, sqrt(2T), is most likely {sigmas[posterior.probability.argmax()]:.3g}"
-        fit = posterior.result(sample, float(np.exp(posterior.probability @ np.log(sigmas))), [note, *notes])
+        fit = posterior.result(sample, posterior.scale, [note, *notes])
         return replace(fit, times=(posterior.time, posterior.probability))
 
 
@@ -142,13 +148,14 @@ def _coarsest(grid: Grid, diameter: float) -> float:
 class Posterior(GridRecipe):
     """The peaks at the likely times. `time` and `probability` are the posterior of T."""
 
-    def __init__(self, grid: Grid, modes: list[Mode], base: Base, n: float, seed: int) -> None:
+    def __init__(self, sample: Sample, grid: Grid, modes: list[Mode], base: Base) -> None:
         best = max(mode.evidence for mode in modes)
         self.modes = sorted((mode for mode in modes if mode.evidence > best - 6), key=lambda mode: mode.sigma)
         self.grid = grid
         self.base = base
-        self.n = n
-        self.seed = seed
+        self.sample = sample
+        self.n = sample.effective
+        self.seed = sample.seed
 
     @classmethod
     def of(cls, sample: Sample, grid: Grid, pilot: float, paper: bool = False, slack: float = 0.02) -> "Posterior":
@@ -170,7 +177,12 @@ class Posterior(GridRecipe):
                 modes[rung] = _paper(model, masses, sample, slack) if paper else _scale_free(model, masses, near, slack)
                 drop = max(mode.evidence for mode in modes.values()) - modes[rung].evidence
                 falls, rung = 3 if drop > 5 else falls + 0.4 * (drop > 1), rung + way
-        return cls(grid, list(modes.values()), base, sample.effective, sample.seed)
+        return cls(sample, grid, list(modes.values()), base)
+
+    @property
+    def scale(self) -> float:
+        """The prior's typical σ."""
+        return float(np.exp(self.probability @ np.log([mode.sigma for mode in self.modes])))
 
     @property
     def time(self) -> Array:
@@ -218,18 +230,34 @@ class Posterior(GridRecipe):
         most = int(MOST_DRAWN / len(self.grid.weights))
         if count > most:
             raise OutOfReach(f"{count:,} draws are too many for one call. Ask for {most:,} or fewer")
-        relative = self.log_draws(count, seed) - np.log(self.probability @ self._densities)[:, None]
-        return np.exp(self.grid.gather(relative, points)).T * estimate
+        return np.exp(self.grid.gather(self._relative_draws(count, seed), points)).T * estimate
+
+    def _relative_draws(self, count: int, seed: int) -> Array:
+        return self.log_draws(count, seed) - np.log(self.probability @ self._densities)[:, None]
 
     @cached_property
-    def _spread(self) -> Array:
-        draws = self.log_draws(400 if len(self.grid.weights) < 3000 else self.replicates, self.seed)
-        return np.column_stack([draws.mean(axis=1), draws.std(axis=1, ddof=1)])
+    def _spread(self) -> Gridded:
+        """The mean and the standard deviation of the log density, less the logarithm of the estimate."""
+        draws = self._relative_draws(
+            DRAWS if len(self.grid.weights) < Budget.EIGENPAIRS else self.replicates, self.seed
+        )
+        return Gridded(self.grid, np.column_stack([draws.mean(axis=1), draws.std(axis=1, ddof=1)]), signed=True)
+
+    @cached_property
+    def _misfit(self) -> Gridded:
+        rate = Gridded(self.grid, (self.probability @ self._densities / self.base.exposure)[:, None])
+        return misfit(self.sample, rate, self.scale, self.grid)
 
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
+        """The posterior's margin and that of any misfit add as independent errors do, on the scale of the root."""
         from scipy.special import ndtri
 
-        mean, deviation = self.grid.gather(self._spread, points).T
-        margin, inside = ndtri(0.5 + level / 2) * np.abs(deviation), self.grid.covers(points)
-        low, high = np.exp(mean - margin) * inside, np.exp(np.minimum(mean + margin, 700)) * inside
-        return np.minimum(low, estimate), np.maximum(high, estimate)
+        z = ndtri(0.5 + level / 2)
+        mean, deviation = self._spread.at(points).T
+        margin = z * ROUGHER * np.abs(deviation)
+        below, above = z * self._misfit.at(points).T
+        root = np.sqrt(np.maximum(estimate, 0))
+        below = np.hypot(below, root * np.expm1(np.minimum(mean - margin, 0) / 2))
+        above = np.hypot(above, root * np.expm1(np.clip(mean + margin, 0, WIDEST_MARGIN) / 2))
+        low = np.maximum(root - below, 0) ** 2 * self.grid.covers(points)
+        return np.minimum(low, estimate), np.maximum((root + above) ** 2, estimate)

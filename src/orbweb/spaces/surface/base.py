@@ -16,7 +16,7 @@ from orbweb.spaces.surface.coordinates import SurfaceCoordinates
 from orbweb.spaces.surface.levels import Levels
 from orbweb.spaces.surface.triangulation import Triangulation
 
-TUNED_VERTICES = 200_000  # of the finest level that a tuned method may ask for, since it tries many scales
+FINEST_SHARE = 1e-5  # of the diameter: a street's width in a large country. Each halving costs vertices at every peak
 PATH_VERTICES = 1000  # that a level needs for its shortest paths to be within about 1%
 EQUILATERAL = 0.866  # the area of two such triangles with sides of 1, which is that around one vertex
 
@@ -38,8 +38,7 @@ class Surface(Space):
         return SurfaceCoordinates(self.grids)
 
     def scales(self) -> tuple[float, float]:
-        finest = self.grids.spacing_at(self.grids.last_within(TUNED_VERTICES))
-        return min(finest, self.diameter / 4), self.diameter / 2
+        return FINEST_SHARE * self.diameter, self.diameter / 2
 
     def _limit(self, max_distance: float | None, usual: float) -> float:
         if max_distance is not None and max_distance != np.inf:
@@ -58,14 +57,15 @@ class Surface(Space):
 
     def islands(self, points: Array) -> tuple[Array, Array]:
         base = self.grids[0]
-        piece = base.laplacian.component
+        piece = base.component
         if not piece.any():
             return super().islands(points)
         return piece[base.faces[base.nearest.query(points)[0], 0]], np.bincount(piece, base.weights)
 
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
-        triangles = self.grids.smoothing(g.scale, rough or not g.shape.smooth)
-        grid = triangles.rough(g.scale) if rough else triangles
+        near = self.grids.around(summary.points, g.scale, rough) if g.shape.gaussian else None
+        triangles = near or self.grids.smoothing(g.scale, rough or not g.shape.smooth)
+        grid = triangles.rough(g.scale) if rough and not near else triangles
         field = Gridded.smoothing(grid, summary, g)
         if g.shape.gaussian:  # obtuse triangles make a narrow kernel dip below zero, and cutting that off adds mass
             field.values[:] *= summary.weights.sum(axis=0) / np.maximum(grid.integral(field.values), 1e-300)

@@ -12,17 +12,20 @@ from orbweb.core.cells import limit_cells
 from orbweb.core.fields import Field
 from orbweb.core.records import Entries, Record
 from orbweb.errors import indices, numbers, plural
+from orbweb.grids.bisected import refined
+from orbweb.grids.sparse import SparseGrid
 from orbweb.spaces.ground import diagonal
 from orbweb.spaces.surface.base import EQUILATERAL, Surface
 from orbweb.spaces.surface.cells import Faces
 from orbweb.spaces.surface.levels import Levels
-from orbweb.spaces.surface.triangulation import Triangulation
+from orbweb.spaces.surface.triangulation import Triangles, Triangulation
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 FAR = 0.05  # of the diagonal: how far a point may be from the surface by default, as a coarse mesh cuts corners
 FEW_FACES = 200  # a mesh with fewer is a sketch, and is subdivided at any bandwidth
+NEEDLE = 0.05  # the height of a face over its longest side, below which it is bisected instead
 EDGES_PER_KERNEL = 3  # to which it is subdivided, for an error of about 1%
 
 
@@ -32,6 +35,16 @@ class Subdivisions(Levels):
     def __init__(self, base: Triangulation, name: str, widest: float) -> None:
         super().__init__(name, widest)
         self._base = base
+        self._bisected: dict[int, SparseGrid] = {}
+
+    def _working(self, level: int) -> SparseGrid:
+        """Subdividing a needle cuts its short side as often as its long ones, which makes filters far too stiff."""
+        if not level or self._base.thinnest > NEEDLE:
+            return self[level]
+        if level not in self._bisected:
+            found = refined(Triangles(self._base), self.spacing_at(level) * EQUILATERAL, 4 * int(self.vertices(level)))
+            self._bisected[level] = found or self[level]
+        return self._bisected[level]
 
     def _refine(self, level: int) -> Triangulation:
         return self[level - 1].subdivided() if level else self._base
@@ -149,7 +162,7 @@ class Mesh(Surface):
         return pd.DataFrame(self.grids[level].centres, index, columns=["x", "y", "z"])
 
     def notes(self) -> list[str]:
-        pieces = self._base.laplacian.component.max() + 1
+        pieces = self._base.component.max() + 1
         skipped = len(self.faces) - len(self._rows)
         merged = f"; {skipped:,} repeated or collapsed {plural('face', skipped)} left out" if skipped else ""
         return [f"{pieces:,} {plural('piece', pieces)}{merged}"]

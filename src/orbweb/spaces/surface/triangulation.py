@@ -64,6 +64,18 @@ class Triangulation(SparseGrid):
         return float(np.sqrt(self._squares.max()))
 
     @cached_property
+    def thinnest(self) -> float:
+        """The least ratio of a face's height to its longest side."""
+        return float((2 * self.areas / np.maximum(self._squares.max(axis=1), 1e-300)).min())
+
+    @cached_property
+    def component(self) -> Array:
+        """The connected piece that each vertex lies in."""
+        sides = self.faces[:, :2].ravel(), self.faces[:, 1:].ravel()
+        joined = sparse.coo_array((np.ones(len(sides[0]), bool), sides), (len(self.points),) * 2)
+        return csgraph.connected_components(joined, directed=False)[1]
+
+    @cached_property
     def weights(self) -> Array:  # type: ignore[override]
         mass = np.bincount(self.faces.ravel(), np.repeat(self.areas, 3), len(self.points)) / 3
         return np.maximum(mass, 1e-9 * mass.mean())
@@ -105,6 +117,10 @@ class Triangulation(SparseGrid):
     def place(self, face: Array, weights: Array) -> Array:
         return np.einsum("ij,ijk->ik", weights, self.points[self.faces[face]])
 
+    def settled(self, points: Array) -> Array:
+        """Points on these triangles, as points of the surface."""
+        return points
+
     @cached_property
     def centres(self) -> Array:
         return self.points[self.faces].mean(axis=1)
@@ -114,7 +130,7 @@ class Triangulation(SparseGrid):
         face, corner = np.divmod(choose((values[self.faces] * self.areas[:, None]).ravel(), n, rng), 3)
         weights = rng.exponential(size=(n, 3))
         weights[np.arange(n), corner] += rng.exponential(size=n)
-        return self.place(face, weights / weights.sum(axis=1, keepdims=True))
+        return self.settled(self.place(face, weights / weights.sum(axis=1, keepdims=True)))
 
     @cached_property
     def _edges(self) -> tuple[Array, Array]:
@@ -167,6 +183,17 @@ class Triangulation(SparseGrid):
         return result
 
 
+class Sketch(Triangulation):
+    """It follows the border of an `exact` triangulation only as closely as some scale needs."""
+
+    def __init__(self, points: Array, faces: Array, exact: Triangulation) -> None:
+        super().__init__(points, faces)
+        self.exact = exact
+
+    def settled(self, points: Array) -> Array:
+        return self.exact.place(*self.exact.nearest.query(points)[:2])
+
+
 class Triangles(Tiling):
     """The faces of a triangulation, as tiles."""
 
@@ -181,7 +208,7 @@ class Triangles(Tiling):
         return face, shares
 
     def place(self, tile: Array, coordinates: Array) -> Array:
-        return coordinates
+        return self.mesh.settled(coordinates)
 
     def record(self) -> Entries:
         return {"points": self.mesh.points, "faces": self.mesh.faces}
