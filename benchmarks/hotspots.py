@@ -101,7 +101,10 @@ def settings():
         return {"points": ow.lonlat(lon=lon, lat=lat)}
 
     def tracked(n, rng):
-        return {"points": folded(SIDE * rng.random(2) + np.cumsum(60 * rng.standard_normal((n, 2)), 0)), "order": range(n)}
+        return {
+            "points": folded(SIDE * rng.random(2) + np.cumsum(60 * rng.standard_normal((n, 2)), 0)),
+            "order": range(n),
+        }
 
     def folded(points):
         return SIDE - np.abs(points % (2 * SIDE) - SIDE)
@@ -180,9 +183,13 @@ def power(data, seed):
 
 
 def _timed(folder):
-    vertices, edges, events = (pd.read_csv(next(folder.glob(f"{name}.csv*"))) for name in ("vertices", "edges", "events"))
+    vertices, edges, events = (
+        pd.read_csv(next(folder.glob(f"{name}.csv*"))) for name in ("vertices", "edges", "events")
+    )
     streets = ow.Network.from_edges(vertices[["x", "y"]], edges[["source", "target"]])
-    ow.estimate(ow.Network(town()), ow.Network(town()).uniform(9), ow.Heat(100)).hotspots(0.9)  # loads the compiled code
+    ow.estimate(ow.Network(town()), ow.Network(town()).uniform(9), ow.Heat(100)).hotspots(
+        0.9
+    )  # loads the compiled code
     density = ow.estimate(streets, streets.locate(events.edge, events.fraction), ow.Heat(100))
     start = time.process_time()
     found = density.hotspots()
