@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import zlib
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +20,10 @@ from orbweb.examples import town
 
 SAMPLES = 200
 EVENTS = 300
+FEW_EVENTS = 100
 SIMULATIONS = 99  # the test is exact with any number, and this one keeps the run short
 SIDE = 1000.0
-PLANTED = {15.0: 8, 50.0: 13, 150.0: 26, 250.0: 36}  # radius: extra events, for a power that is neither 0 nor 1
+PLANTED = {15.0: 8, 50.0: 13, 150.0: 26}  # radius: extra events, for a power that is neither 0 nor 1
 
 
 def tracts(rng):
@@ -119,6 +121,7 @@ def settings():
         "streets, groups": (streets, 100, in_groups(on_streets, 10), None),
         "streets, severity weights": (streets, 100, severe, None),
         "streets, all at junctions": (streets, 100, snapped(on_streets, 1), None),
+        "streets, 15% at junctions": (streets, 100, snapped(on_streets, 0.15), None),
         "streets, 60% at junctions, traffic": (streets, 100, snapped(in_traffic, 0.6), "traffic"),
         "region": (county, 200, plain(in_county), None),
         "region, rounded": (county, 200, rounded, None),
@@ -132,17 +135,22 @@ def settings():
     }
 
 
+def alarm_rate(name, setting, seed):
+    """Recording makes repeats only among many events, so those settings have more."""
+    space, bandwidth, sample, exposure = setting
+    count = EVENTS if any(word in name for word in ("junctions", "rounded", "track ")) else FEW_EVENTS
+    alarmed = 0
+    for run in range(SAMPLES):
+        events = sample(count, np.random.default_rng([seed, zlib.crc32(name.encode()), run]))
+        density = ow.estimate(space, method=ow.Heat(bandwidth), exposure=exposure, seed=run, **events)
+        alarmed += len(density.hotspots(simulations=SIMULATIONS)) > 0
+    return {"setting": name, "events": count, "false alarms, %": 100 * alarmed / SAMPLES}
+
+
 def alarms(data, seed):
-    rows = []
-    for name, (space, bandwidth, sample, exposure) in settings().items():
-        alarmed = 0
-        for run in range(SAMPLES):
-            events = sample(EVENTS, np.random.default_rng([seed, len(rows), run]))
-            density = ow.estimate(space, method=ow.Heat(bandwidth), exposure=exposure, seed=run, **events)
-            alarmed += len(density.hotspots(simulations=SIMULATIONS)) > 0
-        rows.append({"setting": name, "false alarms, %": 100 * alarmed / SAMPLES})
+    rows = [alarm_rate(name, setting, seed) for name, setting in settings().items()]
     rows.append({"setting": "all", "false alarms, %": np.mean([row["false alarms, %"] for row in rows])})
-    table(f"Samples of {EVENTS} events with an even risk that show a hotspot at level 0.05, of {SAMPLES}", rows)
+    table(f"Samples with an even risk that show a hotspot at level 0.05, of {SAMPLES}", rows)
 
 
 def planted(radius, rng):
@@ -176,8 +184,7 @@ def power(data, seed):
         peer = scan_test(samples, radius)
         row = {"radius, m": radius, "extra events": PLANTED[radius]}
         row["scan.test, right radius"] = np.nan if np.isnan(peer).any() else 100 * np.mean(peer <= 0.05)
-        for name, limit in (("hotspots()", None), ("hotspots(radius=right)", radius)):
-            row[name] = 100 * np.mean([len(fit.hotspots(radius=limit, simulations=199)) > 0 for fit in fits])
+        row["hotspots()"] = 100 * np.mean([len(fit.hotspots(simulations=199)) > 0 for fit in fits])
         rows.append(row)
     table(f"Power in %, with {EVENTS} events in a square kilometre", rows)
 

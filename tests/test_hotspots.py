@@ -137,9 +137,9 @@ def test_axes_are_not_split_at_the_horizon():
 def test_a_circle_gives_the_centre_and_the_radius_across_midnight():
     clock = ow.Circle(24)
     hours = np.append(clock.uniform(100), np.random.default_rng(0).uniform(-1, 1, 80) % 24)
-    (row,) = found(clock, pd.DataFrame({"hour": hours}), 1).itertuples()
-    assert row.observed == (clock.distance([row.centre_hour], hours) <= row.radius).sum() > 75
-    assert row.size == pytest.approx(2 * row.radius, rel=1e-3) and min(row.hour, 24 - row.hour) < 1
+    (row,) = found(clock, hours, 1).itertuples()
+    assert row.observed == (clock.distance([row.centre_x], hours) <= row.radius).sum() > 75
+    assert row.size == pytest.approx(2 * row.radius, rel=1e-3) and min(row.x, 24 - row.x) < 1
 
 
 @pytest.mark.parametrize("crs", [32633, 4326, 3857])
@@ -192,9 +192,9 @@ def test_groups_that_are_spread_keep_their_evidence():
 
 
 def test_a_track_is_no_evidence_once_its_order_is_known():
-    walk = 500 + np.cumsum(40 * np.random.default_rng(0).standard_normal((300, 2)), axis=0)
+    walk = 500 + np.cumsum(50 * np.random.default_rng(0).standard_normal((1000, 2)), axis=0)
     xy = 1000 - np.abs(walk % 2000 - 1000)
-    assert len(found(ow.Region(SQUARE), xy)) and found(ow.Region(SQUARE), xy, order=np.arange(300)).empty
+    assert len(found(ow.Region(SQUARE), xy)) and found(ow.Region(SQUARE), xy, order=np.arange(1000)).empty
 
 
 def test_p_values_are_even_when_events_are_snapped_or_rounded():

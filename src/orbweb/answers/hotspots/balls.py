@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 LARGEST = 1 / 3  # share of the baseline in one window
+OVERLAP = 100  # windows of one size that hold a site, so large discs are tried at every fifth of their radius
 SAME_SITE = 1e-3  # of the finest scale: no window is so small as to part points this close
 PROBES = 4096  # that cover a ball, to measure it within about 1%
 
@@ -65,7 +66,7 @@ class Balls(Neighbourhoods):
         self.slots = np.bincount(self.site, slots)
         limits = min(SAME_SITE * space.scales()[0], self.limit), self.limit
         self.windows = ladder(
-            self.slots, LARGEST, lambda size: self.tree.windows(size, self.slots, limits, self.images)
+            self.slots, LARGEST, OVERLAP, lambda size: self.tree.windows(size, self.slots, limits, self.images)
         )
 
     def embed(self, points: Array) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 
 from orbweb import progress
 from orbweb.answers.hotspots.baseline import Baseline
-from orbweb.answers.hotspots.kinds import baseline_for, neighbourhoods
+from orbweb.answers.hotspots.kinds import baseline_for, neighbourhoods, recording_for
 from orbweb.answers.hotspots.places import Neighbourhoods, Place
+from orbweb.answers.hotspots.recording import Recording
 from orbweb.answers.hotspots.search import check_test, search
 from orbweb.answers.hotspots.table import peaks, table
 from orbweb.answers.hotspots.units import Units
@@ -38,7 +39,8 @@ def hotspots(result: Result, source: Source, level: float, radius: float | None,
     baseline = baseline_for(result.measure, units.points)
     progress.report("laying out the places to search")
     count = int(np.clip(CONTROLS * len(units.points), FEWEST_CONTROLS, most))
-    pool = np.vstack([units.points, rule.record(space, baseline.draw(count, rng), rng)])
+    recording = recording_for(space, rule, units.points)
+    pool = np.vstack([recording.settle(units.points, rng), recording.record(baseline.draw(count, rng), rng)])
     hoods = neighbourhoods(space, pool, np.ones(len(pool)), radius)
     site = hoods.site[: len(units.points)]
     values = np.bincount(site, units.weights, len(hoods.slots))
@@ -47,7 +49,7 @@ def hotspots(result: Result, source: Source, level: float, radius: float | None,
     progress.report("outlining the hotspots")
     places = hoods.places(found.windows, values > 0)
     observed, weight = _observed(result, source, hoods, places).T
-    shares = _shares(space, baseline, rule, hoods, places, max(RECORDED, count), rng)
+    shares = _shares(baseline, recording, hoods, places, max(RECORDED, count), rng)
     columns = {"observed": np.rint(observed).astype(np.int64), "expected": source.count * shares}
     ratio = weight / (source.total * shares)
     if source.total != source.count or not np.allclose(observed, weight):
@@ -58,7 +60,7 @@ def hotspots(result: Result, source: Source, level: float, radius: float | None,
 
 def _units(space: Space, source: Source, most: int, rng: Random) -> tuple[Units, Rule]:
     if (reading := source.reading) is not None:
-        return Units.of(space, reading.events, reading.rule, most, rng), reading.rule
+        return Units.of(reading.events, reading.rule.copies, most, rng), reading.rule
     if source.kept is None:
         raise ValueError(
             "this model was fitted to a stream at a fixed bandwidth, and was saved without its events. "
@@ -87,14 +89,14 @@ def _totals(hoods: Neighbourhoods, places: list[Place], events: Events, index: i
 
 
 def _shares(
-    space: Space, baseline: Baseline, rule: Rule, hoods: Neighbourhoods, places: list[Place], draws: int, rng: Random
+    baseline: Baseline, recording: Recording, hoods: Neighbourhoods, places: list[Place], draws: int, rng: Random
 ) -> Array:
     """The share of the events that an even risk would have recorded in each place."""
     shares = np.array([place.size * (place.shares @ baseline.density(place.probes)) for place in places])
-    if not places or rule.lattice is None and rule.geocoding is None:
+    if not places or not recording.moves:
         return np.maximum(shares, 1e-300)
     # Only the draws that the recording moves in or out are counted, so a place that is large keeps its exact share.
     exact = baseline.draw(draws, rng)
-    recorded = rule.record(space, exact, rng)
+    recorded = recording.record(exact, rng)
     before, after = (np.array([len(rows) for rows in hoods.members(places, x)]) for x in (exact, recorded))
     return np.maximum(shares + (after - before) / len(exact), 0.5 / len(exact))

@@ -1,4 +1,4 @@
-"""Which windows, and which baseline, each kind of space has."""
+"""Which windows, baseline and recording each kind of space has."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -9,11 +9,13 @@ from orbweb.answers.hotspots.baseline import Baseline, FlatHull, on_globe
 from orbweb.answers.hotspots.discs import GlobeDiscs, RegionDiscs
 from orbweb.answers.hotspots.nodes import NodeBalls
 from orbweb.answers.hotspots.places import Neighbourhoods
+from orbweb.answers.hotspots.recording import Recording, on_network
 from orbweb.answers.hotspots.solids import FlatBalls, RoundBalls, SurfaceBalls
 from orbweb.answers.hotspots.streets import StreetWindows
 from orbweb.arrays import Array
 from orbweb.core.measure import Measure
 from orbweb.core.space import Space
+from orbweb.data.repeats import Rule
 from orbweb.errors import positive
 from orbweb.spaces.discrete.base import Discrete
 from orbweb.spaces.earth.space import Earth
@@ -56,6 +58,10 @@ def neighbourhoods(space: Space, points: Array, slots: Array, radius: float | No
     if maker is None:
         raise ValueError(f"there is no search for hotspots on {space!r}")
     return maker(space, points, slots, np.inf if radius is None else float(radius))
+
+
+def recording_for(space: Space, rule: Rule, events: Array) -> Recording:
+    return on_network(space, rule, events) if isinstance(space, Network) else Recording(space, rule)
 
 
 def baseline_for(measure: Measure, events: Array) -> Baseline:

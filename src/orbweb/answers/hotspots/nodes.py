@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.sparse import csgraph
 
-from orbweb.answers.hotspots.paths import Walker
+from orbweb.answers.hotspots.paths import OVERLAP, Walker
 from orbweb.answers.hotspots.places import Neighbourhoods, Place
 from orbweb.answers.hotspots.windows import Windows, ladder
 from orbweb.arrays import Array
@@ -35,7 +35,7 @@ class NodeBalls(Neighbourhoods):
         self.slots = held[nodes]
         self._walker = Walker(space.edge_lengths, nodes, self.slots)
         self.site = self._walker.site[points[:, 0]]
-        self.windows = ladder(self.slots, LARGEST, lambda size: self._walker.windows(size, radius))
+        self.windows = ladder(self.slots, LARGEST, OVERLAP, lambda size: self._walker.windows(size, radius))
 
     def places(self, windows: Windows, held: Array) -> list[Place]:
         mass = self.space.grid.weights

@@ -8,6 +8,7 @@ from orbweb.answers.hotspots.windows import Size, Windows
 from orbweb.arrays import Array, Sparse, unsigned
 from orbweb.calculus.compiled import compiled
 
+OVERLAP = 16  # windows of one size that hold a site; a walk visits every site, so more cost in proportion
 SAME = 1 + 1e-9  # paths whose lengths differ by less than this factor are equally long
 
 
@@ -34,7 +35,7 @@ class Walker:
         centres = np.unique(size.marks(self.slots))
         scratch = self._distance, self._reached
         counts, runs, reach = _balls(self._graph, self.site, self.nodes[centres], size.slots, radius, *scratch)
-        return Windows.of(counts, runs, centres, reach, size)
+        return Windows.of(counts, runs, centres, reach)
 
     def ball(self, node: int, radius: float) -> tuple[Array, Array]:
         """The nodes within a distance of one, and their distances."""

@@ -1,6 +1,5 @@
 """Hotspots on a network: junctions and districts, which are balls along the lines, and corridors."""
 
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from orbweb.answers.hotspots.labels import labels, mapped
-from orbweb.answers.hotspots.paths import Walker
+from orbweb.answers.hotspots.paths import OVERLAP, Walker
 from orbweb.answers.hotspots.places import Neighbourhoods, Place
 from orbweb.answers.hotspots.stretches import Axis, Stretch
 from orbweb.answers.hotspots.strokes import Strokes
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 LARGEST = 0.2  # share of the baseline in one window; more is no place that anybody could treat
-CORRIDOR_OVERLAP = 4  # so a corridor's ends are tried at every quarter of its length
+CORRIDOR_OVERLAP = 8  # so a corridor's ends are tried at every eighth of its length
 AT_JUNCTION = 1e-3  # of the finest scale: a point this near to a junction is on it
 SMALL = 0.4  # of the median chain: a place of twice this length does not reach the next junction
 
@@ -50,8 +49,8 @@ class StreetWindows(Neighbourhoods):
         self.slots = held[self.node[stops]]
         self.walker = Walker(self._lengths(len(held)), self.node[stops], self.slots)
         self.site = self.walker.site[node]
-        balls = ladder(self.slots, LARGEST, partial(self.walker.windows, radius=radius))
-        self.windows = Windows.joined([balls, ladder(self.slots, LARGEST, self._corridors)])
+        balls = ladder(self.slots, LARGEST, OVERLAP, partial(self.walker.windows, radius=radius))
+        self.windows = Windows.joined([balls, ladder(self.slots, LARGEST, CORRIDOR_OVERLAP, self._corridors)])
 
     def _nodes(self, points: Array) -> tuple[Array, Array]:
         """Each point's node, and the places of the nodes that are not junctions."""
@@ -102,7 +101,6 @@ class StreetWindows(Neighbourhoods):
     def _corridors(self, size: Size) -> Windows:
         stops, site, end, breaks = self._visits
         along = self.along[stops]
-        size = replace(size, overlap=min(size.overlap, CORRIDOR_OVERLAP))
         slots = self.slots[site]
         reached = np.append(0, np.cumsum(slots))
         first = np.unique(size.marks(slots))
@@ -117,7 +115,7 @@ class StreetWindows(Neighbourhoods):
         low = np.maximum(breaks[start[owner] + rank], first[owner])
         high = np.minimum(breaks[start[owner] + rank + 1], last[owner])
         runs = np.column_stack([site[low], site[high - 1] + 1])
-        return Windows.of(counts, runs, len(self.slots) + first, along[last - 1] - along[first], size)
+        return Windows.of(counts, runs, len(self.slots) + first, along[last - 1] - along[first])
 
     def exclusive(self, held: Array) -> Array:
         """Two corridors may cross where there are no events."""

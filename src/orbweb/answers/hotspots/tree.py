@@ -9,6 +9,7 @@ from orbweb.arrays import Array
 from orbweb.calculus.compiled import compiled
 
 LEAF = 8  # points that are quicker to test than to split
+GAUGE = 8  # evenly spaced slots that a ball takes in, which set its radius within about a tenth
 SAME = 1 + 1e-7  # distances within this factor are equal, as those on a lattice are
 
 
@@ -42,14 +43,15 @@ class Tree:
         """
         from scipy.spatial import KDTree
 
-        marks = size.marks(slots)
-        centres, repeats = np.unique(marks, return_counts=True)
-        marks = np.repeat(centres, np.minimum(repeats, size.overlap + 1))
+        centres = np.unique(size.marks(slots))
+        count = min(size.overlap, GAUGE)
+        sites, repeats = np.unique(Size(size.slots, count).marks(slots), return_counts=True)
+        marks = np.repeat(sites, np.minimum(repeats, count + 1))
         nearest = KDTree(self.xy[marks], balanced_tree=False, compact_nodes=False)
-        reach = nearest.query(self.xy[centres], [min(size.overlap + 1, len(marks))])[0][:, 0]
+        reach = nearest.query(self.xy[centres], [min(count + 1, len(marks))])[0][:, 0]
         reach = np.clip(reach * SAME, *limits)
         counts, runs = _balls(self.xy, self._spans, self._low, self._high, images(self.xy[centres]), reach)
-        return Windows.of(counts, runs, centres, reach, size)
+        return Windows.of(counts, runs, centres, reach)
 
 
 @compiled(inline="always", fastmath=True)

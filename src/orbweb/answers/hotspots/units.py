@@ -8,7 +8,6 @@ import numpy as np
 from orbweb.arrays import Array, Random, distinct, ranges
 from orbweb.core.space import Space
 from orbweb.data.events import Events
-from orbweb.data.repeats import Rule
 from orbweb.data.sample import Sample
 
 CAUTION = 2.0  # times the correlation within groups, since some groups are tighter than the mean one
@@ -24,9 +23,9 @@ class Units:
     groups: Array | None
 
     @classmethod
-    def of(cls, space: Space, events: Events, rule: Rule, most: int, rng: Random) -> Self:
+    def of(cls, events: Events, copies: int, most: int, rng: Random) -> Self:
         """A row for each event, or for each visit of a group to a point. If they are many, a random part."""
-        points = _as_recorded(space, events.points, rule, rng)
+        points = events.points
         if events.groups is not None:
             group = np.unique(events.groups, return_inverse=True)[1]
             first, visit = distinct(np.column_stack([points, group]))
@@ -35,7 +34,7 @@ class Units:
         weights = events.each(events.weights)
         first, kind = distinct(np.column_stack([points, weights]))
         counts = np.bincount(kind, events.each(events.counts))
-        independent = np.ceil(counts / rule.copies)
+        independent = np.ceil(counts / copies)
         kept = _thinned(independent, most, rng)
         return cls(points[first[kept]], (weights[first] * counts / independent)[kept], None)
 
@@ -77,14 +76,6 @@ class Units:
         rank[np.lexsort([position, group])] = ranges(sizes)[1]
         clump = (np.cumsum(clumps) - clumps)[group] + rank * clumps[group] // sizes[group]
         return np.bincount(clump, self.weights)
-
-
-def _as_recorded(space: Space, points: Array, rule: Rule, rng: Random) -> Array:
-    """Events a hair from their junction or their lattice's point are put on it, as the simulated ones are."""
-    if rule.geocoding is not None:
-        place = rule.geocoded(space, points)
-        return np.where(place[:, None] >= 0, rule.geocoding.places.points[place], points)
-    return rule.record(space, points, rng) if rule.lattice is not None and rule.lattice.even else points
 
 
 def _thinned(counts: Array, most: float, rng: Random) -> Array:

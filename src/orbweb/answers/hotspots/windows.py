@@ -11,7 +11,7 @@ from orbweb.calculus.compiled import compiled
 
 SMALLEST = 3.0  # slots; two events at one spot are no evidence
 GROWTH = 1.5  # from one size to the next, so some window is within a quarter of any hotspot's size
-MOST_OVERLAP = 20  # windows of one size that hold a site, so their centres are 0.4 radii apart in the plane
+STEP = 8.0  # slots from one centre to the next, in all but the smallest and the largest windows
 STRAY = 2.5  # a window that misses its size by this factor is left to another size
 
 
@@ -45,25 +45,23 @@ class Windows:
 
     Attributes:
         anchor, reach: Where each window is and how far it goes, in terms that its maker knows.
-        overlap: About how many windows of its size hold each of its sites.
     """
 
     starts: Array
     runs: Array
     anchor: Array
     reach: Array
-    overlap: Array
 
     @classmethod
-    def of(cls, counts: Array, runs: Array, anchor: Array, reach: Array, size: Size) -> Self:
+    def of(cls, counts: Array, runs: Array, anchor: Array, reach: Array) -> Self:
         """From the number of runs in each window."""
         runs = runs.reshape(-1, 2).astype(np.uint32, copy=False)
-        return cls(np.append(0, np.cumsum(counts)), runs, anchor, reach, np.full(len(anchor), size.overlap))
+        return cls(np.append(0, np.cumsum(counts)), runs, anchor, reach)
 
     @classmethod
     def joined(cls, parts: "list[Windows]") -> Self:
         counts = np.concatenate([np.diff(part.starts) for part in parts])
-        columns = ([part.runs, part.anchor, part.reach, part.overlap] for part in parts)
+        columns = ([part.runs, part.anchor, part.reach] for part in parts)
         return cls(np.append(0, np.cumsum(counts)), *map(np.concatenate, zip(*columns, strict=True)))
 
     def __len__(self) -> int:
@@ -73,7 +71,7 @@ class Windows:
         counts = np.diff(self.starts)[rows]
         owner, rank = ranges(counts)
         runs = self.runs[self.starts[:-1][rows][owner] + rank]
-        return Windows(np.append(0, np.cumsum(counts)), runs, self.anchor[rows], self.reach[rows], self.overlap[rows])
+        return Windows(np.append(0, np.cumsum(counts)), runs, self.anchor[rows], self.reach[rows])
 
     def among(self, chosen: Array) -> "Windows":
         """The same windows over only the sites of a mask, numbered in their order."""
@@ -97,11 +95,14 @@ class Windows:
         return _above(running(values, unit), self.starts, self.runs, least.astype(values.dtype))
 
 
-def ladder(slots: Array, largest: float, make: Callable[[Size], Windows]) -> Windows:
-    """Windows of every size up to the share `largest` of the slots, or until a limit on their reach stops them."""
+def ladder(slots: Array, largest: float, overlap: int, make: Callable[[Size], Windows]) -> Windows:
+    """Windows of every size up to the share `largest` of the slots, or until a limit on their reach stops them.
+
+    At most about `overlap` windows of one size hold any slot.
+    """
     parts: list[Windows] = []
     reached = running(slots[:, None].astype(float), 1.0)
-    for size in _sizes(largest * slots.sum()):
+    for size in _sizes(largest * slots.sum(), overlap):
         windows = make(size)
         held = _totals(reached, windows.starts, windows.runs)[:, 0]
         kept = (held >= size.slots / STRAY) & (held <= size.most)
@@ -111,11 +112,11 @@ def ladder(slots: Array, largest: float, make: Callable[[Size], Windows]) -> Win
     return Windows.joined(parts)
 
 
-def _sizes(most: float) -> Iterator[Size]:
+def _sizes(most: float, overlap: int) -> Iterator[Size]:
     """Small windows are many, and are moved by whole slots anyway, so they overlap less."""
     count = int(np.ceil(np.log(max(most / SMALLEST, 1)) / np.log(GROWTH)))
     for slots in np.geomspace(SMALLEST, max(most, SMALLEST), count + 1):
-        yield Size(float(slots), min(int(np.sqrt(slots)), MOST_OVERLAP))
+        yield Size(float(slots), int(min(max(np.sqrt(slots), slots / STEP), overlap)))
 
 
 @compiled()
