@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from orbweb.arrays import Array
-from orbweb.comparison.odds import Corrections, Odds, Rung, correction
+from orbweb.comparison.odds import Balance, Corrections, Odds, Pass, Rung, odds_factor
 from orbweb.comparison.pool import Pool
 from orbweb.comparison.smoothers import Smooth, Smoother, smoother_for
 from orbweb.core.space import Space
@@ -18,10 +18,11 @@ FOLDS = 5
 ENOUGH_HELD = 20_000  # sites; once so many were held out, more folds change no choice
 PROBES = 8  # sites around which a kernel is measured
 PRIORS = 2.0 ** np.arange(12, -3, -1)  # events; under the weakest, one scale may change a risk several times over
+TRIAL_PRIOR = 16.0  # events; a middling one, under which labels are ranked
 STRONG = 4.0  # events; a prior of fewer lets single events show, so it has to earn its place
 STRONG_COST = 2.0  # nats, for each e-fold by which it is weaker than that
 WORTH = 1.0  # nats of held-out gain, from which a scale is tried again, and finer ones too
-MOST_PASSES = 4  # at one scale; each undoes some of the blur of the last
+MOST_PASSES = 8  # at one scale; each undoes some of the blur of the last
 CHANCE_GAIN = 2.5  # nats; shuffled labels gain more than this about one time in fifty
 PLENTY = 30.0  # events of the rarest label under a kernel; with so many, the next scale is always tried
 NEIGHBOURS = 4  # of each site, whose residuals show whether a finer scale has anything to find
@@ -36,12 +37,12 @@ class Trial:
 
     Attributes:
         masses: What each fit sees.
-        log: Its log shares, which every correction changes in place.
-        site, fit, held: The sites that were left out, the fit that left each out, and their masses.
+        shares: What it predicts. Every correction changes them in place.
+        site, fit, held: The sites that were left out, the fit that left each out, and each label's mass there.
     """
 
     masses: Array
-    log: Array
+    shares: Array
     site: Array
     fit: Array
     held: Array
@@ -53,26 +54,22 @@ class Trial:
         held = np.stack([pool.masses_of(count) for count in dealt.T[:used]], axis=1)
         masses = np.stack([*(pool.masses_of(pool.count - count) for count in dealt.T[:used]), pool.masses], axis=1)
         totals = np.maximum(masses.sum(axis=0), 0.5)  # a rare label may have no event in a fit
-        log = np.tile(np.log(totals / totals.sum(axis=1, keepdims=True)), (len(masses), 1, 1))
+        shares = np.tile(totals / totals.sum(axis=1, keepdims=True), (len(masses), 1, 1))
         site, fit = np.nonzero(held.any(axis=2))
-        return cls(masses, log, site, fit, held[site, fit])
+        return cls(masses, shares, site, fit, held[site, fit].T.copy())
 
     @property
     def expected(self) -> Array:
-        return self.masses.sum(axis=2, keepdims=True) * np.exp(self.log)
+        return (self.masses @ np.ones(self.masses.shape[2]))[:, :, None] * self.shares
 
-    def gains(self, observed: Array, expected: Array, priors: Array) -> Array:
-        """By how much a correction with each prior would raise the likelihood of the held-out labels."""
-        left_out = self.site, self.fit
-        observed, expected, shares = (x[left_out].T.copy() for x in (observed, expected, np.exp(self.log)))
-        held = self.held.T.copy()
-        together = held.sum(axis=0)
-        factors = ((observed + prior) / (expected + prior) for prior in priors)
-        return np.array([np.vdot(held, np.log(f)) - together @ np.log((f * shares).sum(axis=0)) for f in factors])
-
-    def correct(self, observed: Array, expected: Array, prior: float) -> None:
-        self.log[:] += correction(observed, expected, prior)
-        self.log[:] -= np.log(np.exp(self.log).sum(axis=2, keepdims=True))
+    def gains(self, balance: Balance, label: int, priors: Array) -> Array:
+        """By how much correcting a label with each prior would raise the likelihood of the held-out labels."""
+        sides = tuple(side[self.site, self.fit] for side in balance.sides(label))
+        shares = self.shares[self.site, self.fit]
+        share = shares[:, label] / (shares @ np.ones(shares.shape[1]))
+        together = self.held.sum(axis=0)
+        factors = (odds_factor(sides, prior) for prior in priors)
+        return np.array([self.held[label] @ np.log(f) - together @ np.log(1 + share * (f - 1)) for f in factors])
 
 
 @dataclass(frozen=True)
@@ -109,7 +106,7 @@ def fitted(space: Space, pool: Pool, seed: int) -> Odds:
     pool = pool.balanced()
     trial = Trial.of(pool, seed)
     rungs: list[Rung] = []
-    total = 0.0
+    gains = np.zeros(pool.labels)
     smoother = smoother_for(space, pool)
     finest = max(pool.finest, smoother.finest)
     scale = max(space.scales()[1], finest)
@@ -123,45 +120,52 @@ def fitted(space: Space, pool: Pool, seed: int) -> Odds:
                 raise
             break
         rungs.append(rung)
-        total += gain
+        gains += gain
         under = kernel.share * pool.totals / kernel.dispersion
-        if gain < WORTH and under.min() < PLENTY and not _finer_structure(space, pool, trial, under.sum()):
+        if gain.max() < WORTH and under.min() < PLENTY and not _finer_structure(space, pool, trial, under.sum()):
             break
         scale /= 2
-    structure = float(special.expit(total - CHANCE_GAIN))
+    structure = special.expit(gains - CHANCE_GAIN)
     corrections = smoother.settled(Corrections(smoother, pool.points, pool.masses, rungs))
     log = structure * corrections.at(pool.points)[:, : pool.labels]
     return Odds(corrections, structure, _offsets(pool, log), rungs[-1].scale)
 
 
-def _rung(pool: Pool, trial: Trial, kernel: Kernel, tolerance: float) -> tuple[Rung, float]:
-    """Make the corrections at one scale. Returns them, and their held-out gain in nats."""
+def _rung(pool: Pool, trial: Trial, kernel: Kernel, tolerance: float) -> tuple[Rung, Array]:
+    """Make the corrections at one scale. Returns them, and each label's held-out gain in nats."""
 
     def under_kernel(masses: Array) -> Array:
         field = kernel.smooth(pool.points, masses.reshape(len(masses), -1) / kernel.height)
-        return field.at(pool.points).reshape(masses.shape)
+        return np.ascontiguousarray(np.moveaxis(field.at(pool.points).reshape(masses.shape), 2, 0))
+
+    def gains(balance: Balance, label: int, *priors: float) -> Array:
+        return trial.gains(balance, label, np.array(priors)) / kernel.dispersion
 
     observed = under_kernel(trial.masses)
     least = 10 * tolerance * observed.max()  # far from the events, the smoothing's own error must not show
-    before: list[Array] = []
-    priors: list[float] = []
-    total = 0.0
-    for _ in range(MOST_PASSES):
+    options = PRIORS * max(observed.max() / PRIORS[0], 1) ** np.linspace(1, 0, len(PRIORS))
+    mass = pool.masses.sum(axis=1)
+    passes: list[Pass] = []
+    total = np.zeros(pool.labels)
+    labels = np.arange(pool.labels if pool.labels > 2 else 1)  # of two labels, one against the rest says it all
+    while len(labels) and len(passes) < MOST_PASSES:
         masses = trial.expected
-        expected = under_kernel(masses)
-        options = PRIORS * max(observed.max() / PRIORS[0], 1) ** np.linspace(1, 0, len(PRIORS))
-        gains = trial.gains(observed, expected, options) / kernel.dispersion
-        typical = float(np.average(expected[:, -1].min(axis=1), weights=pool.masses.sum(axis=1)))
-        prior = max(_prior(options, gains, max(typical, 0.5), kernel.share), least)
-        gain = trial.gains(observed, expected, np.array([prior]))[0] / kernel.dispersion
-        trial.correct(observed, expected, prior)
-        before.append(masses[:, -1])
-        priors.append(prior)
+        balance = Balance(observed, under_kernel(masses))
+        if len(labels) > 1:  # a label that differs goes first, or it would show as a difference in all the others
+            labels = labels[np.argsort([-gains(balance, label, TRIAL_PRIOR)[0] for label in labels], kind="stable")]
+        priors = np.empty(len(labels))
+        gain = np.zeros(pool.labels)
+        for turn, label in enumerate(labels):
+            _, expected, _, rest = balance.sides(label)
+            typical = max(float(np.average(np.minimum(expected[:, -1], rest[:, -1]), weights=mass)), 0.5)
+            priors[turn] = max(_prior(options, gains(balance, label, *options), typical, kernel.share), least)
+            gain[label] = gains(balance, label, priors[turn])[0]
+            trial.shares[:, :, label] *= np.exp(balance.correct(label, priors[turn]))
+        trial.shares[:] /= (trial.shares @ np.ones(pool.labels))[:, :, None]
+        passes.append(Pass(masses[:, -1].copy(), labels, priors))
         total += gain
-        if gain < WORTH:
-            break
-    doubt = 1 / sum(1 / prior for prior in priors)
-    return Rung(kernel.scale, kernel.height, np.stack(before, axis=1), np.array(priors), doubt), total
+        labels = labels[gain[labels] >= WORTH]
+    return Rung(kernel.scale, kernel.height, passes), total
 
 
 def _prior(options: Array, gains: Array, typical: float, share: float) -> float:

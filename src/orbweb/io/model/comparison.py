@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from orbweb.comparison.odds import Corrections, Odds, Rung
+from orbweb.comparison.odds import Corrections, Odds, Pass, Rung
 from orbweb.comparison.result import Comparison
 from orbweb.comparison.smoothers import Direct
 from orbweb.core.fields import Field, Gridded
@@ -47,8 +47,8 @@ def _corrections_record(field: Field) -> Entries:
 
 
 def _rung_record(rung: Rung) -> Entries:
-    amounts = {"height": rung.height, "expected": rung.expected, "priors": rung.priors, "doubt": rung.doubt}
-    return {"bandwidth": rung.scale, **amounts}
+    passes = [{"expected": each.expected, "labels": each.labels, "priors": each.priors} for each in rung.passes]
+    return {"bandwidth": rung.scale, "height": rung.height, "passes": passes}
 
 
 def restored_comparison(record: Record, space: Space, source: Source, naming: Naming) -> Comparison:
@@ -70,8 +70,8 @@ def restored_comparison(record: Record, space: Space, source: Source, naming: Na
 def _restored_odds(domain: Space, record: Record, labels: int) -> Odds:
     own = record.record("corrections")
     corrections = own.choice("kind", {"nodal": _nodal, "kernels": _kernels})(domain, own, labels)
-    offsets = record.array("offsets", (labels,))
-    return Odds(corrections, record.number("structure", 0, 1), offsets, record.positive("bandwidth"))
+    structure = record.array("structure", (labels,))
+    return Odds(corrections, structure, record.array("offsets", (labels,)), record.positive("bandwidth"))
 
 
 def _nodal(domain: Space, record: Record, labels: int) -> Field:
@@ -92,8 +92,15 @@ def _kernels(domain: Space, record: Record, labels: int) -> Field:
 
 
 def _restored_rung(record: Record, sites: int, labels: int) -> Rung:
-    priors = record.array("priors", (None,))
-    record.require(len(priors) and priors.min() > 0, "priors", "one or more positive numbers")
-    expected = record.array("expected", (sites, len(priors), labels))
+    passes = [_restored_pass(each, sites, labels) for each in record.records("passes")]
+    record.require(passes, "passes", "a list of at least one")
+    return Rung(record.positive("bandwidth"), record.positive("height"), passes)
+
+
+def _restored_pass(record: Record, sites: int, labels: int) -> Pass:
+    expected = record.array("expected", (sites, labels))
     record.require(expected.min() >= 0, "expected", "never negative")
-    return Rung(record.positive("bandwidth"), record.positive("height"), expected, priors, record.positive("doubt"))
+    corrected = record.indices("labels", (None,), labels)
+    priors = record.array("priors", corrected.shape)
+    record.require((priors > 0).all(), "priors", "positive")
+    return Pass(expected, corrected, priors)
