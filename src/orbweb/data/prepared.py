@@ -23,6 +23,10 @@ class Prepared:
         """The events' places, in the form that the space takes."""
         return self.space.export(self._held().points)
 
+    def settling(self, space: Space) -> Space:
+        """The space to fit on when that one is asked for. A table may have settled its CRS or its ends in time."""
+        return space
+
     def on(self, space: Space) -> Events | Partitions:
         """The events, placed anew if they were read for another space."""
         if space is self.space or isinstance(self.events, Partitions) and repr(space) == repr(self.space):
@@ -49,3 +53,8 @@ class Prepared:
                 "these events are too many to hold in memory, so they only serve to estimate on their own space"
             )
         return self.events
+
+
+def settled(space: Space, points: Any) -> Space:
+    """The space, with whatever it left open settled by a user's points in any form."""
+    return points.settling(space) if isinstance(points, Prepared) else space.taking(points)
