@@ -10,6 +10,8 @@ __version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from orbweb import theory as theory
+    from orbweb.comparison import Comparison as Comparison
+    from orbweb.comparison import compare as compare
     from orbweb.density import Density as Density
     from orbweb.errors import OutOfReach as OutOfReach
     from orbweb.errors import RowsError as RowsError
@@ -43,8 +45,12 @@ if TYPE_CHECKING:
     from orbweb.spaces.surface.mesh import Mesh as Mesh
     from orbweb.spaces.surface.region import Region as Region
     from orbweb.spaces.timeline import Timeline as Timeline
+    from orbweb.spaces.weighted.spaces import Ball as Ball
+    from orbweb.spaces.weighted.spaces import Interval as Interval
+    from orbweb.spaces.weighted.spaces import Simplex as Simplex
 
 _MODULES = {
+    "comparison": ["Comparison", "compare"],
     "density": ["Density"],
     "errors": ["OutOfReach", "RowsError"],
     "estimation": ["estimate"],
@@ -69,6 +75,7 @@ _MODULES = {
     "spaces.surface.mesh": ["Mesh"],
     "spaces.surface.region": ["Region"],
     "spaces.timeline": ["Timeline"],
+    "spaces.weighted.spaces": ["Ball", "Interval", "Simplex"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

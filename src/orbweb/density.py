@@ -1,7 +1,7 @@
 """The result of an estimate."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from orbweb.answers.result import Result
 from orbweb.arrays import Array, quantiles
 from orbweb.core.cells import Cells
 from orbweb.core.fields import Field, Mixture, Summary
-from orbweb.core.measure import Measure
+from orbweb.core.measure import Measure, Volume, own_weight
 from orbweb.core.space import Space, drawable
 from orbweb.core.terms import Known, draws, tabulated
 from orbweb.data.naming import Naming
@@ -79,12 +79,14 @@ class Density(Result):
             positive(scale, "scale")
         domain = space.window.around(Known(space, f, 1), window)
         scale = scale or 2 * budget.best_scale(domain.grids, FINEST_FEATURE * domain.diameter, Budget.INTEGRATED)
-        known = Known(domain, f, scale)
+        known = Known(domain, partial(_relative, domain, f) if domain.weight else f, scale)
         values, weights = tabulated(domain, known)
         mass = float(weights @ values[:, 0])
         if not mass > 0:
             raise ValueError("f is zero wherever it was evaluated. If it is very narrow, give its scale")
-        return cls(space, None, Fit(None, Mixture([(1 / mass, known)]), scale, domain=domain), None)
+        return cls(
+            space, None, Fit(None, Volume(domain).absolute(Mixture([(1 / mass, known)])), scale, domain=domain), None
+        )
 
     @property
     def domain(self) -> Space:
@@ -270,7 +272,7 @@ class Density(Result):
 
     def relative(self, points: Array) -> tuple[Array, Array]:
         """The density relative to its measure, and that measure's weight, at points in the internal form."""
-        weight = self.measure.at(points)
+        weight = self.measure.at(points) * own_weight(self.domain, points)
         return self.field(points) / np.where(weight > 0, weight, np.inf), weight
 
     def hotspots(self, level: float = 0.05, radius: float | None = None, *, simulations: int = 999) -> "DataFrame":
@@ -358,6 +360,11 @@ class Density(Result):
             *(f"note       {note}" for note in self.fit.notes),
         ]
         return "\n  ".join(lines)
+
+
+def _relative(space: Space, f: Callable[[Any], ArrayLike], points: Any) -> Array:
+    """A function of a user's points, over the weight of the space's Laplacian."""
+    return np.ravel(f(points)) / own_weight(space, space.check(points))
 
 
 class PosteriorView:

@@ -10,7 +10,7 @@ from orbweb.data.events import Events
 from orbweb.data.lazy import Tasks, is_lazy
 from orbweb.data.naming import Naming
 from orbweb.data.partitions import Partitions
-from orbweb.data.prepared import Prepared
+from orbweb.data.prepared import Prepared, settled
 from orbweb.data.source import source_for
 from orbweb.density import Density
 from orbweb.errors import whole
@@ -71,7 +71,7 @@ def estimate(
     if not isinstance(method, Method):
         raise ValueError(f"method must be a method such as orbweb.Heat(0.1), got {_name(method)}")
     whole(seed, "seed")
-    space = space.taking(points)
+    space = settled(space, points)
     method = method.on(space)
     events, naming = events_of(space, points, weights, counts, groups, order)
     if exposure is None and (exposure_is is not None or drop_unexposed):

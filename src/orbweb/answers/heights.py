@@ -4,6 +4,7 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field
+from orbweb.core.measure import own_weight
 from orbweb.core.space import Space
 from orbweb.core.terms import draws
 from orbweb.grids import budget
@@ -28,6 +29,6 @@ def heights(space: Space, field: Field) -> tuple[Array, Array]:
         scale = min(field.finest, budget.affordable(space.grids, field.finest / 16, Budget.DRAWN))
         grid = budget.exact_grid(space.grids, scale)
         values = field(grid.points)
-        return values, np.maximum(values, 0) * grid.weights
+        return values, np.maximum(values, 0) * grid.weights / own_weight(space, grid.points)
     values = field(draws(space, field, DRAWS if space.dim <= 2 else DRAWS_IN_MANY_DIMENSIONS))
     return values, np.ones(len(values))

@@ -120,6 +120,31 @@ class Result(Saved, ABC):
 
         return draw(self, ax, **options)
 
+    def to_raster(
+        self,
+        path: str | PathLike[str],
+        resolution: float | None = None,
+        *,
+        layers: list[str] | None = None,
+        bounds: tuple[float, float, float, float] | None = None,
+    ) -> None:
+        """Write a GeoTIFF of pixel means in the data's CRS, with no data outside a region.
+
+        Args:
+            path: The file, ending in .tif.
+            resolution: The width of a pixel, in the space's unit.
+            layers: The columns of `to_frame` to write as bands. By default the density, and any rate or risk.
+            bounds: West, south, east and north in that CRS. By default they cover the data.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> nests = ow.estimate(ow.Earth(), [(8.54, 47.37), (8.55, 47.38)], ow.Heat(300))
+            >>> nests.to_raster("nests.tif", resolution=50)
+        """
+        from orbweb.io.raster import write_raster
+
+        write_raster(self, path, resolution, layers=layers, bounds=bounds)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write one self-contained file, which `orbweb.load` reads.
 

@@ -22,7 +22,7 @@ def jacobi(alpha: Array, beta: Array, first: Array, x: Array, count: int) -> Arr
     for n in range(1, count):
         s = 2 * n + a + b
         centre = (b - a) / s * ((a + b) / (s - 2) if n > 1 else 1)
-        above = 2 / s * np.sqrt(n * (n + a) * (n + b) * (n + a + b) / (s * s - 1))
+        above = 2 / s * np.sqrt(n * (n + a) * (n + b) / (s + 1) * ((n + a + b) / (s - 1) if n > 1 else 1))
         table[:, n] = ((x - centre) * table[:, n - 1] - (below * table[:, n - 2] if n > 1 else 0)) / above
         below = above
     return table

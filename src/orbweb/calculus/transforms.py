@@ -31,28 +31,28 @@ class Transform(Protocol):
     def synthesise(self, coefficients: Array, coordinates: Array) -> Array: ...
 
 
-def _to_modes(angles: Array, weights: Array, shape: tuple[int, ...]) -> Array:
+def _to_modes(angles: Array, weights: Array, shape: tuple[int, ...], tolerance: float = TOLERANCE) -> Array:
     from ducc0 import nufft
 
     return nufft.nu2u(
         points=weights.astype(complex),
         coord=np.ascontiguousarray(angles),
         forward=True,
-        epsilon=TOLERANCE / 2,
+        epsilon=tolerance / 2,
         nthreads=threads_for(len(angles) + float(np.prod(shape))),
         out=np.empty(shape, complex),
         fft_order=True,
     )
 
 
-def _to_points(modes: Array, angles: Array) -> Array:
+def _to_points(modes: Array, angles: Array, tolerance: float = TOLERANCE) -> Array:
     from ducc0 import nufft
 
     return nufft.u2nu(
         grid=modes,
         coord=np.ascontiguousarray(angles),
         forward=False,
-        epsilon=TOLERANCE / 2,
+        epsilon=tolerance / 2,
         nthreads=threads_for(len(angles) + modes.size),
         fft_order=True,
     ).real
@@ -61,7 +61,8 @@ def _to_points(modes: Array, angles: Array) -> Array:
 class Fourier:
     """Fourier series in angles. An axis is `periods` long, or half that and mirrored if it has `walls`."""
 
-    def __init__(self, periods: Array, walls: Array, g: Filter) -> None:
+    def __init__(self, periods: Array, walls: Array, g: Filter, tolerance: float = TOLERANCE) -> None:
+        self.tolerance = tolerance
         self.periods, self.walls, self.g, self.dim = periods, walls, g, len(periods)
         self.highest = np.floor(g.cutoff(self.dim) * periods / (2 * np.pi) + 1e-9)
         self.modes = float(np.prod(2 * self.highest + 1))
@@ -85,7 +86,7 @@ class Fourier:
 
     def analyse(self, coordinates: Array, weights: Array) -> Array:
         if self.dim <= 3:
-            return _to_modes(coordinates, weights, self._gain.shape)
+            return _to_modes(coordinates, weights, self._gain.shape, self.tolerance)
         (live, waves), modes = self._live, np.zeros(self._gain.shape, complex)
         rows = blocks(len(weights), 1e6 / waves.shape[1])
         modes[live] = sum(weights[r] @ np.exp(-1j * (coordinates[r] @ waves)) for r in rows)
@@ -98,7 +99,7 @@ class Fourier:
 
     def synthesise(self, coefficients: Array, coordinates: Array) -> Array:
         if self.dim <= 3:
-            return _to_points(coefficients, coordinates)
+            return _to_points(coefficients, coordinates, self.tolerance)
         live, waves = self._live
         kept, rows = coefficients[live], blocks(len(coordinates), 1e6 / waves.shape[1])
         return np.concatenate([(np.exp(1j * (coordinates[r] @ waves)) @ kept).real for r in rows])

@@ -8,6 +8,7 @@ from orbweb.comparison.labels import Labelled, code_of
 from orbweb.comparison.pool import Pool
 from orbweb.comparison.result import Comparison
 from orbweb.core.space import Space
+from orbweb.data.prepared import settled
 from orbweb.data.source import InMemory, Needs
 from orbweb.errors import plural, whole
 
@@ -58,7 +59,7 @@ def compare(
     if not isinstance(space, Space):
         raise ValueError(f"space must be a space such as orbweb.Sphere(), got {type(space).__name__}")
     whole(seed, "seed")
-    space = space.taking(points)
+    space = settled(space, points)
     given = Labelled.of(space, points, labels, weights, counts, groups, order)
     if reference is not None:
         reference = given.labels[code_of(reference, given.labels, "reference")]

@@ -81,6 +81,10 @@ class Layout(Saved, ABC):
             result[rows] = block if column is None else block[np.arange(len(block)), column[rows]]
         return result
 
+    def deposit(self, points: Array, weights: Array) -> Array:
+        """The transpose of `gather`: each node's share of columns of point masses."""
+        return np.asarray(sum(stencil.T @ weights[rows] for rows, stencil in self._stencils(points)))
+
 
 class Elements(Layout):
     """A layout whose pieces may be far smaller than any even grid of the space, so it does its own integrals."""
@@ -150,10 +154,7 @@ class Grid(Layout):
 
     def spread(self, points: Array, weights: Array) -> Array:
         """Point masses as values at the nodes. The adjoint of `gather`."""
-        masses = np.zeros((len(self.weights), weights.shape[1]))
-        for rows, stencil in self._stencils(points):
-            masses += stencil.T @ weights[rows]
-        return masses / self.weights[:, None]
+        return (self.deposit(points, weights) + np.zeros(weights.shape[1])) / self.weights[:, None]
 
     def integral(self, values: Array) -> Array:
         return self.weights @ values

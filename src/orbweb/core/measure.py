@@ -6,9 +6,10 @@ import numpy as np
 
 from orbweb.arrays import Array, Random
 from orbweb.core.cells import Cells
-from orbweb.core.fields import Field, Summary
+from orbweb.core.fields import Field, Integrator, Mixture, Sampler, Summary
 from orbweb.core.grid import Grid
 from orbweb.core.space import Space
+from orbweb.core.terms import Reference
 from orbweb.filters import Filter
 from orbweb.saved import Saved
 
@@ -51,8 +52,34 @@ class Measure(Saved, ABC):
         """From a density relative to this measure to one with mass 1 in the space's own."""
 
 
+def own_weight(space: Space, points: Array) -> Array:
+    """The weight of a space's Laplacian, which is 1 on most."""
+    return space.weight(points) if space.weight else np.ones(len(points))
+
+
+class TimesWeight(Field):
+    """One part of a density that is relative to the weight of a space's Laplacian, in ordinary volume."""
+
+    def __init__(self, space: Space, relative: Field) -> None:
+        assert space.weight is not None
+        self.space = space
+        self.weight = space.weight
+        self.relative = relative
+        self.scale = relative.scale
+
+    def at(self, points: Array, column: Array | None = None) -> Array:
+        weight = self.weight(points)
+        return self.relative.at(points, column) * (weight[:, None] if column is None else weight)
+
+    def integrals(self, cells: Integrator) -> Array:
+        return self.relative.integrals(cells)
+
+    def draw(self, space: Sampler, n: int, rng: Random) -> Array:
+        return self.relative.draw(space, n, rng)
+
+
 class Volume(Measure):
-    """The space's own measure."""
+    """The space's own measure, which has the weight of its Laplacian if there is one."""
 
     def __init__(self, space: Space) -> None:
         self.space = space
@@ -64,7 +91,9 @@ class Volume(Measure):
         return np.ones(len(grid.weights))
 
     def means(self, cells: Cells) -> Array:
-        return np.ones(len(cells.size))
+        if self.space.weight is None:
+            return np.ones(len(cells.size))
+        return cells.integrate(Reference(self.space)) * self.space.volume / cells.size
 
     def draw(self, n: int, rng: Random) -> Array:
         return self.space.draw_reference(n, rng)
@@ -80,4 +109,6 @@ class Volume(Measure):
         return float(masses.weights[:, 0] @ self.space.smooth(masses, g.squared(), rough=True)(masses.points))
 
     def absolute(self, relative: Field) -> Field:
-        return relative
+        if self.space.weight is None:
+            return relative
+        return Mixture([(share, TimesWeight(self.space, part)) for share, part in relative.parts()])

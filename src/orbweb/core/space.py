@@ -1,6 +1,7 @@
 """The interface between spaces and everything that works on them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, Self
 
@@ -35,6 +36,8 @@ class Space(Saved, ABC):
     volume: float
     unit = "unit"  # of length
     factors: "Factors[Space] | None" = None  # of a product
+    # If the Laplacian has a weight: that, with mean 1. Grids and fields are then relative to it.
+    weight: Callable[[Array], Array] | None = None
 
     def __mul__(self, other: "Space") -> "Space":
         """The `Product` of two spaces.

@@ -28,17 +28,21 @@ def projected(
         return object.__new__(InMemory)._with(
             space=space, events=events, count=events.count, total=total, seed=source.seed
         )
-    found = []
-    if source.kept is not None:
-        sample = source.tuning[0]
-        points = factors.split(sample.points)
-        near = np.ones(len(sample.points)) if kernel is None else _nearness(kernel, points[1 - axis])
-        shares = sample.whole.weights[:, 0]
-        effective = sample.effective * (shares @ near) ** 2 / (shares @ near**2)
-        table = sparse.csr_array(sparse.diags_array(near) @ sample.table)[near > 0]
-        finest = sample.finest * factors.stretch[axis]
-        found.append((Sample(space, points[axis][near > 0], table, effective, finest, finest, source.seed), []))
+    found = [] if source.kept is None else [(on_factor(source.tuning[0], axis, kernel)._with(space=space), [])]
     return object.__new__(Streamed)._with(space=space, found=found, count=source.count, total=total, seed=source.seed)
+
+
+def on_factor(sample: Sample, axis: int, kernel: Field | None = None) -> Sample:
+    """The same units, on one factor. A `kernel` on the other factor weighs them."""
+    factors = sample.space.factors
+    assert factors is not None
+    points = factors.split(sample.points)
+    near = np.ones(len(sample.points)) if kernel is None else _nearness(kernel, points[1 - axis])
+    shares = sample.whole.weights[:, 0]
+    effective = sample.effective * (shares @ near) ** 2 / (shares @ near**2)
+    table = sparse.csr_array(sparse.diags_array(near) @ sample.table)[near > 0]
+    finest = (sample.finest > sample.space.scales()[0]) * sample.finest * factors.stretch[axis]
+    return Sample(factors.spaces[axis], points[axis][near > 0], table, effective, finest, 0.0, sample.seed)
 
 
 def _nearness(kernel: Field, points: Array) -> Array:

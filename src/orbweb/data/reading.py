@@ -7,6 +7,7 @@ from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.groups import separation
 from orbweb.data.order import Dependence
+from orbweb.data.paired import PairedRule
 from orbweb.data.repeats import Rule, find_rule
 from orbweb.data.sites import Sites
 
@@ -32,6 +33,11 @@ class Reading:
             notes += ["rows do not depend on those before them"] * (events.order is not None)
             notes += ["each group counts once as evidence"] * (events.groups is not None)
         sites = Sites.of(space, events)
-        rule = find_rule(space, sites, complete=seen == 1)
+        complete = seen == 1
+        rule = (
+            PairedRule.of(space.factors, events, sites, complete)
+            if space.factors
+            else find_rule(space, sites, complete)
+        )
         rule = replace(rule, separation=separation(space, events, sites), drift=dependence.drift if dependence else 0.0)
         return cls(events, seen, dependence, sites, rule, [*notes, *rule.notes])

@@ -49,6 +49,16 @@ class Rule:
     def sharpest(self) -> float:
         return max(self.finest, 0.0 if self.lattice is None else SHARP * SMOOTH * self.lattice.width)
 
+    @property
+    def blurred(self) -> bool:
+        """Whether `spread` moves any point."""
+        return self.lattice is not None or self.geocoding is not None or self.drift > 0
+
+    @property
+    def peaked(self) -> bool:
+        """Whether a site with far more events than its neighbours is an excess."""
+        return True
+
     def peak_scale(self, space: Space) -> float:
         """The width of an excess: the space's finest scale, or what rounding leaves unknown."""
         return max(space.scales()[0], 0.0 if self.lattice is None else PEAK * self.lattice.narrowest)
@@ -103,7 +113,7 @@ def find_suspects(space: Space, rule: Rule, sites: Sites, seen: float = 1.0) -> 
     """The sites that may have an excess in all the data, of which these are the share `seen`."""
     counts = np.ceil(sites.counts / rule.copies)
     rows = np.flatnonzero(counts > max(FEWEST * seen**2, 1))
-    if space.coordinates is None or not len(rows):
+    if space.coordinates is None or not rule.peaked or not len(rows):
         return Suspects(rows[:0], Places(sites.points[:0], 0.0), np.zeros(0), np.zeros(0))
     if rule.lattice is not None and rule.independent:
         usual, expected = rule.lattice.expected(sites.points, counts, rows)

@@ -56,7 +56,7 @@ def sample_of(space: Space, reading: Reading, seed: int, measure: Measure | None
     points = sites.points
     exact: Summary | None = None
     room = _room(space, sites, (sites.counts > rule.copies) & (place < 0) & (surplus == 0) & (not rule.independent))
-    if rule.lattice is not None or rule.geocoding is not None or rule.drift or room.any():
+    if rule.blurred or room.any():
         if not (rule.drift or _shows(rule, sites)):
             exact = Replicates(points, np.bincount(rows.site, rows.mass))
         rows = _divided(rows, ((place >= 0) | (room > 0) | (rule.drift > 0))[rows.site])
@@ -89,7 +89,9 @@ def _shows(rule: Rule, sites: Sites) -> bool:
     """Whether one tuned kernel on the events as given would show the recording, since its cells differ in size."""
     if rule.lattice is not None:
         return not rule.lattice.even
-    return rule.geocoding is not None and bool(clipped(sites.counts).mean() >= CROWDED * rule.copies)
+    if rule.geocoding is None:
+        return rule.blurred
+    return bool(clipped(sites.counts).mean() >= CROWDED * rule.copies)
 
 
 def _spread(space: Space, rule: Rule, points: Array, place: Array, measure: Measure | None, rng: Random) -> Array:

@@ -38,6 +38,8 @@ class Baseline:
 
     @classmethod
     def of(cls, space: Space, exposure: Any, meaning: str | None, covariates: Any) -> "Baseline":
+        if space.weight:
+            raise ValueError(f"{space!r} has a weight already. With an exposure or covariates, use the default one")
         features = features_of(space)
         terms = [] if covariates is None else covariates_of(features, covariates)
         if exposure is None:

@@ -121,6 +121,9 @@ class MergedGrid(SparseGrid):
     def gather(self, values: Array, points: Array, column: Array | None = None) -> Array:
         return self.fine.gather(self._lifted(values), points, column)
 
+    def deposit(self, points: Array, weights: Array) -> Array:
+        return reduce(lambda masses, lift: lift.T @ masses, self.lifts, self.fine.deposit(points, weights))
+
     def covers(self, points: Array) -> Array:
         return self.fine.covers(points)
 

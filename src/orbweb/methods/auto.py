@@ -13,6 +13,7 @@ from orbweb.methods.base import FLOOR, Fit, Method
 from orbweb.methods.blend import Background, Blend
 from orbweb.methods.cascade.recipe import Cascade
 from orbweb.methods.gridded import following_grid
+from orbweb.methods.joint import joint_fit
 from orbweb.methods.members import TRUSTED, Member, background_name, kernel_members, weighed
 from orbweb.methods.pairing import paired
 from orbweb.progress import report
@@ -49,12 +50,15 @@ class Auto(Method):
     """
 
     finest: float | None = None
+    one_scale = False
 
     def __post_init__(self) -> None:
         if self.finest is not None:
             positive(self.finest, "finest")
 
     def fit(self, source: Source) -> Fit:
+        if source.space.factors is not None:
+            return joint_fit(source, (self, Auto()), self.finest)
         sample, notes = source.tuning
         if self.finest is not None:
             sample = sample._with(finest=max(self.finest, sample.finest))

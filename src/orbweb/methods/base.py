@@ -92,6 +92,8 @@ class Fit(Saved):
 
 
 class Method(Saved, ABC):
+    one_scale = True  # whether, on a product, it needs to be told how the two factors' lengths compare
+
     @property
     def needs(self) -> Needs:
         finest, nonnegative = getattr(self, "finest", None), getattr(self, "nonnegative", True)

@@ -8,6 +8,7 @@ from orbweb.core.fields import Field
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Source
 from orbweb.filters import heat
+from orbweb.methods.balance import Balanced, balanced
 from orbweb.methods.base import Fit, Method, Recipe, floored
 from orbweb.methods.excess import WithExcess, with_excess
 from orbweb.methods.kernel import Kernel
@@ -17,7 +18,7 @@ def fitted(source: Source, method: Method) -> Fit:
     """A method's fit, with any excess put back, as a density in the space's own measure."""
     if method.needs.tuning:
         sample = source.tuning[0]
-        fit = method.fit(source) if sample.units > 1 else _untuned(sample)
+        fit = _tuned(source, method) if sample.units > 1 else _untuned(sample)
         if sample.excess is not None:
             fit = with_excess(fit, sample.excess, sample, method)
     else:
@@ -25,6 +26,16 @@ def fitted(source: Source, method: Method) -> Fit:
     assert fit.recipe is not None
     recipe = WithExcess(fit.recipe, method, fit.scale, source)
     return replace(fit, recipe=recipe, field=source.measure.absolute(fit.field))
+
+
+def _tuned(source: Source, method: Method) -> Fit:
+    if source.space.factors is None or not method.one_scale:
+        return method.fit(source)
+    sample, notes = source.tuning
+    sample = balanced(sample)
+    fit = method.fit(source._with(space=sample.space, tuning=(sample, notes)))
+    assert fit.recipe is not None
+    return replace(fit, recipe=Balanced(fit.recipe, sample), domain=fit.domain or sample.space)
 
 
 def restored_recipe(source: Source, method: Method, scale: float) -> Recipe:

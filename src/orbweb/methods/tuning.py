@@ -1,6 +1,7 @@
 """Choosing one bandwidth by cross-validation."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -44,13 +45,16 @@ def search(sample: Sample, score: Callable[[float], float], start: float, finest
     return max(scores, key=scores.__getitem__)
 
 
-def heat_bandwidth(sample: Sample, refine: int = 2) -> float:
-    """By held-out likelihood. A little of the reference keeps one stray point from deciding it."""
+def heat_score(sample: Sample, scale: float) -> float:
+    """The mean held-out log likelihood. A little of the reference keeps one stray point from deciding it."""
     points, _, weights = sample.held
     stray = min(0.02, 5 / sample.effective)
-    reference = stray * sample.space.reference(points)
-    score = lambda scale: float(weights @ np.log((1 - stray) * heat_held_out(sample, scale) + reference))
-    return search(sample, score, sample.space.scales()[1], sample.finest, refine)
+    return float(weights @ np.log((1 - stray) * heat_held_out(sample, scale) + stray * sample.space.reference(points)))
+
+
+def heat_bandwidth(sample: Sample, refine: int = 2) -> float:
+    """By held-out likelihood."""
+    return search(sample, partial(heat_score, sample), sample.space.scales()[1], sample.finest, refine)
 
 
 def least_squares_bandwidth(sample: Sample, shape: Shape) -> float:

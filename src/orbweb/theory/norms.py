@@ -8,6 +8,7 @@ import numpy as np
 from orbweb.arrays import Array
 from orbweb.core.fields import Gridded
 from orbweb.core.grid import Grid
+from orbweb.core.measure import own_weight
 from orbweb.density import Density
 from orbweb.grids import budget
 from orbweb.grids.budget import Budget
@@ -42,7 +43,7 @@ def grid_for(*fs: Density, nodes: float = Budget.MEASURED, detail: float = 2) ->
 def at_nodes(f: Density, grid: Grid) -> Array:
     if isinstance(f.field, Gridded) and f.field.grid is grid:
         return f.field.values[:, 0] if f.field.signed else np.maximum(f.field.values[:, 0], 0)
-    return f.field(grid.points)
+    return f.field(grid.points) / own_weight(f.domain, grid.points)
 
 
 def volume(f: Density) -> float:

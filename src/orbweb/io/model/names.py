@@ -27,6 +27,9 @@ SPACES = {
     "mesh": "Mesh",
     "region": "Region",
     "timeline": "Timeline",
+    "interval": "Interval",
+    "ball": "Ball",
+    "simplex": "Simplex",
     "product": "Product",
 }
 METHODS = {

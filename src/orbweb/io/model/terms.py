@@ -3,11 +3,13 @@
 import numpy as np
 
 from orbweb.core.fields import Clipped, Field, Gridded, Mixture, Summary
+from orbweb.core.measure import TimesWeight, Volume
 from orbweb.core.records import Entries, Record
 from orbweb.core.space import Space
 from orbweb.core.terms import Reference, Smoothed
 from orbweb.exposure.fields import Ratio, Weight, Weighted
 from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter
+from orbweb.grids.coupled import Coupled, Margin, Modulated
 from orbweb.io.model.names import profile_record, restored_profile
 
 SHAPES = {"heat": GAUSSIAN, "series": SHARP, "littlewood-paley": PHI}
@@ -19,6 +21,8 @@ def field_record(field: Field) -> list[Entries]:
 
 def term_record(part: Field) -> Entries:
     match part:
+        case TimesWeight():
+            return term_record(part.relative)
         case Weighted():
             return term_record(part.relative) | {"factor": part.factor}
         case Ratio():
@@ -27,6 +31,11 @@ def term_record(part: Field) -> Entries:
             return {"kind": "reference"}
         case Gridded():
             return {"kind": "nodal", "signed": part.signed, **part.grid.record(part.values[:, 0])}
+        case Modulated():
+            return {"kind": "modulated", "terms": field_record(part.margin.field), "change": term_record(part.change)}
+        case Coupled():
+            a, b = (field_record(margin.field) for margin in part.margins)
+            return {"kind": "coupled", "a": a, "b": b, "change": part.change and term_record(part.change)}
         case Clipped():
             support = None if part.support is None else np.array(part.support)
             return term_record(part.field) | {"cut": float(part.level[0]), "support": support}
@@ -45,11 +54,12 @@ def restored_field(space: Space, record: Record, key: str, weight: Weight | None
         term.require(term.has("factor") == (weight is not None), "factor", "given just when there is an exposure")
         terms.append((term.number("weight", 0), Weighted(part, weight, term.positive("factor")) if weight else part))
     record.require(any(share for share, _ in terms), key, "a list of terms with some weight")
-    return terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else Mixture(terms)
+    return Volume(space).absolute(terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else Mixture(terms))
 
 
 def restored_term(space: Space, term: Record) -> Field:
-    part = term.choice("kind", {"reference": _reference, "nodal": _nodal, "kernel": _kernel})(space, term)
+    kinds = {"reference": _reference, "nodal": _nodal, "kernel": _kernel, "modulated": _modulated, "coupled": _coupled}
+    part = term.choice("kind", kinds)(space, term)
     return Ratio(part, restored_term(space, term.record("over")), term.positive("floor")) if term.has("over") else part
 
 
@@ -57,9 +67,21 @@ def _reference(space: Space, term: Record) -> Field:
     return Reference(space)
 
 
-def _nodal(space: Space, term: Record) -> Field:
+def _nodal(space: Space, term: Record) -> Gridded:
     layout, values = space.grids.restore(term)
     return Gridded(layout, values[:, None], term.value("signed", bool))
+
+
+def _modulated(space: Space, term: Record) -> Field:
+    return Modulated(Margin(space, restored_field(space, term, "terms")), _nodal(space, term.record("change")))
+
+
+def _coupled(space: Space, term: Record) -> Field:
+    factors = space.factors
+    term.require(factors, "kind", "one that a space without factors can have")
+    assert factors is not None
+    a, b = (Margin(own, restored_field(own, term, key)) for own, key in zip(factors.spaces, "ab", strict=True))
+    return Coupled(factors, (a, b), _nodal(space, term.record("change")) if term.has("change") else None)
 
 
 def _kernel(space: Space, term: Record) -> Field:

@@ -14,6 +14,7 @@ from orbweb.core.fields import Field, Summary
 from orbweb.core.space import Space
 from orbweb.grids import budget
 from orbweb.grids.budget import Budget
+from orbweb.grids.coupled import Coupled
 from orbweb.spaces.boxes import ChartCells
 from orbweb.spaces.product.sections import section
 from orbweb.spaces.product.smoothing import minor_axis
@@ -114,6 +115,8 @@ class ProductCells(Cells):
         return np.stack(slices, axis=self._minor).ravel()
 
     def mass(self, field: Field) -> Array:
+        if isinstance(field, Coupled):
+            return field.table(self.cells, self._minor).ravel()
         major = 1 - self._minor
         cells = self.cells[major]
         slices = []

@@ -1,6 +1,6 @@
 """From a field on a product to fields on a factor: at one value of the other factor, or summed over many."""
 
-from abc import abstractmethod
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Gridded, Mixture, Summary
 from orbweb.core.space import Space
 from orbweb.core.terms import Reference
+from orbweb.grids.coupled import Coupled
 from orbweb.grids.product import ProductLayout
 from orbweb.spaces.product.smoothing import ProductSmoothed
 
@@ -17,13 +18,6 @@ AT_ONCE = 1e6  # points at which a section evaluates its field in one call
 SUMMED = 400  # about the most values of the other factor over which a field with no structure is summed
 
 Terms = list[tuple[float, Field]]
-
-
-class Separable(Field):
-    """A field on a product that finds its own sections."""
-
-    @abstractmethod
-    def section(self, axis: int, masses: Summary | None) -> Terms: ...
 
 
 class Section(Field):
@@ -57,10 +51,10 @@ def marginal(factors: Factors[Space], field: Field, axis: int) -> Field:
 def _section(factors: Factors[Space], part: Field, axis: int, masses: Summary | None) -> Terms:
     other = factors.spaces[1 - axis]
     match part:
-        case Separable():
+        case Coupled():
             return part.section(axis, masses)
         case Reference():
-            weight = 1.0 if masses is None else other.reference(masses.points) @ masses.weights[:, 0]
+            weight = 1.0 if masses is None else float(other.reference(masses.points) @ masses.weights[:, 0])
             return [(weight, Reference(factors.spaces[axis]))]
         case ProductSmoothed():
             return _smoothed(part, axis, masses)
@@ -85,22 +79,16 @@ def _smoothed(part: ProductSmoothed, axis: int, masses: Summary | None) -> Terms
 
 
 def _gridded(part: Gridded, layout: ProductLayout, axis: int, masses: Summary | None) -> Terms:
-    across = layout.layouts[1 - axis]
-    if masses is None:
-        masses = Summary(*rule(part_on(layout, 1 - axis), layout.factors.spaces[1 - axis]))
+    masses = masses or _quadrature(layout, 1 - axis)
     table = np.moveaxis(part.values[:, 0].reshape(layout.shape), axis, 0)
-    values = table @ (across.stencil(masses.points).T @ masses.weights[:, :1])
-    own = Gridded(layout.layouts[axis], values, part.signed)
-    points, weights = rule(part_on(layout, axis), layout.factors.spaces[axis])
-    mass = abs(float(weights @ own(points)))
-    return [(mass, Gridded(own.grid, values / mass, part.signed))] if mass else []
+    values = table @ layout.layouts[1 - axis].deposit(masses.points, masses.weights[:, :1])
+    nodes = _quadrature(layout, axis)
+    mass = abs(float(nodes.weights[:, 0] @ Gridded(layout.layouts[axis], values, part.signed)(nodes.points)))
+    return [(mass, Gridded(layout.layouts[axis], values / mass, part.signed))] if mass else []
 
 
-def part_on(layout: ProductLayout, axis: int) -> Field:
-    """Some function on one factor's nodes."""
-    return Gridded(layout.layouts[axis], np.ones((layout.shape[axis], 1)))
-
-
-def rule(field: Field, space: Space) -> tuple[Array, Array]:
-    """Points and weights that integrate functions of a field."""
-    return space.quadrature(field)
+@lru_cache(maxsize=2)
+def _quadrature(layout: ProductLayout, axis: int) -> Summary:
+    """For functions on one factor's nodes."""
+    ones = Gridded(layout.layouts[axis], np.ones((layout.shape[axis], 1)))
+    return Summary(*layout.factors.spaces[axis].quadrature(ones))

@@ -1,0 +1,79 @@
+"""On a product, the length on the second factor that goes with a unit of length on the first."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from orbweb.arrays import Array
+from orbweb.core.fields import Field
+from orbweb.core.space import Space
+from orbweb.data.factored import on_factor
+from orbweb.data.sample import Replicates, Sample
+from orbweb.methods.base import Recipe
+from orbweb.methods.tuning import heat_bandwidth, heat_score
+
+WIDER = 1.5  # than a marginal's bandwidth: where the search starts, since events are sparser in more dimensions
+STEPS = 2.0, 2**0.5
+PROBES = 4.0, 16.0  # times finer along one factor: a hotspot that moves leaves no trace in the marginal of time
+NOISE = 1.0  # nats, below which one pair of bandwidths is no better than another
+
+
+def stretched(space: Space, ratio: float) -> Space:
+    """The product, with lengths in the first factor's unit and `ratio` times those on the second."""
+    assert space.factors is not None
+    return space._with(factors=replace(space.factors, stretch=(1.0, ratio)))
+
+
+def on_space(sample: Sample, space: Space) -> Sample:
+    """The sample on the same product, stretched otherwise. It keeps its limit on the finer side."""
+    assert sample.space.factors is not None and space.factors is not None
+    change = float(np.min(np.divide(sample.space.factors.stretch, space.factors.stretch)))
+    finest = max(sample.finest * change, space.scales()[0])
+    return sample._with(space=space, measure=sample.measure._with(space=space), finest=finest)
+
+
+def balanced(sample: Sample) -> Sample:
+    """Stretched so that one heat kernel has the two bandwidths with the best held-out likelihood."""
+    factors = sample.space.factors
+    assert factors is not None
+    limits = np.array([space.scales() for space in factors.spaces])
+    start = np.array([WIDER * heat_bandwidth(on_factor(sample, axis), refine=0) for axis in (0, 1)])
+
+    @cache
+    def score(first: float, second: float) -> float:
+        return sample.effective * heat_score(on_space(sample, stretched(sample.space, second / first)), first)
+
+    def best(options: list[Array]) -> Array:
+        """The first option wins unless another is clearly better."""
+        pairs = [np.clip(option, *limits.T) for option in options]
+        scores = [score(*(float(f"{length:.6g}") for length in pair)) for pair in pairs]
+        return pairs[int(np.argmax(scores)) if max(scores) > scores[0] + NOISE else 0]
+
+    axes = np.eye(2)
+    flat = [axis for axis, length, (_, widest) in zip(axes, start, limits, strict=True) if PROBES[0] * length > widest]
+    pair = best([start, *(start / probe**axis for axis in flat for probe in PROBES)])
+    for step in STEPS:
+        while True:
+            moved = best([pair, *(pair * step ** (sign * axis) for axis in axes for sign in (1, -1))])
+            if np.allclose(moved, pair, rtol=1e-4, atol=0):
+                break
+            pair = moved
+    return on_space(sample, stretched(sample.space, float(pair[1] / pair[0])))
+
+
+@dataclass(frozen=True, eq=False)
+class Balanced(Recipe):
+    """A recipe that was tuned on a stretched `sample`, and so always works on that one."""
+
+    rest: Recipe
+    sample: Sample
+
+    def fit(self, sample: Sample, data: Replicates) -> Field:
+        return self.rest.fit(self.sample, data)
+
+    def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> tuple[Array, Array]:
+        return self.rest.interval(self.sample, points, estimate, level)
+
+    def draws(self, points: Array, estimate: Array, count: int, seed: int) -> Array:
+        return self.rest.draws(points, estimate, count, seed)
