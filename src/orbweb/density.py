@@ -281,16 +281,21 @@ class Density(Result):
         Each row has `observed`, `expected`, `ratio`, `size` and `p_value`. It has geometry and the input's
         labels where the space does, and otherwise the peak's coordinates.
 
+        On a product with time, the rows are places that flare up, from `start` to `end`. `expected` is then under
+        the product of the two marginals. For places that are always busy, use `marginal(0).hotspots()`.
+
         Args:
             level: Rows whose `p_value`, which allows for the search over places and sizes, is above this are left out.
             radius: The most that a hotspot may reach from its centre.
             simulations: How many samples with an even risk the search is compared with.
         """
+        from orbweb.answers.flares import flares
         from orbweb.answers.hotspots import hotspots
 
         if self.source is None:
             raise ValueError("a known function has no events, and so no hotspots. Use contours")
-        return hotspots(self, self.source, level, radius, simulations)
+        search = hotspots if self.domain.factors is None else flares
+        return search(self, self.source, level, radius, simulations)
 
     def contours(self, levels: ArrayLike = (0.5, 0.95)) -> "DataFrame":
         """For each share of the mass, the smallest set that holds it: its `level`, `threshold`, `size` and geometry."""
