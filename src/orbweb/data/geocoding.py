@@ -18,6 +18,7 @@ JOINED = 0.15  # the squared variation of counts that joining near sites may cau
 AT_LANDMARKS = 0.25  # the share of events at junctions, from which they count as geocoded
 REACH = 0.7  # of a cell, over the distance to the last of its neighbours
 WIDEST = 3.0  # a cell's reach, over the width of the typical event's cell
+BUNCHED = 1.65  # times as bunched as random sites, by the distances to their second and last neighbours
 NEIGHBOURS = 8
 DOMINANT = 3.0  # times the count of all the other neighbours, above which one is not believed
 PROBES = 600  # draws that compare the size of a cell with its neighbours'
@@ -55,7 +56,9 @@ class Geocoding:
         places = Places(points, radius)
         place = places.find(space, sites.points)
         xy = measured(space).embed(points)
-        across, around = KDTree(xy).query(xy, [2 * int(space.dim) + 1, NEIGHBOURS + 1])[0].T
+        second, across, around = KDTree(xy).query(xy, [3, 2 * int(space.dim) + 1, NEIGHBOURS + 1])[0].T
+        if not landmarks and np.median(around / second) > BUNCHED * (NEIGHBOURS / 2) ** (1 / space.dim):
+            return None  # a geocoder's sites tile the ground, but these are sources of their own, such as volcanoes
         spacing = float(quantiles(across[place[place >= 0]], clipped(counts)[place >= 0], 0.5))
         share = float(np.average(place >= 0, weights=clipped(counts)))
         return cls(places, np.minimum(REACH * around, WIDEST * spacing), share, spacing)

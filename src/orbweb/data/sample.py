@@ -13,6 +13,7 @@ from orbweb.core.space import Space
 from orbweb.data.excess import Excess
 from orbweb.saved import Saved
 
+MOST_HELD = 50_000  # points; scales are compared on the same ones, so more would hardly move the choice
 SIGNS = 12  # columns of random signs behind a variance
 
 
@@ -85,10 +86,14 @@ class Sample(Saved):
 
     @cached_property
     def held(self) -> tuple[Array, Array, Array]:
-        """Each held-out point, its fold and its weight."""
+        """Each held-out point, its fold and its weight. Of very many, an even selection by weight."""
         site, fold = np.nonzero(self._folds)
-        points = self.points if np.array_equal(site, np.arange(len(self.points))) else self.points[site]
-        return points, fold, self._folds[site, fold]
+        weights = self._folds[site, fold]
+        if len(site) > MOST_HELD:
+            marks = (np.arange(MOST_HELD) + 0.5) / MOST_HELD * weights.sum()
+            rows, counts = np.unique(np.searchsorted(np.cumsum(weights), marks), return_counts=True)
+            return self.points[site[rows]], fold[rows], counts / MOST_HELD
+        return self.points[site], fold, weights
 
     @cached_property
     def signs(self) -> Summary:
