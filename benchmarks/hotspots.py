@@ -16,6 +16,8 @@ from harness import isolated, main, table
 from scipy.spatial import KDTree
 
 import orbweb as ow
+from orbweb.data.source import source_for
+from orbweb.estimation import events_of
 from orbweb.examples import town
 
 SAMPLES = 200
@@ -135,20 +137,25 @@ def settings():
     }
 
 
-def alarm_rate(name, setting, seed):
-    """Recording makes repeats only among many events, so those settings have more."""
+def alarmed(name, setting, seed, runs):
+    """Whether each sample shows a hotspot. The test does not use the fit, so the first sample's serves for all."""
     space, bandwidth, sample, exposure = setting
-    count = EVENTS if any(word in name for word in ("junctions", "rounded", "track ")) else FEW_EVENTS
-    alarmed = 0
-    for run in range(SAMPLES):
-        events = sample(count, np.random.default_rng([seed, zlib.crc32(name.encode()), run]))
-        density = ow.estimate(space, method=ow.Heat(bandwidth), exposure=exposure, seed=run, **events)
-        alarmed += len(density.hotspots(simulations=SIMULATIONS)) > 0
-    return {"setting": name, "events": count, "false alarms, %": 100 * alarmed / SAMPLES}
+    recorded = any(word in name for word in ("junctions", "rounded", "track "))  # only many events make repeats
+    first = None
+    for run in runs:
+        rng = np.random.default_rng([seed, zlib.crc32(name.encode()), run])
+        given = sample(EVENTS if recorded else FEW_EVENTS, rng)
+        first = first or ow.estimate(space, method=ow.Heat(bandwidth), exposure=exposure, **given)
+        events = events_of(space, **dict.fromkeys(["weights", "counts", "groups", "order"]) | given)[0]
+        source = source_for(space, events, first.method.needs, run).relative_to(first.measure)
+        yield len(ow.Density(space, first.method, first.fit, source).hotspots(simulations=SIMULATIONS)) > 0
 
 
 def alarms(data, seed):
-    rows = [alarm_rate(name, setting, seed) for name, setting in settings().items()]
+    rows = [
+        {"setting": name, "false alarms, %": 100 * np.mean(list(alarmed(name, setting, seed, range(SAMPLES))))}
+        for name, setting in settings().items()
+    ]
     rows.append({"setting": "all", "false alarms, %": np.mean([row["false alarms, %"] for row in rows])})
     table(f"Samples with an even risk that show a hotspot at level 0.05, of {SAMPLES}", rows)
 

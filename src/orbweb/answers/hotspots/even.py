@@ -15,6 +15,7 @@ from orbweb.answers.hotspots.table import peaks, table
 from orbweb.answers.hotspots.units import Units
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, Random
+from orbweb.core.fields import Summary
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.repeats import Rule
@@ -48,7 +49,7 @@ def hotspots(result: Result, source: Source, level: float, radius: float | None,
     found = search(hoods, values, marks, level, simulations, rng)
     progress.report("outlining the hotspots")
     places = hoods.places(found.windows, values > 0)
-    observed, weight = _observed(result, source, hoods, places).T
+    observed, weight = _observed(source, hoods, places).T
     shares = _shares(baseline, recording, hoods, places, max(RECORDED, count), rng)
     columns = {"observed": np.rint(observed).astype(np.int64), "expected": source.count * shares}
     ratio = weight / (source.total * shares)
@@ -69,7 +70,7 @@ def _units(space: Space, source: Source, most: int, rng: Random) -> tuple[Units,
     return Units.binned(space, source.tuning[0], source.count, most, rng), Rule()
 
 
-def _observed(result: Result, source: Source, hoods: Neighbourhoods, places: list[Place]) -> Array:
+def _observed(source: Source, hoods: Neighbourhoods, places: list[Place]) -> Array:
     """The number and the weight of all the events in each place. A saved stream has only its bins."""
     if not places:
         return np.zeros((0, 2))
@@ -77,10 +78,12 @@ def _observed(result: Result, source: Source, hoods: Neighbourhoods, places: lis
         totals = source.partitions.reduce(partial(_totals, hoods, places), np.add)
         assert totals is not None
         return totals
-    bins = result.events
-    assert bins is not None
-    weight = np.array([bins.weights[rows].sum() for rows in hoods.members(places, bins.points)])
-    return np.column_stack([weight * source.count / source.total, weight])
+    sample = source.tuning[0]
+    bins: Summary = sample.whole
+    if (excess := sample.excess) is not None:
+        bins = Summary(bins.points, bins.weights * (1 - excess.share)) + Summary(excess.points, excess.shares)
+    shares = np.array([bins.weights[rows].sum() for rows in hoods.members(places, bins.points)])
+    return np.outer(shares, [source.count, source.total])
 
 
 def _totals(hoods: Neighbourhoods, places: list[Place], events: Events, index: int) -> Array:
@@ -95,8 +98,10 @@ def _shares(
     shares = np.array([place.size * (place.shares @ baseline.density(place.probes)) for place in places])
     if not places or not recording.moves:
         return np.maximum(shares, 1e-300)
-    # Only the draws that the recording moves in or out are counted, so a place that is large keeps its exact share.
     exact = baseline.draw(draws, rng)
     recorded = recording.record(exact, rng)
-    before, after = (np.array([len(rows) for rows in hoods.members(places, x)]) for x in (exact, recorded))
-    return np.maximum(shares + (after - before) / len(exact), 0.5 / len(exact))
+    unmoved = (exact == recorded).all(axis=1).mean()
+    for row, (before, after) in enumerate(zip(*(hoods.members(places, x) for x in (exact, recorded)), strict=True)):
+        stayed = np.isin(after, before).sum()  # so only what the recording changes is left to chance
+        shares[row] = shares[row] * (stayed + unmoved) / (len(before) + 1) + (len(after) - stayed) / len(exact)
+    return np.where(shares > 0, shares, 0.5 / len(exact))

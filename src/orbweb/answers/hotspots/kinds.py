@@ -10,7 +10,7 @@ from orbweb.answers.hotspots.discs import GlobeDiscs, RegionDiscs
 from orbweb.answers.hotspots.nodes import NodeBalls
 from orbweb.answers.hotspots.places import Neighbourhoods
 from orbweb.answers.hotspots.recording import Recording, on_network
-from orbweb.answers.hotspots.solids import FlatBalls, RoundBalls, SurfaceBalls
+from orbweb.answers.hotspots.solids import FlatBalls, RoundBalls, SurfaceBalls, WalledBalls
 from orbweb.answers.hotspots.streets import StreetWindows
 from orbweb.arrays import Array
 from orbweb.core.measure import Measure
@@ -25,6 +25,7 @@ from orbweb.spaces.network.space import Network
 from orbweb.spaces.round.base import Round
 from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.region import Region
+from orbweb.spaces.weighted.base import WeightedSpace
 
 Maker: TypeAlias = Callable[..., Neighbourhoods]  # takes the space, the points, their slots and the radius
 
@@ -33,6 +34,10 @@ def _round(space: Round, points: Array, slots: Array, radius: float) -> Neighbou
     if space.dim != 2:
         return RoundBalls(space, points, slots, radius, space.chart)
     return GlobeDiscs(space, points, slots, radius, space.chart, GlobeSheet(space, Body(1, 1), LONLAT, LONLAT))
+
+
+def _walled(space: WeightedSpace, points: Array, slots: Array, radius: float) -> Neighbourhoods:
+    return WalledBalls(space, points, slots, radius, space.chart)
 
 
 def _earth(space: Earth, points: Array, slots: Array, radius: float) -> Neighbourhoods:
@@ -45,6 +50,7 @@ MAKERS: dict[type, Maker] = {
     Flat: FlatBalls,
     Round: _round,
     Earth: _earth,
+    WeightedSpace: _walled,
     Region: RegionDiscs,
     Surface: SurfaceBalls,
 }

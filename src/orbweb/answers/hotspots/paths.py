@@ -8,7 +8,7 @@ from orbweb.answers.hotspots.windows import Size, Windows
 from orbweb.arrays import Array, Sparse, unsigned
 from orbweb.calculus.compiled import compiled
 
-OVERLAP = 16  # windows of one size that hold a site; a walk visits every site, so more cost in proportion
+OVERLAP = 12  # windows of one size that hold a site; a walk visits every site, so more cost in proportion
 SAME = 1 + 1e-9  # paths whose lengths differ by less than this factor are equally long
 
 

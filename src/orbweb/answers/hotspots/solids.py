@@ -1,12 +1,15 @@
 """The balls of each kind of space that has no map: how to measure one, and how to say where it is."""
 
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from orbweb.answers.hotspots.balls import PROBES, Balls
-from orbweb.arrays import Array, outside
+from orbweb.answers.hotspots.balls import PROBES, Ball, Balls
+from orbweb.answers.hotspots.places import Place
+from orbweb.arrays import Array, extent, outside
+from orbweb.columns import with_columns
+from orbweb.data.naming import Naming
 from orbweb.spaces.flat.base import Flat
 from orbweb.spaces.manifold import Manifold
 from orbweb.spaces.round.chart import RoundChart
@@ -15,6 +18,8 @@ from orbweb.spaces.surface.base import Surface
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+BEYOND = 0.05  # of its width, by which a box around a ball's probes is widened to hold all of the ball
+IN_BOX = 8 * PROBES  # since a ball fills little of its box in several dimensions
 ROOM = 1 + 1e-9  # keeps a probe at the rim inside its ball
 
 
@@ -80,7 +85,18 @@ class FlatBalls(Balls):
 
     def coordinates(self, points: Array) -> "DataFrame":
         axes = self.space.chart.to_axes(points)
-        return self.space._label(axes, axes)
+        return self.space._label(axes, axes).drop(columns=["start", "end"], errors="ignore")
+
+    def frame(self, places: list[Place], peaks: Array, naming: Naming) -> "DataFrame":
+        """On one axis, a ball is an interval with a `start` and an `end`."""
+        table = super().frame(places, peaks, naming)
+        chart = self.space.chart
+        if chart.dim > 1:
+            return table
+        centres = np.reshape([ball.centre for ball in cast(list[Ball], places)], (-1, 1))
+        ends = {"start": centres - table[["radius"]].to_numpy(), "end": centres + table[["radius"]].to_numpy()}
+        within = {name: chart.to_axes(x).clip(chart.low, chart.high) for name, x in ends.items()}
+        return with_columns(table, {name: self.space.export(x) for name, x in within.items()})
 
 
 class RoundBalls(Balls):
@@ -121,6 +137,23 @@ class RoundBalls(Balls):
         return self.space._label(axes, axes)
 
 
+class WalledBalls(RoundBalls):
+    """On a piece of a sphere, whose measure is not the sphere's own."""
+
+    def cover(self, centre: Array, reach: float) -> tuple[Array, Array]:
+        """Points that fill the box around the ball, in the chart."""
+        chart = self.chart
+        low, high = extent(chart.to_axes(super().cover(centre, reach)[0]))
+        low, high = np.clip([low - BEYOND * (high - low), high + BEYOND * (high - low)], *chart.box())
+        shares = np.random.default_rng(0).permuted(np.tile((np.arange(IN_BOX) + 0.5) / IN_BOX, (chart.dim, 1)), axis=1)
+        axes = low + (high - low) * shares.T
+        points = chart.to_points(axes)
+        volumes = np.prod([chart.jacobian(axis, x) for axis, x in enumerate(axes.T)], axis=0) * np.prod(high - low)
+        if self.space.weight is not None:
+            volumes /= self.space.weight(points)
+        return np.vstack([centre, points]), np.append(volumes.mean() / IN_BOX, volumes) / IN_BOX
+
+
 class SurfaceBalls(Balls):
     space: Surface
 
@@ -131,9 +164,9 @@ class SurfaceBalls(Balls):
         areas = base.areas
         while True:
             middle = corners.mean(axis=1)
-            extent = np.linalg.norm(corners - middle[:, None], axis=2).max(axis=1)
+            spread = np.linalg.norm(corners - middle[:, None], axis=2).max(axis=1)
             gap = np.linalg.norm(middle - centre, axis=1)
-            near = gap <= reach + extent
+            near = gap <= reach + spread
             if (gap <= reach).sum() >= PROBES or near.sum() > PROBES**1.5:
                 return np.vstack([centre, middle[near]]), np.append(areas[near].min() / PROBES, areas[near])
             corners = quartered(corners[near])
