@@ -140,6 +140,7 @@ def test_a_circle_gives_the_centre_and_the_radius_across_midnight():
     (row,) = found(clock, hours, 1).itertuples()
     assert row.observed == (clock.distance([row.centre_x], hours) <= row.radius).sum() > 75
     assert row.size == pytest.approx(2 * row.radius, rel=1e-3) and min(row.x, 24 - row.x) < 1
+    assert abs(row.start - 23) < 0.3 and abs(row.end - 1) < 0.3
 
 
 @pytest.mark.parametrize("crs", [32633, 4326, 3857])
@@ -278,3 +279,21 @@ def test_bad_settings_are_refused(options, message):
 def test_events_with_no_hull_are_refused():
     with pytest.raises(ValueError, match="convex hull"):
         found(ow.Euclidean(2), [(0, 0), (1, 1), (2, 2), (3, 3)], 1)
+
+
+def test_a_bad_junction_is_not_lost_in_a_busy_district(streets):
+    even = streets.uniform(3000).xy
+    busy = even[np.abs(even - (500_300, 5_000_300)).sum(axis=1) < 280]
+    xy = np.vstack([streets.uniform(100, seed=1).xy, busy, np.full((40, 2), (500_300, 5_000_300))])
+    even = found(streets, xy[:-40])
+    assert even.kind[0] == "district" and even.observed[0] > 0.8 * len(busy)
+    table = found(streets, xy)
+    assert (table.kind[0], table.x[0], table.y[0]) == ("junction", 500_300, 5_000_300)
+    assert table.observed.tolist() == recount(table, xy, 1e-6) and abs(overlap(table, shapely.length)) < 1e-9
+
+
+def test_a_ball_on_a_weighted_interval_has_its_ordinary_length():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.uniform(0, 10, 200), rng.uniform(1, 2, 100))
+    (row,) = found(ow.Interval(0, 10, alpha=1), x, 0.2).itertuples()
+    assert row.size == pytest.approx(1, rel=0.2) and row.expected == pytest.approx(30 * row.size, rel=0.01)

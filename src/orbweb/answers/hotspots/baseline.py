@@ -32,7 +32,41 @@ class Baseline:
         return self.measure.at(points) / self.measure.space.volume
 
 
-class Hull(Baseline, ABC):
+class Thinned(Baseline, ABC):
+    """Draws even points, and keeps each with a chance in proportion to the measure's weight."""
+
+    @abstractmethod
+    def _proposed(self, n: int, rng: Random) -> tuple[Array, Array]:
+        """The points and the weights."""
+
+    @cached_property
+    def _weights(self) -> Array:
+        return self._proposed(PROBES, np.random.default_rng(0))[1]
+
+    def draw(self, n: int, rng: Random) -> Array:
+        highest = self._weights.max()
+        found: list[Array] = []
+        for _ in range(MOST_ROUNDS):
+            points, weights = self._proposed(max(n, PROBES * (self._weights.mean() < highest / 2)), rng)
+            found.append(points[rng.random(len(points)) * highest < weights])
+            if sum(map(len, found)) >= n:
+                break
+        return np.vstack(found)[:n]
+
+
+class Ordinary(Thinned):
+    """On a space whose Laplacian has a weight. An even risk is still even in ordinary volume."""
+
+    def _proposed(self, n: int, rng: Random) -> tuple[Array, Array]:
+        space = self.measure.space
+        points = space.check(space.uniform(n, int(rng.integers(2**32))))
+        return points, self.measure.at(points)
+
+    def density(self, points: Array) -> Array:
+        return super().density(points) / self._weights.mean()
+
+
+class Hull(Thinned):
     """The measure within the convex hull of the events, which is taken in some flat coordinates."""
 
     def __init__(self, measure: Measure, events: Array) -> None:
@@ -73,20 +107,6 @@ class Hull(Baseline, ABC):
         shares /= shares.sum(axis=1, keepdims=True)
         points, stretch = self._lifted(np.einsum("ni,nij->nj", shares, self._simplices[choose(self._volumes, n, rng)]))
         return points, stretch * self.measure.at(points)
-
-    @cached_property
-    def _weights(self) -> Array:
-        return self._proposed(PROBES, np.random.default_rng(0))[1]
-
-    def draw(self, n: int, rng: Random) -> Array:
-        highest = self._weights.max()
-        found: list[Array] = []
-        for _ in range(MOST_ROUNDS):
-            points, weights = self._proposed(max(n, PROBES * (self._weights.mean() < highest / 2)), rng)
-            found.append(points[rng.random(len(points)) * highest < weights])
-            if sum(map(len, found)) >= n:
-                break
-        return np.vstack(found)[:n]
 
     def density(self, points: Array) -> Array:
         scaled = (self._flat(points) - self._middle) / self._widths

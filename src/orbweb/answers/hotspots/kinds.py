@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from orbweb.answers.hotspots.baseline import Baseline, FlatHull, on_globe
+from orbweb.answers.hotspots.baseline import Baseline, FlatHull, Ordinary, on_globe
 from orbweb.answers.hotspots.discs import GlobeDiscs, RegionDiscs
 from orbweb.answers.hotspots.nodes import NodeBalls
 from orbweb.answers.hotspots.places import Neighbourhoods
@@ -74,4 +74,6 @@ def baseline_for(measure: Measure, events: Array) -> Baseline:
     """A space that has no border of its own gets the events' convex hull."""
     if isinstance(measure.space, Earth):
         return on_globe(measure, events, measure.space.globe.radius)
+    if measure.space.weight is not None:
+        return Ordinary(measure)
     return Baseline(measure) if np.isfinite(measure.space.volume) else FlatHull(measure, events)

@@ -8,6 +8,7 @@ import numpy as np
 
 from orbweb import progress
 from orbweb.answers.hotspots.evidence import Evidence
+from orbweb.answers.hotspots.packing import separate
 from orbweb.answers.hotspots.places import Neighbourhoods
 from orbweb.answers.hotspots.windows import Windows
 from orbweb.arrays import Array, Random, blocks
@@ -72,24 +73,25 @@ def search(
     handicap = np.log(hoods.slots.sum() / held)
     least = evidence.weight(np.maximum(FLOOR + handicap, LEAST_NATS), held)
 
-    def scan(columns: Array) -> tuple[Array, Array, Array]:
+    def scan(columns: Array) -> tuple[Array, Array, Array, Array]:
         window, column, weight = windows.above(columns, unit, least)
-        return window, column, evidence.nats(weight, held[window]) - handicap[window]
+        return window, column, weight, evidence.nats(weight, held[window]) - handicap[window]
 
     maxima = np.full(simulations, FLOOR)
     simulate = simulate or dealer(hoods.slots, marks, rng)
     for rows in blocks(simulations, COLUMNS):
         progress.report(f"simulating an even risk: {rows.start:,} of {simulations:,}")
-        _, column, scores = scan(simulate(rows.stop - rows.start).astype(np.float32, copy=False))
+        _, column, _, scores = scan(simulate(rows.stop - rows.start).astype(np.float32, copy=False))
         np.maximum.at(maxima[rows], column, scores)
-    window, _, scores = scan(values[:, None])
+    window, _, weight, scores = scan(values[:, None])
     chances = p_values(scores, maxima)
     real = chances <= level
     window = window[real]
     scores = scores[real]
     exclusive = hoods.exclusive(values > 0) if sign > 0 else hoods.slots > 0
-    gains = scores - np.sort(maxima)[-max(int(level * (simulations + 1)), 1)] + TIE
-    chosen = separate(windows[window].among(exclusive), gains, held[window])
+    bar = float(np.sort(maxima)[-max(int(level * (simulations + 1)), 1)]) - TIE
+    units = np.maximum(weight[real], 0) / np.mean(np.square(marks / unit))
+    chosen = separate(windows[window].among(exclusive), scores, bar, held[window], units)
     return Found(windows[window[chosen]], chances[real][chosen], float(chances.min(initial=1)))
 
 
@@ -118,42 +120,3 @@ def _deal(deck: Array, marks: Array, uniform: Array, columns: Array) -> None:
             drawn = unit + int(uniform[column, unit] * (len(deck) - unit))
             deck[unit], deck[drawn] = deck[drawn], deck[unit]
             columns[deck[unit], column] += marks[unit]
-
-
-def separate(windows: Windows, gains: Array, sizes: Array) -> Array:
-    """Windows that share no site and have a high total gain, highest first.
-
-    From the smallest up, a window replaces those that it meets if it gains more than they do together. So an
-    evenly raised district is one place, and a town with several bad junctions is not.
-    """
-    owner = np.full(int(windows.runs.max(initial=0)), -1)
-    chosen = np.zeros(len(windows), bool)
-    strongest = np.argsort(-gains, kind="stable")
-    rising = np.lexsort([-gains, np.floor(np.log2(sizes))])
-    for order in (rising, strongest):  # the second pass fills the room that the replacements left
-        _pack(windows.starts, windows.runs, gains, order, owner, chosen)
-    return strongest[chosen[strongest]]
-
-
-@compiled()
-def _pack(starts: Array, runs: Array, gains: Array, order: Array, owner: Array, chosen: Array) -> None:
-    met_by = np.full(len(gains), -1)
-    met = np.empty(len(gains), np.int64)
-    for window in order:
-        count = 0
-        lost = 0.0
-        for run in range(starts[window], starts[window + 1]):
-            for site in range(runs[run, 0], runs[run, 1]):
-                other = owner[site]
-                if other >= 0 and chosen[other] and met_by[other] != window:
-                    met_by[other] = window
-                    met[count] = other
-                    count += 1
-                    lost += gains[other]
-            if lost >= gains[window]:
-                break
-        if lost < gains[window]:
-            chosen[met[:count]] = False
-            chosen[window] = True
-            for run in range(starts[window], starts[window + 1]):
-                owner[runs[run, 0] : runs[run, 1]] = window
