@@ -14,7 +14,7 @@ import orbweb as ow
 from orbweb.examples import town
 from orbweb.io.events import stores
 from orbweb.io.events.reader import Reader
-from orbweb.io.events.reading import Reading
+from orbweb.io.events.reading import TableEvents
 from orbweb.io.events.settings import Settings
 from orbweb.io.events.survey import Survey
 
@@ -394,6 +394,6 @@ def test_workers_split_categories_as_memory_does(tmp_path):
     table = pd.DataFrame({"direction": [10.0, 20, 200, 999], "kind": list("abab")})
     table.to_parquet(tmp_path / "in.parquet")
     survey = Survey.open(tmp_path / "in.parquet", Settings(by="kind"))
-    part = Reading.of(survey, Reader(survey, DEGREES), stores.OnCluster).split()["a"]
+    part = TableEvents.of(survey, Reader(survey, DEGREES), stores.OnCluster).split()["a"]
     expected = ow.estimate(DEGREES, [10, 200], ow.Heat(30)).pdf([0, 90])
     assert ow.estimate(DEGREES, part, ow.Heat(30)).pdf([0, 90]) == pytest.approx(expected, rel=1e-3)

@@ -155,6 +155,8 @@ import geopandas, numpy as np, trimesh
 import orbweb as ow
 from orbweb.cli.options import Options
 from orbweb.cli.results import write_results
+from orbweb.cli.findings import Findings
+from orbweb.cli.request import Request
 
 def files():
     return {path: path.is_file() and path.read_bytes() for path in Path().iterdir()}
@@ -162,7 +164,7 @@ def files():
 def attempt(density, options, limit, resolution=0.9):
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
     try:
-        write_results({None: density}, options, resolution)
+        write_results(Findings({None: density}), Request(options, resolution))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
 
@@ -171,7 +173,8 @@ ball = trimesh.creation.icosphere(1)
 mesh = ow.estimate(ow.Mesh(ball.vertices, ball.faces), [ball.vertices[0]], ow.Heat(1))
 for suffix in "csv tsv parquet xlsx gpkg geojson shp fgb ply fits jpg orbweb".split():
     role = {"jpg": "plot", "orbweb": "save"}.get(suffix, "output")
-    options = Options(events=Path("none"), **{role: Path(f"out.{suffix}")})
+    path = Path(f"out.{suffix}")
+    options = Options(events=Path("none"), **{role: [path] if role == "output" else path})
     density = mesh if suffix == "ply" else globe
     attempt(density, options, resource.RLIM_INFINITY)
     before = files()
@@ -189,10 +192,10 @@ for suffix in "csv tsv parquet xlsx gpkg geojson shp fgb ply fits jpg orbweb".sp
         path.unlink()
     print(suffix)
 
-options = Options(events=Path("none"), output=Path("-new.gpkg"))
+options = Options(events=Path("none"), output=[Path("-new.gpkg")])
 attempt(globe, options, resource.RLIM_INFINITY, 0.1)
-size = options.output.stat().st_size
-options.output.unlink()
+size = options.output[0].stat().st_size
+options.output[0].unlink()
 try:
     attempt(globe, options, size - 20_000, 0.1)  # room for the rows, and not for their index
 except OSError:

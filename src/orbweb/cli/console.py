@@ -29,6 +29,19 @@ def progress_bar() -> Iterator[None]:
             progress.listener.reset(token)
 
 
+@contextmanager
+def within(*subjects: str | None) -> Iterator[None]:
+    """Name what is being worked on, before whatever steps that work reports."""
+    subject = ", ".join(filter(None, subjects))
+    progress.report(subject)
+    outer = progress.listener.get()
+    token = progress.listener.set(outer and (lambda step: outer(f"{subject}: {step}")))
+    try:
+        yield
+    finally:
+        progress.listener.reset(token)
+
+
 def finish(facts: dict[str, Any], lines: list[str], written: list[Path], as_json: bool) -> None:
     if as_json:
         print(json.dumps(facts | {"written": list(map(str, written))}, indent=2))

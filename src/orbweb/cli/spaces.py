@@ -1,4 +1,4 @@
-"""From `--on` and its options to a space, and from lengths with units to numbers."""
+"""From `--on` and its options to a space."""
 
 import re
 from collections.abc import Callable
@@ -8,45 +8,28 @@ from pathlib import Path
 import numpy as np
 
 import orbweb as ow
-from orbweb.cli.options import Options
+from orbweb.cli.lengths import Ruler
+from orbweb.cli.options import Options, spelled
 from orbweb.core.space import Space
-from orbweb.errors import plural
+from orbweb.io.events.locators.earth import is_geographic
 from orbweb.io.events.locators.flat import dimension
 from orbweb.io.events.locators.ground import crs_for_plain_shapes
+from orbweb.io.events.locators.pairs import wind_space
 from orbweb.io.events.locators.periods import periodic_space
 from orbweb.io.events.locators.registry import space_for
-from orbweb.io.events.survey import Survey
+from orbweb.io.events.survey import Survey, listed
 from orbweb.io.geometry import GIS, MESH, is_parquet, read_shapes
 from orbweb.io.tables import Parquet
 
-METRES = {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3, "ft": 0.3048, "mi": 1609.344}
-TURNS = {"deg": 1 / 360, "°": 1 / 360, "rad": 0.5 / np.pi, "arcmin": 1 / 21_600, "arcsec": 1 / 1_296_000}
-HOURS = {"h": 1.0, "min": 1 / 60, "s": 1 / 3600}
 # The options that only some spaces have a use for, and what each is for.
 PARTICULAR = {
-    "period": "--on circle or torus",
-    "bounds": "--on euclidean or box",
+    "period": "--on circle, wind or torus",
+    "bounds": "--on euclidean, box or interval",
     "symmetry": "--on rotations",
     "layer": "a GIS file of streets or polygons",
     "join_crossings": "streets",
     "max_distance": "streets, regions and meshes",
 }
-
-
-def length(text: str, space: Space, option: str, radius: float | None = None) -> float:
-    """A length such as 300m or 5deg, in the space's unit. `radius` is that of a globe, in metres."""
-    found = re.fullmatch(r"\s*([-+]?[\d.]+(?:e[-+]?\d+)?)\s*([a-z°]*)\s*", text.lower())
-    metres = radius or getattr(getattr(space, "ground", None), "metres", None)
-    units = {"": 1.0} | {name: size / metres for name, size in METRES.items() if metres}
-    if space.unit in ("radian", "degree"):
-        units |= {name: turns * (360 if space.unit == "degree" else 2 * np.pi) for name, turns in TURNS.items()}
-    units |= HOURS if space.unit == "hour" else {}
-    if not found or found[1].count(".") > 1 or found[1] == "." or found[2] not in units:
-        known = f", or with one of {', '.join(filter(None, units))}" if len(units) > 1 else ""
-        raise ValueError(f"{option} must be a number of {plural(space.unit)}{known}, got {text!r}")
-    if not float(found[1]) > 0:
-        raise ValueError(f"{option} must be positive, got {text!r}")
-    return float(found[1]) * units[found[2]]
 
 
 def _numbers(text: str, option: str, example: str) -> list[float]:
@@ -55,6 +38,37 @@ def _numbers(text: str, option: str, example: str) -> list[float]:
         return [float(p.removesuffix("pi") or 1) * np.pi if p.endswith("pi") else float(p) for p in parts]
     except ValueError:
         raise ValueError(f"{option} must look like {example}, got {text!r}") from None
+
+
+def _earth(options: Options, events: Survey | None) -> Space:
+    return ow.Earth()
+
+
+def _timeline(options: Options, events: Survey | None) -> Space:
+    return ow.Timeline()
+
+
+def _wind(options: Options, events: Survey | None) -> Space:
+    if options.time is not None:
+        raise ValueError("--time cannot be combined with --on wind. To compare periods, use --by")
+    return wind_space(events, _periods(options)) if events else ow.Circle(360) * ow.Box([(0, np.inf)])
+
+
+def _simplex(options: Options, events: Survey | None) -> Space:
+    return space_for(events, ow.Simplex) if events else ow.Simplex(3)
+
+
+def _ball(options: Options, events: Survey | None) -> Space:
+    return space_for(events, ow.Ball) if events else ow.Ball(2)
+
+
+def _interval(options: Options, events: Survey | None) -> Space:
+    limits = _numbers(options.bounds or "0:1", "--bounds", "0:100")
+    if len(limits) != 2:
+        raise ValueError(f"--bounds needs one LOW:HIGH for an interval, got {options.bounds!r}")
+    if events and options.bounds is None:
+        events.assume("the interval runs from 0 to 1 (see --bounds)")
+    return ow.Interval(*limits)
 
 
 def _sphere(options: Options, events: Survey | None) -> Space:
@@ -107,12 +121,18 @@ class Named:
 
 
 NAMED = {
+    "earth": Named(_earth),
     "sphere": Named(_sphere),
     "axes": Named(_axes),
     "circle": Named(_circle, ("period",)),
+    "wind": Named(_wind, ("period",)),
     "torus": Named(_torus, ("period",)),
     "euclidean": Named(_euclidean, ("bounds",)),
     "box": Named(_box, ("bounds",)),
+    "interval": Named(_interval, ("bounds",)),
+    "ball": Named(_ball),
+    "simplex": Named(_simplex),
+    "timeline": Named(_timeline),
     "rotations": Named(_rotations, ("symmetry",)),
 }
 ALIASES = {"so3": "rotations", "globe": "sphere", "sky": "sphere"}
@@ -120,21 +140,31 @@ ALIASES = {"so3": "rotations", "globe": "sphere", "sky": "sphere"}
 
 def open_space(options: Options, events: Survey | None) -> Space:
     """The space that `--on` asks for. The events supply what the options leave open, such as a period."""
-    if named := NAMED.get(ALIASES.get(options.on.lower(), options.on.lower())):
+    if options.on is None and events and not is_geographic(events):
+        advice = (
+            "For x and y on a map, give their --crs. Otherwise say where the events lie with --on: "
+            f"a file of streets or polygons, or one of {', '.join(NAMED)}"
+        )
+        raise ValueError(
+            f"{events.table.path} has no longitudes and latitudes, and no points with a CRS. "
+            f"It has {listed(events.table.columns)}. {advice}"
+        )
+    on = options.on or "earth"
+    if named := NAMED.get(ALIASES.get(on.lower(), on.lower())):
         _refuse_all_but(options, *named.takes)
         return named.make(options, events)
-    if not Path(options.on).exists():
-        raise ValueError(f"{options.on}: no such file, and not one of {', '.join(NAMED)}")
-    space = _from_file(Path(options.on), options, events)
+    if not Path(on).exists():
+        raise ValueError(f"{on}: no such file, and not one of {', '.join(NAMED)}")
+    space = _from_file(Path(on), options, events)
     if options.max_distance is None:
         return space
-    return space._with(max_distance=length(options.max_distance, space, "--max-distance"))
+    return space._with(max_distance=Ruler(space).length(options.max_distance, "--max-distance"))
 
 
 def _refuse_all_but(options: Options, *taken: str) -> None:
     for name, use in PARTICULAR.items():
-        if name not in taken and getattr(options, name) not in (None, False):
-            raise ValueError(f"--{name.replace('_', '-')} goes with {use}")
+        if name not in taken and options.given(name):
+            raise ValueError(f"{spelled(name)} goes with {use}")
 
 
 def _from_file(path: Path, options: Options, events: Survey | None) -> Space:

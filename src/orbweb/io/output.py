@@ -7,12 +7,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from orbweb.answers.result import Result
 from orbweb.core.space import Space
 from orbweb.density import Density
+from orbweb.io import raster
 from orbweb.io.staging import Merge, Stage, writing
 from orbweb.io.storable import storable
 from orbweb.io.writers import geopackage, layers, maps, shapefile, sheets
+from orbweb.spaces.earth.space import Earth
+from orbweb.spaces.maps.raster import Raster
 from orbweb.spaces.round.sphere import Sphere
+from orbweb.spaces.sheets import sheet_of
 from orbweb.spaces.surface.mesh import Mesh
 
 
@@ -28,16 +33,30 @@ def _on_mesh(space: Space) -> str | None:
     return None if isinstance(space, Mesh) else "it is for meshes"
 
 
+def _place(space: Space) -> Space:
+    """The factor that gives a product's cells their geometry."""
+    return space.factors.spaces[0] if space.factors else space
+
+
 def _with_geometry(space: Space) -> str | None:
-    return None if hasattr(space, "ground") or not _on_globe(space) else "it needs geometry, and this space has none"
+    place = _place(space)
+    mapped = hasattr(place, "ground") or isinstance(place, Earth) or not _on_globe(place)
+    return None if mapped else "it needs geometry, and this space has none"
+
+
+def _with_pixels(space: Space) -> str | None:
+    return None if sheet_of(space) else "a raster is of one area: bare points, a region, the sphere or a plane"
 
 
 def _with_short_text(space: Space) -> str | None:
-    return _with_geometry(space) or shapefile.why_no_shapefile(getattr(space, "table", pd.DataFrame()))
+    return _with_geometry(space) or shapefile.why_no_shapefile(getattr(_place(space), "table", pd.DataFrame()))
 
 
 def _in_wgs84(space: Space) -> str | None:
-    return layers.why_no_geojson(space.ground.crs) if hasattr(space, "ground") else _with_geometry(space)
+    place = _place(space)
+    if isinstance(place, Earth):
+        return layers.why_no_geojson(place.crs)
+    return layers.why_no_geojson(place.ground.crs) if hasattr(place, "ground") else _with_geometry(place)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +103,22 @@ class DensityFormat(Format):
     write: Callable[[Density, Path, float | None], None]
 
 
+@dataclass(frozen=True, kw_only=True)
+class RasterFormat(Format):
+    """Holds one result's pixels."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageFormat(Format):
+    """Holds a result or several, with their hotspots and contours.
+
+    Attributes:
+        write: Writes them to a scratch path, through Python's own files.
+    """
+
+    write: Callable[..., None]
+
+
 _GEOJSON = TableFormat(write=layers.write_geojson, count=layers.count_geojson, objection=_in_wgs84)
 FORMATS: dict[str, Format] = {
     ".csv": TableFormat(write=partial(sheets.write_text, separator=",")),
@@ -107,6 +142,10 @@ FORMATS: dict[str, Format] = {
         sidecars=shapefile.SIDECARS,
     ),
     ".fgb": TableFormat(write=layers.write_flatgeobuf, count=layers.count_features, objection=_with_geometry),
+    **{
+        suffix: RasterFormat(objection=_with_pixels, sidecars=tuple(suffix + ending for ending in raster.SIDECARS))
+        for suffix in raster.SUFFIXES
+    },
     ".ply": DensityFormat(write=maps.write_ply, objection=_on_mesh),
     ".fits": DensityFormat(write=maps.write_healpix, objection=_on_globe, extra=("astropy.io.fits", "healpix")),
 }
@@ -158,3 +197,8 @@ def write_density(density: Density, target: Path, stage: Stage, resolution: floa
     assert isinstance(kind, DensityFormat)
     with writing(target):
         kind.write(density, stage(target, sidecars(target)), resolution)
+
+
+def write_pixels(result: Result, pixels: Raster, target: Path, stage: Stage) -> None:
+    with writing(target):
+        raster.write_bands(result, pixels, raster.usual_bands(result), stage(target, sidecars(target)))

@@ -179,10 +179,14 @@ def usual(layouts: Sequence[Layout]) -> str:
     return " or ".join(",".join(meaning.key for meaning in layout) for layout in layouts)
 
 
+class Unclear(ValueError):
+    """No columns are seen to locate the events."""
+
+
 def unclear(survey: Survey, expected: str, advice: str = "Name them with --columns") -> ValueError:
     if not len(survey.table.head):
         return ValueError(f"{survey.table.path} has no events")
-    return ValueError(
+    return Unclear(
         f"{survey.table.path}: cannot tell which columns locate the events. Expected {expected}, but it has "
         f"{listed(survey.table.columns)}. {advice}"
     )

@@ -138,6 +138,7 @@ PHI1 = Meaning("phi1", "euler1 φ1 eulerangle1 eulerangles0", "phi1 euler1")
 PHI = Meaning("Phi", "euler2 φ eulerangle2 eulerangles1", "phi euler2")
 PHI2 = Meaning("phi2", "euler3 φ2 eulerangle3 eulerangles2", "phi2 euler3")
 PHASE = _number("phase", "phaseid phasename phaseindex")
+GRAIN = _number("grain", "grainid grainindex grainnumber featureid featureids")
 CONFIDENCE = _number("confidence_index", "ci")
 VERTEX = _number("vertex", "node nodeid vertexid")
 

@@ -1,6 +1,6 @@
 """From the rows of a table to events on a space, chunk by chunk."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +11,20 @@ from orbweb.arrays import Array
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.errors import FarError, RowsError, plural, reject
-from orbweb.io.cells import is_numeric, labels, numeric, stored_as_numbers
+from orbweb.io.cells import labels, numeric, stored_as_numbers
+from orbweb.io.events.locators.calms import CALMS
 from orbweb.io.events.locators.registry import locator_for
-from orbweb.io.events.meanings import NUMBER, VERTEX
+from orbweb.io.events.locators.times import DATE
+from orbweb.io.events.meanings import NUMBER, TIME, VERTEX
+from orbweb.io.events.ordering import Dated, Noticed, Numbered, is_series, possible_orders, stated_order
 from orbweb.io.events.rows import CODED, Column, Rows, Tally
 from orbweb.io.events.settings import PARTICULAR
 from orbweb.io.events.survey import Survey
 from orbweb.io.layout import plain
+from orbweb.io.tables import JUDGED
 
 TOTALS = ("total", "totals", "grandtotal")
+Screen = Callable[[Rows, Array], Array]  # given the points of the rows in play, it leaves out or refuses some
 
 
 @dataclass(frozen=True)
@@ -41,22 +46,25 @@ class Batch:
 class Reader:
     """Decides from a survey how a table is read, and refuses any setting that would have no effect."""
 
-    def __init__(self, survey: Survey, space: Space) -> None:
-        self.space = space
+    def __init__(self, survey: Survey, space: Space, screen: Screen | None = None) -> None:
+        self.asked = space
+        self.screen = screen
         self.path = survey.table.path
         self.noun = survey.table.noun
         self.drop_far = survey.settings.drop_far
         self.roles = survey.roles
         self.conditions = {condition: survey.named(condition.column) for condition in survey.settings.conditions}
         self.locator = locator_for(survey, space)
+        self.space = self.locator.space
+        if survey.settings.time is not None and space.factors is None:
+            raise ValueError("--time has no effect here: the model was fitted without one")
         self.assumed = survey.assumed
         located = [column.name for column in self.locator.columns]
-        self.located = located or [name for name in self.locator.consulted if not survey.table.spatial]
         compared = [name for condition, name in self.conditions.items() if condition.on_numbers]
         numbers = [column.name for column in self.locator.columns if column.meaning is not VERTEX]
-        self.numbered = "order" in self.roles and _counts_up(survey, self.roles["order"])
-        if self.numbered:
-            compared.append(self.roles["order"])
+        self.order = stated_order(survey, survey.settings.order, numbers) if survey.settings.order else None
+        if isinstance(self.order, Numbered):
+            compared += self.order.names
         self.decimal = survey.decimal([*numbers, *compared])
         self.amounts = {
             role: Column.of(survey, name, NUMBER, self.decimal)
@@ -64,11 +72,7 @@ class Reader:
             if role in ("weights", "counts")
         }
         companions = [name for column in self.locator.columns for name in column.companions]
-        self.needed = list(
-            dict.fromkeys(
-                [*located, *companions, *self.locator.consulted, *self.roles.values(), *self.conditions.values()]
-            )
-        )
+        self._used = [*located, *companions, *self.locator.consulted, *self.roles.values(), *self.conditions.values()]
         # Where cells are names, a row that starts with "Total" may well be an event.
         self.may_have_totals = len(numbers) == len(located)
         for name in survey.settings.particular:
@@ -77,21 +81,59 @@ class Reader:
         written = [*numbers, *compared, *(column.name for column in self.amounts.values())]
         if survey.settings.decimal and all(stored_as_numbers(survey.table.head[name]) for name in written):
             raise ValueError(f"--decimal has no effect here: no numbers that are read from {self.path} are text")
+        if survey.settings.order is None and not survey.scoring and not self._is_timed(survey):
+            self._notice_order(survey, [*located, *companions])
+        dated = "dayfirst" in self.locator.takes or isinstance(self.order, Dated | Noticed)
+        if survey.settings.dayfirst is not None and not dated:
+            raise ValueError("--day-first and --month-first have no effect here. They go with --time or --order")
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns that `read` looks at."""
+        return list(dict.fromkeys([*self._used, *(self.order.names if self.order else ())]))
+
+    def _is_timed(self, survey: Survey) -> bool:
+        """Times would always seem to depend on each other in the order of time."""
+        meanings = self.locator.naming.meanings
+        return survey.settings.time is not None or TIME.key in meanings or DATE in meanings
+
+    def _notice_order(self, survey: Survey, located: list[str]) -> None:
+        """Take the table's dates as the order, if its first events depend on each other in time."""
+        orders = possible_orders(survey, located)
+        try:
+            first = self._first_chosen(survey) if orders else None
+            for self.order in orders:  # noqa: B020 (`read` uses it)
+                batch = self.read(first)
+                if is_series(self.space, batch.events, batch.category):
+                    survey.assume(self.order.statement)
+                    return
+        except ValueError:
+            pass  # reading the whole table says what is wrong, and in how many rows
+        self.order = None
+
+    def _first_chosen(self, survey: Survey) -> pd.DataFrame:
+        for chunk in survey.table.chunks() if self.conditions else ():
+            rows = Rows(chunk)
+            self._choose(rows)
+            if len(rows.kept):
+                return chunk.iloc[rows.kept[:JUDGED]]
+        return survey.table.head
 
     def read(self, chunk: pd.DataFrame) -> Batch:
         """Errors name the file's own lines."""
         rows = Rows(chunk)
-        try:
+        with rows.explaining(self.path, self.noun):
             self._choose(rows)
             points = self._placed(rows)
+            points = self.screen(rows, points) if self.screen else points
             events = Events.validated(points, **self._extras(rows, points))
-        except RowsError as error:
-            raise ValueError(f"{self.path}: {error.describe(chunk.index[rows.kept], self.noun)}") from None
         if not (counted := events.mass > 0).all():
             events = events[rows.leave_out(~counted, "with a weight or count of zero")]
         category = labels(rows.cells(self.roles["by"])) if "by" in self.roles else None
         if category is not None:
             rows.tally.categories.update(pd.Series(category).value_counts().to_dict())
+            for positions in rows.gone.get(CALMS, ()):
+                rows.tally.calms.update(labels(chunk[self.roles["by"]].iloc[positions]))
         return Batch(events, rows.kept, chunk.index.to_numpy()[rows.kept], category, rows.tally)
 
     def _choose(self, rows: Rows) -> None:
@@ -120,11 +162,11 @@ class Reader:
         for role, column in self.amounts.items():
             extras[role] = amounts = numeric(rows.cells(column.name), self.decimal)
             reject(np.isnan(amounts), f"column {column.name!r} has empty cells")
-        if "order" in self.roles:
-            cells = rows.cells(self.roles["order"])
-            extras["order"] = numeric(cells, self.decimal) if self.numbered else cells
+        if self.order:
+            extras["order"] = self.order.values(rows)
         if "groups" not in self.roles:
-            return extras | {"groups": self.locator.groups(rows, points)}
+            tracks = self.order.tracks(rows) if self.order else None
+            return extras | {"groups": self.locator.groups(rows, points) if tracks is None else tracks}
         groups = labels(rows.cells(self.roles["groups"]))
         reject(groups == "", f"column {self.roles['groups']!r} has empty cells")
         return extras | {"groups": groups}
@@ -135,7 +177,7 @@ class Reader:
             "rows": tally.rows,
             "used": tally.used,
             "left_out": dict(tally.left_out),
-            "columns": [name.strip() for name in self.located],
+            "columns": [name.strip() for name in self.locator.located],
             "meanings": list(self.locator.naming.meanings),
             "assumed": self.assumed + tally.remarks,
         }
@@ -143,7 +185,7 @@ class Reader:
 
     def summary(self, tally: Tally, omitted: str = "left out") -> list[str]:
         """What became of the rows, for people."""
-        columns = ", ".join(name.strip() for name in self.located) or "geometry"
+        columns = ", ".join(name.strip() for name in self.locator.located) or "geometry"
         lines = [f"Read {tally.rows:,} {plural('row', tally.rows)} from {self.path} ({columns})"]
         lines += [f"  assumed    {statement}" for statement in self.assumed + tally.remarks]
         lines += [f"  {omitted:<11}{count:,} {reason}" for reason, count in tally.left_out.items()]
@@ -152,8 +194,3 @@ class Reader:
                 f"  snapped    {tally.used:,} to the lines, by at most {tally.moved:.3g} {plural(self.space.unit)}"
             )
         return lines
-
-
-def _counts_up(survey: Survey, name: str) -> bool:
-    """Whether a column that orders the rows holds numbers, and not dates such as 01.03.2024."""
-    return is_numeric(survey.table.head[name]) and all(cell.count(".") < 2 for cell in survey.cells(name))

@@ -1,26 +1,30 @@
 """`read_events`, and what it returns."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
+from orbweb.core.records import alike
 from orbweb.core.space import Space
 from orbweb.data.prepared import Prepared
-from orbweb.io.events.locators.registry import space_for
+from orbweb.io.events.locators.calms import CALMS
+from orbweb.io.events.locators.registry import space_for, with_time
 from orbweb.io.events.reader import Reader
 from orbweb.io.events.settings import Settings
 from orbweb.io.events.stores import Store, local_store
 from orbweb.io.events.survey import Survey
 from orbweb.io.staging import PathLike
 from orbweb.io.tables import Table
+from orbweb.plot.ordering import naturally
+from orbweb.spaces.dates import Cycle
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reading(Prepared):
+class TableEvents(Prepared):
     """Events from a table, with an account of its rows. `estimate` and a density's `pdf` take it.
 
     Printing one gives the summary that the command line prints. Its length is the number of rows that were used.
@@ -36,7 +40,7 @@ class Reading(Prepared):
     category: str | None = None
 
     @classmethod
-    def of(cls, survey: Survey, reader: Reader, keep: Callable[[Table, Reader], Store] = local_store) -> "Reading":
+    def of(cls, survey: Survey, reader: Reader, keep: Callable[[Table, Reader], Store] = local_store) -> "TableEvents":
         """Read every row. `keep` makes the store for the events."""
         store = keep(survey.table, reader)
         if not store.tally.used:
@@ -59,20 +63,37 @@ class Reading(Prepared):
         """Where each event stands: its line or feature in a file, from 1, or its position in a DataFrame."""
         return self.store.lines(self.category)
 
+    @property
+    def calms(self) -> float:
+        """The share of the readings that were left out as calm. A wind rose takes it: `plot(calms=events.calms)`."""
+        tally = self.store.tally
+        count = tally.left_out[CALMS] if self.category is None else tally.calms[self.category]
+        return count / (count + len(self))
+
+    @property
+    def facts(self) -> dict[str, object]:
+        """What became of the rows, and on what space, for scripts."""
+        space = {"space": repr(self.space), "unit": self.space.unit, "space_notes": self.space.notes()}
+        return self.reader.facts(self.store.tally) | space
+
+    def settling(self, space: Space) -> Space:
+        asked = self.reader.asked
+        return self.space if asked is not self.reader.space and _same(space, asked) else space
+
     def column(self, name: str) -> pd.Series:
         """The events' cells in another column, as the table holds them."""
         found = self.survey.named(name)
         return pd.concat(chunk[found] for chunk in self.survey.table.chunks([found])).loc[self.rows]
 
-    def split(self) -> dict[str, "Reading"]:
-        """The events for each value of `by`, in natural order: 2 comes before 10."""
+    def split(self) -> dict[str, "TableEvents"]:
+        """The events for each value of `by`, in natural order: 2 comes before 10, and Monday before Friday."""
         if "by" not in self.reader.roles:
             raise ValueError("to split events, read them with by= the name of a column")
         parts = {}
-        for category in sorted(self.store.tally.categories, key=_natural):
+        for category in naturally(self.store.tally.categories):
             space = self.reader.locator.space_of(category)
             events = self.store.events(category)
-            parts[category] = Reading(events, self.naming, space, self.survey, self.reader, self.store, category)
+            parts[category] = TableEvents(events, self.naming, space, self.survey, self.reader, self.store, category)
         return parts
 
     def __len__(self) -> int:
@@ -86,9 +107,10 @@ class Reading(Prepared):
         return "\n".join(lines)
 
 
-def _natural(label: str) -> tuple[list[str | float], str]:
-    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", label)
-    return [float(part) if place % 2 else part.casefold() for place, part in enumerate(parts)], label
+def _same(space: Space, other: Space) -> bool:
+    if space.factors and other.factors:
+        return all(map(_same, space.factors.spaces, other.factors.spaces))
+    return space is other or type(space) is type(other) and alike(space.record(), other.record())
 
 
 def read_events(
@@ -99,7 +121,10 @@ def read_events(
     weights: str | None = None,
     counts: str | None = None,
     groups: str | None = None,
-    order: str | None = None,
+    order: str | Literal[False] | None = None,
+    time: str | None = None,
+    cycle: Cycle | None = None,
+    dayfirst: bool | None = None,
     by: str | None = None,
     where: str | Sequence[str] | None = None,
     missing: str | float | Sequence[str | float] | None = None,
@@ -111,19 +136,24 @@ def read_events(
     layer: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
-) -> Reading:
+) -> TableEvents:
     """Read a table's events, as the command line does. Messages name the arguments as its options: `--drop-far`.
 
     Args:
         path: Any file that `orbweb fit` reads, or a DataFrame.
-        space: Where the events lie. A class such as `SO3`, `Circle` or `Euclidean` takes its symmetry, period or
+        space: Where the events lie. A class such as `SO3`, `Circle` or `Simplex` takes its symmetry, period or
             dimension from the table. A `Density` has the table read in the frame and columns that it was fitted on.
         columns: Those that locate an event, where their names do not show it. A dict also gives their meanings,
             as in `{"strike": "S", "dip": "D"}`.
         weights: A column of importance or severity.
         counts: A column with the number of events in each row.
         groups: A column that labels dependent events.
-        order: A column of times or sequence numbers, where rows may depend on those before them.
+        order: A column of times or sequence numbers, where rows may depend on those before them. By default,
+            the table's dates if its rows do depend on each other in time. False takes the rows as independent.
+        time: A column of dates, or several: "date,time" or "year,month,day,hour". The events' `space` is then the
+            given one times a `Timeline`. Plain numbers lie on a `Box`.
+        cycle: "day", "week" or "year", for a `Circle` in place of the timeline.
+        dayfirst: How to read `01/02/2021`, where the column allows both ways.
         by: A column by whose values `split` parts the events.
         where: Conditions that a row must meet, such as `"year>=2020"` or `"species=tiger,leopard"`.
         missing: Codes for a missing value, besides the usual ones. Their rows are counted and left out.
@@ -155,6 +185,9 @@ def read_events(
         counts=counts,
         groups=groups,
         order=order,
+        time=time,
+        cycle=cycle,
+        dayfirst=dayfirst,
         by=by,
         where=where,
         missing=missing,
@@ -169,8 +202,9 @@ def read_events(
     )
     if isinstance(space, Result):
         survey = Survey.open(path, settings, space.naming)
-        return Reading.of(survey, Reader(survey, space.space))
+        return TableEvents.of(survey, Reader(survey, space.space))
     if not (isinstance(space, Space) or isinstance(space, type) and issubclass(space, Space)):
         raise ValueError(f"space must be a space such as orbweb.Sphere(), got {type(space).__name__}")
     survey = Survey.open(path, settings)
-    return Reading.of(survey, Reader(survey, space if isinstance(space, Space) else space_for(survey, space)))
+    whole = with_time(survey, lambda places: space if isinstance(space, Space) else space_for(places, space))
+    return TableEvents.of(survey, Reader(survey, whole))

@@ -1,14 +1,16 @@
 """The rows of one chunk on their way to being events, with an account of those that are left out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from orbweb.arrays import Array
-from orbweb.errors import reject
+from orbweb.errors import RowsError, reject
 from orbweb.io.cells import MISSING, bare_numbers, numeric, text_of
 from orbweb.io.events import units
 from orbweb.io.events.meanings import Meaning
@@ -27,6 +29,7 @@ class Tally:
     categories: Counter[str] = field(default_factory=Counter)
     moved: float | None = None
     remarks: list[str] = field(default_factory=list)
+    calms: Counter[str] = field(default_factory=Counter)  # for each category
 
     @property
     def used(self) -> int:
@@ -40,6 +43,7 @@ class Tally:
             self.categories + other.categories,
             moved,
             self.remarks + other.remarks,
+            self.calms + other.calms,
         )
 
 
@@ -113,14 +117,24 @@ class Rows:
         self.chunk = chunk
         self.kept = np.arange(len(chunk))
         self.tally = Tally(len(chunk))
+        self.gone: dict[str, list[Array]] = {}  # the positions of the others, by reason
 
     def cells(self, name: str) -> pd.Series:
         return self.chunk[name] if len(self.kept) == len(self.chunk) else self.chunk[name].iloc[self.kept]
+
+    @contextmanager
+    def explaining(self, path: Path, noun: str) -> Iterator[None]:
+        """Within it, errors about the rows in play name the file's own lines."""
+        try:
+            yield
+        except RowsError as error:
+            raise ValueError(f"{path}: {error.describe(self.chunk.index[self.kept], noun)}") from None
 
     def leave_out(self, bad: Array, reason: str) -> Array:
         """Count and drop some of the rows in play. Returns which stay, to select from what was read of them."""
         if bad.any():
             self.tally.left_out[reason] += int(bad.sum())
+            self.gone.setdefault(reason, []).append(self.kept[bad])
             self.kept = self.kept[~bad]
         return ~bad
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from orbweb.io.events.conditions import Condition, conditions
+from orbweb.spaces.dates import PERIODS, Cycle
 
 ANGLES = ("degrees", "radians", "hours")
 # The settings that only some spaces have a use for, and what each is for.
 PARTICULAR = {
-    "crs": "places on streets, in a region or on the globe",
+    "crs": "places on the ground or the globe",
     "angles": "columns of angles",
     "phase": "rotations",
     "drop_far": "streets, regions and meshes",
@@ -24,7 +26,10 @@ class Settings:
     weights: str | None = None
     counts: str | None = None
     groups: str | None = None
-    order: str | None = None
+    order: str | Literal[False] | None = None
+    time: str | None = None
+    cycle: Cycle | None = None
+    dayfirst: bool | None = None
     by: str | None = None
     where: str | Sequence[str] | None = None
     missing: str | float | Sequence[str | float] | None = None
@@ -40,6 +45,13 @@ class Settings:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be . or , but got {self.decimal!r}")
+        if self.cycle not in (None, *PERIODS):
+            raise ValueError(f"--cycle must be one of {', '.join(PERIODS)}, got {self.cycle!r}")
+        for role, name in {"order": None if self.order is False else self.order, "time": self.time}.items():
+            if not isinstance(name, str | None):
+                raise ValueError(f"{role} must be the name of a column, got {type(name).__name__}")
+        if self.cycle and self.time is None:
+            raise ValueError("--cycle goes with --time")
         if self.angles not in (None, *ANGLES):
             raise ValueError(f"--angles must be one of {', '.join(ANGLES)}, got {self.angles!r}")
 
@@ -55,13 +67,7 @@ class Settings:
     @property
     def roles(self) -> dict[str, str]:
         """The columns that say something about an event other than its place."""
-        names = {
-            "weights": self.weights,
-            "counts": self.counts,
-            "groups": self.groups,
-            "order": self.order,
-            "by": self.by,
-        }
+        names = {"weights": self.weights, "counts": self.counts, "groups": self.groups, "by": self.by}
         for role, name in names.items():
             if not isinstance(name, str | None):
                 raise ValueError(f"{role} must be the name of a column, got {type(name).__name__}")

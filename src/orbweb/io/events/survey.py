@@ -1,5 +1,6 @@
 """A first look at a table, from which its columns get their meanings."""
 
+import copy
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -33,6 +34,8 @@ class Survey:
         self.model = model or Naming()
         self.scoring = model is not None
         self.assumed: list[str] = []
+        self.hidden: tuple[str, ...] = ()
+        self._cells: dict[str, list[str]] = {}
         self._marks: dict[frozenset[str], str] = {}
 
     @classmethod
@@ -44,7 +47,8 @@ class Survey:
             return cls(Loaded(Path("the table"), frame, "row"), settings, model)
         asked = [entry.rpartition("=")[2] for entry in settings.listed]
         asked += [*settings.roles.values(), *(condition.column for condition in settings.conditions)]
-        asked += model.columns if model else ()
+        for text in (settings.time, settings.order, *(model.columns if model else ())):
+            asked += [text, *text.split(",")] if text else []
         known = KNOWN | {plain(name) for name in asked if not name.strip().isdigit()}
         table = open_table(source, known, settings.layer, settings.encoding)
         suffix = table.path.suffix.lower()
@@ -53,6 +57,14 @@ class Survey:
         if settings.encoding is not None and (suffix in (*GIS, *EXCEL) or is_parquet(table.path)):
             raise ValueError(f"--encoding has no effect here: {table.path} states its own")
         return cls(table, settings, model)
+
+    def narrowed(self, settings: Settings, model: Naming | None = None, without: Sequence[str] = ()) -> "Survey":
+        """A look at the same table with other settings, in which some columns locate nothing. It shares `assumed`."""
+        other = copy.copy(self)
+        other.settings = settings
+        other.model = model or self.model
+        other.hidden = (*self.hidden, *without)
+        return other
 
     def assume(self, statement: str) -> None:
         if statement not in self.assumed:
@@ -77,14 +89,25 @@ class Survey:
     def roles(self) -> dict[str, str]:
         return {role: self.named(name) for role, name in self.settings.roles.items()}
 
-    @cached_property
+    @property
     def free(self) -> list[str]:
         """The columns that have no other role."""
-        return [name for name in self.table.columns if name not in self.roles.values()]
+        taken = [*self.roles.values(), *self.hidden, *self._ordering]
+        return [name for name in self.table.columns if name not in taken]
+
+    @cached_property
+    def _ordering(self) -> tuple[str, ...]:
+        return self.listing(self.settings.order) if self.settings.order else ()
+
+    def listing(self, text: str) -> tuple[str, ...]:
+        """The one column of that name, or else those that it lists."""
+        return (self.named(text),) if self.alike(text) else tuple(map(self.named, text.split(",")))
 
     def cells(self, name: str) -> list[str]:
         """The first few cells that hold a value."""
-        return [cell for cell in filled(self.table.head[name]) if cell.lower() not in self.settings.codes]
+        if name not in self._cells:
+            self._cells[name] = [x for x in filled(self.table.head[name]) if x.lower() not in self.settings.codes]
+        return self._cells[name]
 
     def is_spelled(self, name: str, meaning: Meaning) -> bool:
         """Whether most cells are in one of that meaning's spellings, and not bare numbers."""

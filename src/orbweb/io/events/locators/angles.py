@@ -26,12 +26,13 @@ def angle_columns(survey: Survey, choice: Choice) -> list[Column]:
         raise ValueError("--angles hours goes with right ascensions or a circle")
     if "radians" in found.values():
         found = {name: unit or "radians" for name, unit in found.items()}
+    small = all(np.abs(survey.numbers(name, names)).max(initial=0) <= 2 * np.pi for name in names)
     columns = []
     for name, meaning in choice.items():
         values = survey.numbers(name, names)
         if meaning is meanings.RIGHT_ASCENSION:
             meaning = _right_ascension(survey, names, found[name])
-        elif not found[name] and len(values) and np.abs(values).max() <= 2 * np.pi:
+        elif not found[name] and len(values) and small:
             survey.assume(f"{name.strip()} is in degrees, though its values are small (see --angles)")
         codes = units.codes_beyond(values, 90 if meaning in SLOPES else 360)
         unit = "" if found[name] == "degrees" else found[name]

@@ -60,6 +60,11 @@ class Locator(ABC, Generic[S]):
         return self.space
 
     @property
+    def located(self) -> list[str]:
+        """The columns that place the events, by which a summary names them. None for the table's own geometry."""
+        return [column.name for column in self.columns] or [name for name in self.consulted if name != "geometry"]
+
+    @property
     def naming(self) -> Naming:
         return Naming(
             tuple(column.name.strip() for column in self.columns),

@@ -8,6 +8,7 @@ from orbweb.io.events.meanings import SPEED
 from orbweb.io.events.rows import Rows
 from orbweb.io.events.survey import Survey
 
+CALMS = "calm"  # the reason for which they are left out
 CALM = ("calm", "c", "clm", "00000kt")
 VARIABLE = ("vrb", "var", "variable")
 # Zeros are suspect when there are at least this many, and this many times more than of any other value.
@@ -45,7 +46,7 @@ class Calms:
     def leave_out(self, rows: Rows) -> None:
         if not stored_as_numbers(rows.cells(self.name)):
             words = text_of(rows.cells(self.name)).str.lower()
-            stay = rows.leave_out(words.isin(CALM).to_numpy(bool), "calm")
+            stay = rows.leave_out(words.isin(CALM).to_numpy(bool), CALMS)
             rows.leave_out(words.isin(VARIABLE).to_numpy(bool)[stay], "of variable direction")
         for name in [self.name] if self.zero_is_calm else self.consulted:
-            rows.leave_out(bare_numbers(rows.cells(name), self.decimal) == 0, "calm")
+            rows.leave_out(bare_numbers(rows.cells(name), self.decimal) == 0, CALMS)

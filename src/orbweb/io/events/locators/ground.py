@@ -9,7 +9,7 @@ from orbweb.errors import FarError, reject
 from orbweb.io.events import choosing, units
 from orbweb.io.events.choosing import Choice
 from orbweb.io.events.locators.angles import angle_columns
-from orbweb.io.events.locators.base import Locator
+from orbweb.io.events.locators.base import Locator, S
 from orbweb.io.events.meanings import LATITUDE, LONGITUDE, X, Y
 from orbweb.io.events.places import Geometry, could_be_degrees, crs_of, degrees_for
 from orbweb.io.events.rows import Column, Rows, Tally
@@ -56,13 +56,13 @@ def crs_for_plain_shapes(survey: Survey, bounds: Array) -> "CRS | None":
     return None if crs is None or crs.is_geographic and not fits_degrees else crs
 
 
-class OnGround(Locator[G]):
-    """Places in any CRS, moved to that of the space."""
+class OnMap(Locator[S]):
+    """Places in the CRS `source`. `target` is that in which the space takes plain coordinates."""
 
-    def __init__(self, survey: Survey, space: G) -> None:
+    def __init__(self, survey: Survey, space: S, target: "CRS | None") -> None:
         super().__init__(survey, space)
-        self.takes = {"crs", "drop_far"}
-        self.target = crs_of(space.ground.crs) if space.ground.crs else None
+        self.takes = {"crs"}
+        self.target = target
         given = None if survey.settings.crs is None else crs_of(survey.settings.crs)
         found = locating(survey, plane_first=self.target is None or given is not None and not given.is_geographic)
         self.geometry = found if isinstance(found, Geometry) else None
@@ -114,12 +114,24 @@ class OnGround(Locator[G]):
             survey.assume(f"the places are in the space's CRS, {self.target.name} (see --crs)")
         return given
 
-    def points(self, rows: Rows) -> Array:
+    def coordinates(self, rows: Rows) -> Array:
         xy = self.geometry.coordinates(rows) if self.geometry else rows.numbers(self.columns)
+        if self.source is not None and self.source.is_geographic and self.columns:
+            reject(np.abs(xy[:, 1]) > 90, "latitudes must lie between -90 and 90", xy[:, 1], "Are the columns swapped?")
+        return xy
+
+
+class OnGround(OnMap[G]):
+    """Places in any CRS, moved to that of the space."""
+
+    def __init__(self, survey: Survey, space: G) -> None:
+        super().__init__(survey, space, crs_of(space.ground.crs) if space.ground.crs else None)
+        self.takes.add("drop_far")
+
+    def points(self, rows: Rows) -> Array:
+        xy = self.coordinates(rows)
         if self.source is None or self.target is None:
             return xy
-        if self.source.is_geographic and self.columns:
-            reject(np.abs(xy[:, 1]) > 90, "latitudes must lie between -90 and 90", xy[:, 1], "Are the columns swapped?")
         xy = moved(xy, self.source, self.target)
         return np.where(np.isfinite(xy), xy, NOWHERE)
 

@@ -1,16 +1,18 @@
 """Orientations of crystals, as Bunge's Euler angles."""
 
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
 from orbweb.arrays import Array
-from orbweb.io.cells import bare_numbers, labels
+from orbweb.errors import reject
+from orbweb.io.cells import bare_numbers, labels, numeric
 from orbweb.io.events import choosing, units
 from orbweb.io.events.locators.base import Locator
-from orbweb.io.events.meanings import CONFIDENCE, PHASE, PHI, PHI1, PHI2
+from orbweb.io.events.meanings import CONFIDENCE, GRAIN, NUMBER, PHASE, PHI, PHI1, PHI2, X, Y
 from orbweb.io.events.rows import Column, Rows, Tally
 from orbweb.io.events.survey import Survey, listed
 from orbweb.io.grains import find_grains
@@ -81,6 +83,12 @@ def _locating(survey: Survey) -> list[str]:
     raise choosing.unclear(survey, "phi1,Phi,phi2")
 
 
+def _pixels(survey: Survey) -> list[str]:
+    """The columns x and y, if the table is a map."""
+    found = [choosing.candidates(survey, axis) for axis in (X, Y)]
+    return [names[0] for names in found] if all(len(names) == 1 for names in found) else []
+
+
 def _symmetry(survey: Survey, phase: str | None) -> str | None:
     """What the file's header says, for that phase or for its only one."""
     phases = survey.table.phases
@@ -106,7 +114,13 @@ class Orientations(Locator[SO3]):
         if not (survey.scoring and self.phase is None and space.symmetry):
             self.foreign = []
         self._compare_symmetries(survey)
-        self.scanned = dict(survey.table.phases) if "groups" not in survey.roles and not survey.scoring else {}
+        self.whole = len(list(islice(survey.table.chunks(names), 2))) < 2
+        self.header = dict(survey.table.phases)
+        mapped = "groups" not in survey.roles and not survey.scoring
+        pixels = _pixels(survey) if mapped else []
+        self.pixels = [Column.of(survey, name, NUMBER, survey.decimal([*names, *pixels])) for name in pixels]
+        self.grain = next((name for name in survey.free if mapped and GRAIN.is_name(name)), None)
+        self.consulted = [*self.consulted, *pixels, *filter(None, [self.grain])]
 
     @classmethod
     def space_for(cls, survey: Survey, kind: type[SO3]) -> SO3:
@@ -164,18 +178,26 @@ class Orientations(Locator[SO3]):
         return self.space.check(Rotation.from_euler("ZXZ", points, degrees=True) if len(points) else points)
 
     def groups(self, rows: Rows, points: Array) -> Array | None:
-        """The pixels of one grain are not independent. A map is one chunk, so its grains are found whole."""
-        if not self.scanned or not len(points):
+        """The pixels of one grain are not independent. A map's own file is one chunk, so its grains are whole."""
+        if not (self.pixels or self.grain):
             return None
-        positions = np.column_stack([rows.cells("x"), rows.cells("y")])
-        phases = self.phases.names(rows)
-        symmetry = self.space.symmetry if self.phase else self.scanned
-        grains = find_grains(positions, self.space.export(points), symmetry, phases)
-        count = int(grains.max()) + 1
-        if count == len(grains) or np.bincount(grains).max() > ONE_CRYSTAL * len(grains):
+        found = labels(rows.cells(self.grain)) if self.grain else self._grains(rows, points)
+        sizes = np.bincount(pd.factorize(found)[0], minlength=1)
+        if self.whole and (len(sizes) == len(found) or sizes.max() > ONE_CRYSTAL * len(found)):
             return None
-        rows.tally.remarks.append(f"the pixels form {count:,} grains, each of which is one group (see --groups)")
-        return grains
+        rows.tally.remarks.append(f"the pixels form {len(sizes):,} grains, each of which is one group (see --groups)")
+        return found
+
+    def _grains(self, rows: Rows, points: Array) -> Array:
+        """Each is named by the line of a pixel, so that no other chunk has its name."""
+        positions = np.column_stack([numeric(rows.cells(column.name), column.decimal) for column in self.pixels])
+        reject(np.isnan(positions).any(axis=1), "pixels need both x and y, for their grains. See --groups")
+        lines = rows.chunk.index.to_numpy()[rows.kept]
+        if not len(lines):
+            return lines
+        symmetry = self.header if self.header and not self.phase else self.space.symmetry
+        grains = find_grains(positions, self.space.export(points), symmetry, self.phases.names(rows))
+        return lines[np.unique(grains, return_index=True)[1]][grains]
 
     def space_of(self, category: str) -> SO3:
         return SO3(self.symmetries[category]) if category in self.symmetries else self.space
