@@ -63,7 +63,7 @@ def asked_box(options: Options, usual: Array) -> Array:
 def mark_axis(axis: Axis, line: Space, name: str) -> None:
     """Name an axis whose limits are set, and tick it as people count on it."""
     axis.set_label_text(name, parse_math=False)
-    ends = axis.get_view_interval()
+    ends = np.array(axis.get_view_interval())
     if isinstance(line, Timeline):  # its points are days since 1970, as Matplotlib's dates are
         zone = line.export(ends[:, None]).tz
         axis.axis_date(zone)

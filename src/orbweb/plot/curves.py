@@ -13,6 +13,7 @@ from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.plot import hotspots as marks
 from orbweb.plot.axes import asked_box, axis_names, mark_axis, shared_box
+from orbweb.plot.boxes import spaced
 from orbweb.plot.colours import MASKED, MOST_RATIO, colour_scale, spelled
 from orbweb.plot.levels import density_of, levels_of
 from orbweb.plot.options import Options
@@ -48,7 +49,7 @@ class Curve(Picture):
             self.fill = tint(GRID, 0.25)  # so that only what is significant has a colour
         self.chart = space.chart
         self.ends = self.limits(shared_box(results))
-        edges = np.linspace(*self.ends, STEPS + 1)
+        edges = spaced(self.ends, STEPS + 1)
         self.x = (edges[1:] + edges[:-1]) / 2
         self.cells = ChartCells(self.chart, [edges])
         self.cells.whole = False

@@ -11,13 +11,14 @@ from orbweb.answers.result import Result
 from orbweb.arrays import Array, outside, product
 from orbweb.data.frames import FRAMES
 from orbweb.errors import plural
+from orbweb.plot.boxes import around, padded, spaced, wrapped
 from orbweb.plot.levels import USUAL
-from orbweb.plot.maps import PIXELS, Map, far_from_edge, padded
+from orbweb.plot.maps import PIXELS, Map
 from orbweb.plot.options import Options
 from orbweb.plot.scalebar import ScaleBar
 from orbweb.plot.sheets import SheetMap, SheetPixels
-from orbweb.plot.style import FAINT, GRID, INK, SMALL, Colouring
-from orbweb.plot.views import View, wrapped
+from orbweb.plot.style import FAINT, GRID, INK, SMALL, Colouring, Style
+from orbweb.plot.views import View
 from orbweb.spaces import crs as systems
 from orbweb.spaces.maps.sheet import Sheet
 from orbweb.spaces.round.sphere import degrees
@@ -30,7 +31,10 @@ WIDEST = np.radians(32)  # from its middle. A continent fits, and a wider part i
 POLAR = 1.5  # a part whose middle is within this many of its radii of a pole is drawn around the pole
 MARGIN = 0.03
 MOST_OBLONG = 2.5
-OVER_COLOUR = {"color": INK, "path_effects": [patheffects.withStroke(linewidth=1.8, foreground="white", alpha=0.8)]}
+OVER_COLOUR: Style = {
+    "color": INK,
+    "path_effects": [patheffects.withStroke(linewidth=1.8, foreground="white", alpha=0.8)],
+}
 NOTED = 0.005  # the share of the mass outside the map, past which the key says so
 
 
@@ -69,7 +73,7 @@ class GlobeMap(SheetMap):
         self._whole = WORLD
         if options.extent is None:
             self._choose(results[0])
-        elif self.sheet.unit:
+        else:
             self._whole = self._around(self._held)
 
     @cached_property
@@ -103,10 +107,7 @@ class GlobeMap(SheetMap):
             self.key.note(f"{beyond:.0%} of the mass lies outside the map")
 
     def _around(self, points: Array) -> Array:
-        xy = self.xy(points)
-        xy = xy[np.isfinite(xy).all(axis=1)]
-        xy = wrapped(xy, far_from_edge(xy[:, 0], self.turn), self.turn) if self.turn else xy
-        box = np.array([xy.min(axis=0), xy.max(axis=0)])
+        box = around(self.xy(points), self.turn)
         middle = box.mean(axis=0)
         stretch = self.stretch(middle)
         box = padded((box - middle) * stretch, MARGIN)
@@ -170,14 +171,22 @@ class GlobeMap(SheetMap):
             self.key.note(f"{self.naming.frame} coordinates")
         if ax.name in PROJECTED_AXES:
             return
-        lon, lat = (np.linspace(*ends, 181) for ends in WORLD.T)
+        lon, lat = (spaced(ends, 181) for ends in WORLD.T)
         for meridian in np.arange(-180.0, 181, 60):
             edge = abs(meridian) == 180
             line = view.drawn(ax, product([np.array([meridian]), lat]))
             ax.plot(*line.T, color=INK if edge else GRID, linewidth=0.8 if edge else 0.35)
             if not edge:
                 spot = view.drawn(ax, np.array([[meridian, -62]]))[0]
-                ax.text(*spot, self._longitude(meridian), fontsize=SMALL - 1, ha="center", va="top", **OVER_COLOUR)
+                ax.text(
+                    spot[0],
+                    spot[1],
+                    self._longitude(meridian),
+                    fontsize=SMALL - 1,
+                    ha="center",
+                    va="top",
+                    **OVER_COLOUR,
+                )
         for parallel in np.arange(-60.0, 61, 30):
             line = view.drawn(ax, product([lon, np.array([parallel])]))
             ax.plot(*line.T, color=GRID, linewidth=0.35)
@@ -188,7 +197,7 @@ class GlobeMap(SheetMap):
 
     def _polar_graticule(self, ax: Axes, view: View) -> None:
         """Parallels and meridians in place of ticks."""
-        x, y = (np.linspace(*ends, 200) for ends in view.box.T)
+        x, y = (spaced(ends, 200) for ends in view.box.T)
         lat = degrees(self.sheet.to_points(product([x, y])))[1].reshape(len(x), len(y)).T
         ax.set(xticks=[], yticks=[])
         parallels = ax.contour(
@@ -208,7 +217,15 @@ class GlobeMap(SheetMap):
             line = line[~outside(line, *padded(view.box, -0.04))]
             if len(line):
                 ax.plot(*line.T, color=GRID, linewidth=0.35)
-                ax.text(*line[-1], self._longitude(meridian), size=SMALL - 1, ha="center", va="center", **OVER_COLOUR)
+                ax.text(
+                    line[-1, 0],
+                    line[-1, 1],
+                    self._longitude(meridian),
+                    size=SMALL - 1,
+                    ha="center",
+                    va="center",
+                    **OVER_COLOUR,
+                )
 
 
 class EarthMap(GlobeMap):

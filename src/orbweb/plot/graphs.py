@@ -17,6 +17,7 @@ from orbweb.plot.options import Options
 from orbweb.plot.picture import Coloured, Patches, dots
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.streets import strokes
+from orbweb.plot.style import Style, scatter
 from orbweb.spaces.discrete.base import Discrete
 from orbweb.spaces.discrete.cloud import PointCloud
 
@@ -108,18 +109,18 @@ class Nodes(Coloured):
             inside = self.patches(density_of(quantity))[0] >= level.height
             colour = level.band
             halo = (np.sqrt(sizes[inside]) + 4) ** 2
-            ax.scatter(*self.xy[inside].T, s=halo, color=colour, linewidths=0, zorder=2 - level.share)
+            scatter(ax, self.xy[inside], s=halo, color=colour, zorder=2 - level.share)
             self.key.area(level.label, colour)
         if layer := self.outlined(quantity):
             sides = layer.sides(self.space.grid.points)
             for side in marks.SIDES:
                 if (inside := sides == side.sign).any():
                     halo = (np.sqrt(sizes[inside]) + 6) ** 2
-                    ax.scatter(*self.xy[inside].T, s=halo, color=side.band, linewidths=0, zorder=1.8)
+                    scatter(ax, self.xy[inside], s=halo, color=side.band, zorder=1.8)
                     self.key.area(side.label, side.band)
             marks.note_none(self.key, sides.any())
-        style = {"cmap": self.cmap, "norm": self.colouring.norm, "linewidths": 0, "plotnonfinite": True, "zorder": 2}
-        ax.scatter(*self.xy[order].T, c=values[order], s=sizes[order], **style)
+        style: Style = {"cmap": self.cmap, "norm": self.colouring.norm, "plotnonfinite": True, "zorder": 2}
+        scatter(ax, self.xy[order], c=values[order], s=sizes[order], **style)
         if self.options.events:
             dots(ax, self.xy[np.unique(self.events(quantity))])
         ax.set_aspect("equal")
@@ -130,7 +131,7 @@ class Nodes(Coloured):
         if hotspots is not None:
             peaks, members = marks.columns(hotspots, [self.space.frame().index.name, "members"]).T.to_numpy()
             held = self.space.check([node for each in members for node in each])[:, 0]
-            ax.scatter(*self.xy[held].T, s=(np.sqrt(sizes[held]) + 5) ** 2, color=marks.HALO, linewidths=0, zorder=1.9)
+            scatter(ax, self.xy[held], s=(np.sqrt(sizes[held]) + 5) ** 2, color=marks.HALO, zorder=1.9)
             ax.autoscale_view()
             marks.number(ax, hotspots, self.xy[self.space.check(list(peaks))[:, 0]], self.key)
         return [ax]

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.typing import LineStyleType
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, outside
-from orbweb.plot.style import INK, SMALL, Key
+from orbweb.plot.style import INK, SMALL, Key, Style
 
 if TYPE_CHECKING:
     from geopandas import GeoSeries
@@ -33,7 +34,7 @@ class Side:
 
     direction: str
     sign: int
-    dashes: str
+    dashes: LineStyleType
     band: str
 
     @property
@@ -44,7 +45,7 @@ class Side:
 SIDES = Side("high", 1, "solid", "#ffb3a3"), Side("low", -1, "dashed", "#a5cdf5")
 
 
-def note_none(key: Key, found: bool) -> None:
+def note_none(key: Key, found: bool | np.bool_) -> None:
     """In one of several panels it needs no saying."""
     if found:
         key.notes.pop(NO_AREAS, None)
@@ -70,7 +71,7 @@ def outline(ax: Axes, shapes: Array, drawn: Callable[[Array], Array], key: Key, 
     name = side.direction if side else "hotspots"
     if rings := [drawn(xy) for xy in paths(shapes[solid])]:
         rim = [patheffects.Stroke(linewidth=2.6, foreground="white"), patheffects.Normal()]
-        style = {"colors": colour, "linewidths": 1.3, "linestyles": dashes, "path_effects": rim, "zorder": 5}
+        style: Style = {"colors": colour, "linewidths": 1.3, "linestyles": dashes, "path_effects": rim, "zorder": 5}
         ax.add_collection(LineCollection(rings, gid=name, **style), autolim=False)
         if side:
             key.line(side.label, colour, 1.3, dashes)

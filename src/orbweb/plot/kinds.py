@@ -36,7 +36,7 @@ from orbweb.spaces.surface.mesh import Mesh
 from orbweb.spaces.surface.region import Region
 from orbweb.spaces.timeline import Timeline
 
-PICTURES: dict[type[Space], type[Picture]] = {
+PICTURES: dict[type, type[Picture]] = {
     Network: StreetMap,
     Earth: EarthMap,
     Region: RegionMap,
@@ -45,7 +45,7 @@ PICTURES: dict[type[Space], type[Picture]] = {
     SO3: PoleFigures,
     Round: Corner,
 }
-CORNERS: dict[type[Space], type[Corner]] = {Torus: TorusCorner, Flat: FlatCorner, Sphere: Corner}
+CORNERS: dict[type, type[Corner]] = {Torus: TorusCorner, Flat: FlatCorner, Sphere: Corner}
 
 
 def picture_of(results: Sequence[Result], options: Options) -> Picture:

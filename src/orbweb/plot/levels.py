@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib import colors, patheffects
 from matplotlib.axes import Axes
+from matplotlib.typing import ColorType
 
 from orbweb.answers.heights import heights
 from orbweb.arrays import Array, quantiles
@@ -25,7 +26,7 @@ WIDTHS = 1.0, 0.6  # in points, of the innermost outline and of the outermost
 class Level:
     share: float
     height: float  # of the density
-    colour: tuple[float, ...]
+    colour: ColorType
     width: float
 
     @property

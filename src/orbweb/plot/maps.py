@@ -11,15 +11,16 @@ from matplotlib.axes import Axes
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, outside
-from orbweb.errors import numbers
 from orbweb.plot import hotspots as marks
+from orbweb.plot.boxes import EDGE_STEPS, MARGIN, around, far_from_edge, from_limits, overlap, padded, rim, wrapped
 from orbweb.plot.levels import density_of, levels_of
-from orbweb.plot.picture import FRINGE, Coloured, Patches, dots
+from orbweb.plot.picture import FRINGE, Coloured, Layout, Patches, dots
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.scalebar import ScaleBar
 from orbweb.plot.specks import scouts, specks
-from orbweb.plot.style import INK, SMALL
-from orbweb.plot.views import View, wrapped
+from orbweb.plot.style import INK, SMALL, Style
+from orbweb.plot.views import View
+from orbweb.spaces.crs import moved
 
 if TYPE_CHECKING:
     from geopandas import GeoSeries
@@ -30,9 +31,6 @@ FEWEST_PIXELS = 240  # in one of many panels
 WIDE = 1.4  # a map with more width than this to its height has its close-ups below it, not beside it
 SIDE = 6.6  # inches along the longer side of a map
 CLOSE_UP = 0.75  # of the map's side, at most
-MISREAD = 10  # an extent this many times as long as the map, which is sound when read as bounds, was meant as those
-EDGE_STEPS = 32  # in which a box's side is carried to another projection
-MARGIN = 0.02  # of the longer side, around streets or a region; three times that leaves room for the scale bar
 
 
 class Map(Coloured):
@@ -114,53 +112,23 @@ class Map(Coloured):
 
         extent = self.options.extent
         whole = self.whole()
-        if isinstance(extent, shapely.Geometry | geopandas.GeoSeries | geopandas.GeoDataFrame):
-            shapes = self.shapes(
-                geopandas.GeoSeries([extent]) if isinstance(extent, shapely.Geometry) else extent.geometry
-            )
-            xy = shapely.get_coordinates(shapes)
+        if isinstance(extent, shapely.Geometry):
+            extent = geopandas.GeoSeries([extent])
+        if isinstance(extent, geopandas.GeoSeries | geopandas.GeoDataFrame):
+            xy = shapely.get_coordinates(self.shapes(extent.geometry))
             if not len(xy) or not np.ptp(xy, axis=0).any():
                 raise ValueError("the shapes given as extent have no width. Buffer them")
-            xy = wrapped(xy, far_from_edge(xy[:, 0], self.turn), self.turn) if self.turn else xy
-            box = padded(np.array([xy.min(axis=0), xy.max(axis=0)]), MARGIN)
+            box = padded(around(xy, self.turn), MARGIN)
+        elif self.crs == self.given_crs:
+            box = from_limits(extent, whole, self.turn)
         else:
-            box = self._carried(self._limits(whole))
-        if self.turn:
-            box = box + (wrapped(box.mean(axis=0)[None], whole[:, 0].mean(), self.turn)[0] - box.mean(axis=0))
-        return box
-
-    def _limits(self, whole: Array) -> Array:
-        limits = numbers(self.options.extent, "extent").ravel()
-        if len(limits) != 4:
-            raise ValueError(f"extent must be (left, right, bottom, top), got {len(limits)} numbers")
-        box = limits.reshape(2, 2).T.copy()
-        if self.turn and self.turn / 4 < box[0, 0] - box[1, 0] < self.turn:  # across the date line
-            box[1, 0] += self.turn
-        as_bounds = limits.reshape(2, 2)
-        sound = (as_bounds[0] < as_bounds[1]).all() and overlap(as_bounds, whole)
-        askew = np.max(box[1] - box[0]) > MISREAD * np.max(whole[1] - whole[0]) or not overlap(box, whole)
-        if (box[0] >= box[1]).any() or sound and askew:
-            raise ValueError(
-                f"extent must be (left, right, bottom, top), got {tuple(limits.tolist())}. "
-                "A shape's bounds have another order, so pass the shape itself"
-            )
-        return box
-
-    def _carried(self, box: Array) -> Array:
-        """From the user's coordinates to the map's."""
-        import geopandas
-        import shapely
-
-        if self.crs == self.given_crs:
-            return box
-        ring = shapely.multipoints(rim(box))
-        return np.reshape(self.shapes(geopandas.GeoSeries([ring]))[0].bounds, (2, 2))
+            box = around(moved(rim(from_limits(extent, None, None)), self.given_crs, self.crs), self.turn)
+        middle = box.mean(axis=0, keepdims=True)
+        return box + (wrapped(middle, whole[:, 0].mean(), self.turn) - middle) if self.turn else box
 
     def shapes(self, series: "GeoSeries") -> Array:
         """Geometry on the map."""
         import shapely
-
-        from orbweb.spaces.crs import moved
 
         own = series.crs or self.given_crs
         shapes = series.to_numpy()
@@ -211,7 +179,7 @@ class Map(Coloured):
         return max(self.panel[0] + FRINGE[0], SIDE), self.panel[1] + FRINGE[1]
 
     @property
-    def layout(self) -> str:  # type: ignore[override]
+    def layout(self) -> Layout:  # type: ignore[override]
         return "constrained" if len(self.views) > 1 else "compressed"
 
     def _axes(self, ax: Axes) -> list[Axes]:
@@ -221,7 +189,7 @@ class Map(Coloured):
         if not count or place is None:
             return [ax]
         sides, axis, side = self._plan
-        ratios = {["width_ratios", "height_ratios"][axis]: [sides[axis], side]}
+        ratios: Style = {["width_ratios", "height_ratios"][axis]: [sides[axis], side]}
         grid = place.subgridspec(*[(count, 2), (2, count)][axis], **ratios)
         ax.set_subplotspec(grid[0, :] if axis else grid[:, 0])
         return [ax, *(ax.figure.add_subplot(grid[1, k] if axis else grid[k, 1]) for k in range(count))]
@@ -255,7 +223,7 @@ class Map(Coloured):
         main.plot(
             *np.where(torn[:, None], np.nan, edge).T, color=INK, linewidth=0.9, zorder=5, scalex=False, scaley=False
         )
-        style = {"textcoords": "offset points", "fontweight": "bold", "color": INK, "zorder": 6}
+        style: Style = {"textcoords": "offset points", "fontweight": "bold", "color": INK, "zorder": 6}
         backing = {"boxstyle": "square,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.75}
         main.annotate(name, edge[2 * EDGE_STEPS], (4, 4), bbox=backing, **style).set_in_layout(False)
         close.annotate(name, (0, 1), (5, -5), xycoords="axes fraction", va="top", bbox=backing, **style)
@@ -287,31 +255,3 @@ class Map(Coloured):
         self.limit(ax, view)
         ax.set_axis_off()
         ScaleBar(ax, self.stretch, unit)
-
-
-def padded(box: Array, share: float) -> Array:
-    return box + share * np.max(box[1] - box[0]) * np.array([[-1], [1]])
-
-
-def with_margins(xy: Array) -> Array:
-    """A box around some places, with room for a scale bar below."""
-    box = np.array([xy.min(axis=0), xy.max(axis=0)])
-    return box + MARGIN * np.max(box[1] - box[0]) * np.array([[-1, -3.5], [1, 1]])
-
-
-def overlap(a: Array, b: Array) -> bool:
-    return bool((a[0] < b[1]).all() and (b[0] < a[1]).all())
-
-
-def rim(box: Array) -> Array:
-    """Places round a box, from its low corner and against the clock."""
-    steps = np.linspace(0, 4, 4 * EDGE_STEPS + 1)
-    corners = box[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], [0, 1]]
-    return np.column_stack([np.interp(steps, range(5), side) for side in corners.T])
-
-
-def far_from_edge(x: Array, turn: float) -> float:
-    """The middle of a map whose edge lies in the widest gap between some meridians."""
-    ordered = np.sort((x[np.isfinite(x)] + turn / 2) % turn) - turn / 2
-    gaps = np.diff(ordered, append=ordered[0] + turn)
-    return float((ordered[gaps.argmax()] + gaps.max() / 2) % turn - turn / 2)

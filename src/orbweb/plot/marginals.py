@@ -90,7 +90,7 @@ class Corner(Picture):
         side = 1 / count
         ax.set_axis_off()
         panels = {}
-        for row, column in zip(*np.tril_indices(count), strict=True):
+        for row, column in np.transpose(np.tril_indices(count)).tolist():
             panel = ax.inset_axes((column * side, 1 - (row + 1) * side, (1 - GAP) * side, (1 - GAP) * side))
             bottom = row == count - 1
             left = column == 0 and row > 0
@@ -99,11 +99,11 @@ class Corner(Picture):
             for axis in (panel.xaxis, panel.yaxis):
                 axis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], prune="both"))
             panel.ticklabel_format(useOffset=False)
-            panel.set_xlim(self.box[:, column])
+            panel.set(xlim=self.box[:, column])
             if row == column:
                 panel.set(ylim=(0, 1.08), yticks=[])
             else:
-                panel.set_ylim(self.box[:, row])
+                panel.set(ylim=self.box[:, row])
             panel.set_xlabel(self.labels[column] * int(bottom), fontsize=SMALL + 1, parse_math=False)
             panel.set_ylabel(self.labels[row] * int(left), fontsize=SMALL + 1, parse_math=False)
             panels[row, column] = panel

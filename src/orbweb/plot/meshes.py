@@ -16,7 +16,7 @@ from orbweb.plot.options import Options
 from orbweb.plot.picture import Coloured, Patches, dots
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.streets import strokes
-from orbweb.plot.style import INK
+from orbweb.plot.style import INK, Style, scatter
 from orbweb.spaces.surface.mesh import Mesh
 
 if TYPE_CHECKING:
@@ -138,9 +138,9 @@ class MeshView(Coloured):
         centres = self.grid.centres
         order = np.argsort(centres @ self.eye)
         if len(order) > MOST_FACES:
-            ax.scatter(*(centres[order] @ self.frame.T).T, c=colours[order], s=2.5, marker="s", lw=0, rasterized=True)
+            scatter(ax, (centres[order] @ self.frame.T), c=colours[order], s=2.5, marker="s", rasterized=True)
         else:
-            style = {
+            style: Style = {
                 "edgecolors": "face",
                 "linewidths": 0.3,
                 "antialiaseds": len(order) < MOST_SOFT,

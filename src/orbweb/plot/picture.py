@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,12 +17,13 @@ from orbweb.comparison.result import Comparison
 from orbweb.plot.colours import MASKED, colour_scale
 from orbweb.plot.options import Options
 from orbweb.plot.quantity import Quantity
-from orbweb.plot.style import INK, Colouring, Key
+from orbweb.plot.style import INK, Colouring, Key, scatter
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 Patches: TypeAlias = tuple[Array, Array]  # the values that a picture shows, and the measure of each
+Layout: TypeAlias = Literal["compressed", "constrained"]
 MOST_EVENTS = 20_000  # that a picture shows
 FRINGE = 1.5, 1.0  # inches beside a picture and below it, for the bar and the key
 NO_EVENTS = "this result holds no events, so it cannot be drawn with events=True"
@@ -44,7 +45,7 @@ class Picture(ABC):
     takes: ClassVar[tuple[str, ...]]
     size: tuple[float, float] = (8.0, 7.0)
     least_shrink = 0.42
-    layout = "compressed"
+    layout: Layout = "compressed"
 
     def __init__(self, results: Sequence[Result], options: Options) -> None:
         options.refuse_all_but(self.takes, self.noun)
@@ -108,7 +109,7 @@ def dots(ax: Axes, xy: Array, area: float = 10) -> None:
     """Events. A pale rim keeps them visible on a dark peak."""
     room = min(1, CROWD / max(len(xy), 1)) ** 0.5
     rim = 0.35 * (room > 0.5)
-    ax.scatter(*xy.T, s=area * room, color=INK, edgecolors="white", linewidths=rim, zorder=4, rasterized=room < 1)
+    scatter(ax, xy, s=area * room, color=INK, edgecolors="white", linewidths=rim, zorder=4, rasterized=room < 1)
 
 
 class Coloured(Picture):

@@ -10,6 +10,7 @@ from orbweb.answers.result import Result
 from orbweb.arrays import Array, product
 from orbweb.plot import hotspots as marks
 from orbweb.plot.axes import axis_names, shared_box
+from orbweb.plot.boxes import spaced
 from orbweb.plot.levels import USUAL
 from orbweb.plot.maps import Map
 from orbweb.plot.options import Options
@@ -73,7 +74,7 @@ class PlaneMap(Map):
             if (box[0] >= box[1]).any():
                 self.refuse_beside(box)
         counts = self.shape(box)[::-1]
-        cells = ChartCells(chart, [np.linspace(*ends, count + 1) for ends, count in zip(box.T, counts, strict=True)])
+        cells = ChartCells(chart, [spaced(ends, count + 1) for ends, count in zip(box.T, counts, strict=True)])
         cells.whole = False
         return Pixels(box, None, cells, np.arange(len(cells.size)).reshape(counts).T)
 
@@ -90,7 +91,7 @@ class PlaneMap(Map):
     def dress(self, ax: Axes, view: View) -> None:
         ax.set(xlim=view.box[:, 0], ylim=view.box[:, 1], aspect=1 if self._equal else "auto")
         if self.unit in ("degree", "hour") and np.array_equal(view.box, self._whole):
-            ax.set(xticks=np.linspace(*view.box[:, 0], 5), yticks=np.linspace(*view.box[:, 1], 5))
+            ax.set(xticks=spaced(view.box[:, 0], 5), yticks=spaced(view.box[:, 1], 5))
         ax.ticklabel_format(useOffset=False, scilimits=(-4, 8))
         ax.set_xlabel(self.names[0], parse_math=False)
         ax.set_ylabel(self.names[1], parse_math=False)

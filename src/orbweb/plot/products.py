@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.typing import ColorType
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, quantiles
 from orbweb.core.fields import Summary
 from orbweb.density import Density
+from orbweb.errors import whole
 from orbweb.filters import heat
 from orbweb.plot.axes import axis_names, mark_axis, shared_box
+from orbweb.plot.boxes import spaced
 from orbweb.plot.colours import HEAT, rounded_down, spelled
 from orbweb.plot.levels import USUAL
 from orbweb.plot.maps import Map
@@ -57,7 +61,7 @@ def _cells(result: Result, edges: Sequence[Array]) -> ProductCells:
 
 class ProductPixels(Pixels):
     def __init__(self, box: Array, first: Result, counts: tuple[int, int]) -> None:
-        self._edges = [np.linspace(*ends, count + 1) for ends, count in zip(box.T, counts, strict=True)]
+        self._edges = [spaced(ends, count + 1) for ends, count in zip(box.T, counts, strict=True)]
         super().__init__(box, None, _cells(first, self._edges), np.arange(np.prod(counts)).reshape(counts).T)
 
     def cells_of(self, result: Result) -> ProductCells:
@@ -124,11 +128,10 @@ class WindRose(Picture):
         self.name = options.names(["direction", *(margins[0].naming.columns or ["speed"])])[1]
         speeds = scouts(list(margins))[:, 0]
         slowest = float(line.chart.low[0])
-        if options.slices is None or np.ndim(options.slices) == 0:
+        if options.slices is None or isinstance(options.slices, Integral):
+            count = CLASSES if options.slices is None else whole(options.slices, "slices", 1)
             fast = float(quantiles(speeds, np.ones(len(speeds)), FASTEST))
-            edges = ticker.MaxNLocator(options.slices or CLASSES, steps=[1, 2, 2.5, 5, 10]).tick_values(slowest, fast)[
-                :-1
-            ]
+            edges = np.array(ticker.MaxNLocator(count, steps=[1, 2, 2.5, 5, 10]).tick_values(slowest, fast)[:-1])
         else:
             edges = line.check(options.slices)[:, 0]
         self.edges = np.unique([slowest, *np.clip(edges, slowest, None)])
@@ -161,7 +164,7 @@ class WindRose(Picture):
     def bars(self) -> dict[Quantity, Array]:
         """The per cent of all readings in each sector and class. Sectors are centred on their points."""
         bars = {}
-        halves = np.linspace(*self.circle.chart.box(), 2 * SECTORS + 1)[:, 0]
+        halves = spaced(np.ravel(self.circle.chart.box()), 2 * SECTORS + 1)
         for quantity in self.quantities:
             cells = _cells(quantity.result, [halves, np.append(self.edges, self._fastest)])
             mass = self._moving(quantity.result, cells).reshape(cells.shape)
@@ -169,7 +172,7 @@ class WindRose(Picture):
             bars[quantity] = 100 * (1 - self.calms(quantity.result)) * mass / (mass.sum() or 1)
         return bars
 
-    def colours(self) -> list[tuple[float, ...]]:
+    def colours(self) -> list[ColorType]:
         places = np.linspace(0, 1, len(self.edges))
         if self.options.color is not None:
             return [tint(self.options.color, 0.2 + 0.8 * place) for place in places]
@@ -195,7 +198,7 @@ class WindRose(Picture):
         ticks, names, _ = dial.usual_marks()
         dial.dress(ticks, COMPASS if (dial.unit, dial.halves) == ("degree", 1) else names, ticks, HUB)
         if calms := self.calms(quantity.result):
-            ax.text(*dial.place(0, 0), f"calm\n{100 * calms:.1f}%", fontsize=SMALL, ha="center", va="center")
+            dial.write(0, 0, f"calm\n{100 * calms:.1f}%", fontsize=SMALL, ha="center", va="center")
         names = [f"{low:g} to {high:g}" for low, high in pairwise(self.edges)] + [f"{self.edges[-1]:g} or more"]
         for name, colour in zip(names, colours, strict=True):
             self.key.area(name, colour)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +13,7 @@ from scipy.ndimage import uniform_filter1d
 
 from orbweb.arrays import Array
 from orbweb.plot import hotspots as marks
+from orbweb.plot.boxes import spaced
 from orbweb.plot.colours import MASKED, spelled
 from orbweb.plot.curves import Curve
 from orbweb.plot.levels import density_of, levels_of
@@ -76,12 +77,14 @@ class Dial:
         position = np.concatenate([x + shift for shift in self.period * np.arange(self.halves)] + [x[:1] + self.turn])
         self.ax.plot(*self.place(position, np.append(np.tile(radius, self.halves), radius[0])), color=colour, lw=width)
 
+    def write(self, position: float, radius: float, text: str, **style: Any) -> None:
+        x, y = self.place(position, radius)
+        self.ax.text(float(x), float(y), text, **style)
+
     def ring(self, radius: float, label: str, position: float) -> None:
         self.ax.plot(*self.place(np.linspace(0, self.turn, 361), radius), color=GRID, linewidth=0.4, zorder=0.5)
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-        self.ax.text(
-            *self.place(position, radius), label, size=SMALL - 1, c=FAINT, ha="center", va="center", bbox=backing
-        )
+        self.write(position, radius, label, size=SMALL - 1, c=FAINT, ha="center", va="center", bbox=backing)
 
     def dress(self, ticks: Array, names: Sequence[str], spots: Array, inner: float = 0) -> None:
         """The rim, a spoke at each tick, and each name beside its spot."""
@@ -94,7 +97,7 @@ class Dial:
             angle = self._angle(spot)
             across, up = 1 + np.sign(np.round([np.cos(angle), np.sin(angle)], 1)).astype(int)
             side = ("right", "center", "left")[across]
-            ax.text(*self.place(spot, 1.04), name, ha=side, va=("top", "center", "bottom")[up])
+            self.write(spot, 1.04, name, ha=side, va=("top", "center", "bottom")[up])
         if ax.name == "polar":
             ax.set_ylim(0, 1.2)
         else:
@@ -143,7 +146,8 @@ class Rose(Curve):
         values = quantity.on(self.cells)
         petals = self.petals(quantity)
         for index, height in enumerate(self.radius(petals)):
-            dial.sector(*(index + np.array([-0.5, 0.5])) * self.period / len(petals), 0, height, self.fill)
+            step = self.period / len(petals)
+            dial.sector((index - 0.5) * step, (index + 0.5) * step, 0, height, self.fill)
             self.key.area("events", self.fill)
         dial.curve(self.x, self.radius(values), self.colour, 2)
         for rank, level in enumerate(levels_of(quantity, self.options, self.patches)):
@@ -151,7 +155,7 @@ class Rose(Curve):
             dial.curve(self.x, np.where(inside, 0.985 - 0.03 * rank, np.nan), level.colour, 3)
             self.key.line(level.label, level.colour, 3)
         steps = np.flatnonzero(np.diff(np.isnan(values), prepend=False, append=False))
-        for start, end in np.linspace(*self.ends, len(values) + 1)[steps].reshape(-1, 2):
+        for start, end in spaced(self.ends, len(values) + 1)[steps].reshape(-1, 2):
             dial.sector(start, end, 0, 1, tint(MASKED, 0.5), 0)
             self.key.area("masked", tint(MASKED, 0.5))
         quiet = self.x[np.argmin(uniform_filter1d(np.nan_to_num(values), len(values) // 12, mode="wrap"))]

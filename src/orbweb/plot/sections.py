@@ -12,11 +12,12 @@ from orbweb.answers.result import Result
 from orbweb.arrays import Array, product
 from orbweb.errors import numbers
 from orbweb.plot.axes import asked_box
+from orbweb.plot.boxes import spaced
 from orbweb.plot.options import Options
 from orbweb.plot.picture import Coloured, Patches
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.stereonets import Multiples
-from orbweb.plot.style import INK, SMALL
+from orbweb.plot.style import INK, SMALL, Style
 from orbweb.plot.textures import MRD, rotations_of
 
 if TYPE_CHECKING:
@@ -82,11 +83,11 @@ class Sections(Coloured):
         panels = [ax, *(ax.figure.add_subplot(grid[index]) for index in range(1, len(self.phi2)))]
         colouring = self.colouring
         for index, (panel, image) in enumerate(zip(panels, self.images[quantity], strict=True)):
-            style = {"cmap": colouring.areas, "norm": colouring.norm, "shading": "gouraud", "rasterized": True}
+            style: Style = {"cmap": colouring.areas, "norm": colouring.norm, "shading": "gouraud", "rasterized": True}
             panel.pcolormesh(*self.angles, image, **style)
             if heights := [tick for tick in colouring.scale.ticks() if max(image.min(), 0) < tick < image.max()]:
                 panel.contour(*self.angles, image, heights, colors=INK, linewidths=0.3)
-            ticks = [np.linspace(*ends, 4 if np.ptp(ends) <= 90 else 7) for ends in self.box.T]
+            ticks = [spaced(ends, 4 if np.ptp(ends) <= 90 else 7) for ends in self.box.T]
             panel.set(aspect=1, xlim=self.box[:, 0], ylim=self.box[::-1, 1], xticks=ticks[0], yticks=ticks[1])
             panel.set_title(f"φ₂ = {self.phi2[index]:g}°", fontsize=SMALL + 2)
             bottom = index + self.columns >= len(panels)

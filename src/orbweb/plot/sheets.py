@@ -10,8 +10,9 @@ from matplotlib.path import Path
 from orbweb.answers.maps import sheet_for
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
+from orbweb.plot.boxes import with_margins
 from orbweb.plot.hotspots import paths
-from orbweb.plot.maps import Map, with_margins
+from orbweb.plot.maps import Map
 from orbweb.plot.options import Options
 from orbweb.plot.style import INK, Colouring
 from orbweb.plot.views import Pixels, View

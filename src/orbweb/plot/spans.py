@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from orbweb.arrays import Array
 from orbweb.core.space import Space
 from orbweb.errors import whole
+from orbweb.plot.boxes import spaced
 from orbweb.spaces.dates import PERIODS
 from orbweb.spaces.flat.base import Flat
 from orbweb.spaces.timeline import Timeline
@@ -55,7 +56,7 @@ def spans(space: Flat, ends: Array, asked: ArrayLike | None, about: int) -> list
     if asked is None:
         edges = _round_edges(space, ends, about)
     elif isinstance(asked, Integral):
-        edges = np.linspace(*ends, min(whole(asked, "slices", 1), MOST_SPANS + 1) + 1)
+        edges = spaced(ends, min(whole(asked, "slices", 1), MOST_SPANS + 1) + 1)
     else:
         edges = space.check(asked)[:, 0]
     if space.chart.periodic:
@@ -70,7 +71,7 @@ def _round_edges(space: Flat, ends: Array, about: int) -> Array:
     if marks := landmarks(space):
         return marks[0]
     if space.chart.periodic:
-        return np.linspace(*ends, 1 + (HOURS if about >= HOURS else 8))
+        return spaced(ends, 1 + (HOURS if about >= HOURS else 8))
     if isinstance(space, Timeline):
         import pandas as pd
 

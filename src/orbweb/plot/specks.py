@@ -51,7 +51,7 @@ def specks(xy: Array, box: Array, stretch: Array) -> list[Array]:
         small = (speck[1] - speck[0] <= side).all()
         if small and not any((speck[0] < other[1]).all() and (speck[1] > other[0]).all() for other in found):
             found.append(speck)
-            held += np.count_nonzero(~outside(rest, *speck))
+            held += int((~outside(rest, *speck)).sum())
         rest = rest[~inside & outside(rest, *speck)]
     return found if held >= TOGETHER * whole else []
 

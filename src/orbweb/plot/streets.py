@@ -1,6 +1,7 @@
 """Maps of networks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,12 +11,13 @@ from scipy.spatial import cKDTree
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, blocks, outside, ranges
+from orbweb.plot.boxes import with_margins
 from orbweb.plot.colours import MASKED
 from orbweb.plot.levels import Level
-from orbweb.plot.maps import Map, with_margins
+from orbweb.plot.maps import Map
 from orbweb.plot.options import Options
 from orbweb.plot.quantity import Quantity
-from orbweb.plot.style import Colouring, Key
+from orbweb.plot.style import Colouring, Key, Style
 from orbweb.plot.views import View, spikes
 from orbweb.spaces.network.space import Network
 from orbweb.spaces.network.streets import Streets, divisions
@@ -39,7 +41,7 @@ def gapped(segments: Array) -> list[Array]:
     return [lines[rows].reshape(-1, 2) for rows in blocks(len(lines), AT_ONCE)]
 
 
-def strokes(ax: Axes, segments: Array, **style: object) -> None:
+def strokes(ax: Axes, segments: Array, **style: Any) -> None:
     ax.add_collection(LineCollection(gapped(segments), capstyle="round", **style))
 
 
@@ -100,7 +102,13 @@ class StreetView(View):
         shades = shades[np.argsort(scale.emphasis(scale.value(shades)))]
         lines = [(path, each) for each in shades for path in gapped(self.pieces[shade == each])]
         shown = scale.value(np.array([each for _, each in lines]))
-        style = {"array": shown, "norm": colouring.norm, "cmap": colouring.lines, "capstyle": "round", "zorder": 2}
+        style: Style = {
+            "array": shown,
+            "norm": colouring.norm,
+            "cmap": colouring.lines,
+            "capstyle": "round",
+            "zorder": 2,
+        }
         widths = self._width(ax, scale.emphasis(shown))
         ax.add_collection(LineCollection([path for path, _ in lines], linewidths=widths, **style), False)
         if np.isnan(shade).any():

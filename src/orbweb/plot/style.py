@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib import colormaps, colors, ticker
@@ -12,11 +13,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
-from matplotlib.typing import ColorType
+from matplotlib.typing import ColorType, LineStyleType
 
 from orbweb.arrays import Array
 from orbweb.plot.colours import MASKED, ColourScale, spelled
 from orbweb.plot.options import Options
+
+Style: TypeAlias = dict[str, Any]  # keyword arguments for Matplotlib
 
 INK = "#2b2b33"
 CURVE = "#8c2369"
@@ -27,6 +30,11 @@ SMALL = 8  # points, likewise
 CAPPED = 1.001  # a value this far past the end of a scale gives the bar an arrow
 ENTRY = 1.3  # inches that an entry of the key takes
 UNDER_TICKS = 0.5  # inches that tick labels and an axis's name take
+
+
+def scatter(ax: Axes, xy: Array, **style: Any) -> None:
+    """Dots with no rim, unless the style gives one."""
+    ax.scatter(xy[:, 0], xy[:, 1], **{"linewidths": 0, **style})
 
 
 def tint(colour: ColorType, strength: float) -> tuple[float, float, float]:
@@ -66,7 +74,7 @@ def _colormap(palette: Sequence[str], scale: ColourScale, options: Options) -> c
         raise ValueError("one color cannot show ratios both above and below 1. Give a diverging cmap, such as 'PuOr_r'")
     else:
         full = np.array(colors.to_rgb(options.color))
-        ramp = [colors.to_rgb(palette[0]), tint(options.color, 0.5), full, 0.4 * full]
+        ramp = np.array([colors.to_rgb(palette[0]), tint(options.color, 0.5), full, 0.4 * full])
         cmap = colors.LinearSegmentedColormap.from_list("orbweb", ramp)
     return cmap.with_extremes(bad=MASKED)
 
@@ -78,7 +86,7 @@ class Key:
     entries: dict[str, Artist] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)  # in order, each once
 
-    def line(self, label: str, colour: ColorType, width: float, dashes: str = "solid") -> None:
+    def line(self, label: str, colour: ColorType, width: float, dashes: LineStyleType = "solid") -> None:
         self.entries[label] = Line2D([], [], color=colour, linewidth=width, linestyle=dashes)
 
     def dot(self, label: str, colour: ColorType, marker: str = "o") -> None:
@@ -103,7 +111,7 @@ class Key:
     def at_foot(self, figure: Figure) -> None:
         self._write(figure, 7, loc="outside lower center")
 
-    def _write(self, parent: Axes | Figure, columns: int, **place: object) -> None:
+    def _write(self, parent: Axes | Figure, columns: int, **place: Any) -> None:
         if not (self.entries or self.notes):
             return
         legend = parent.legend(

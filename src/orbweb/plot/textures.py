@@ -20,7 +20,7 @@ from orbweb.plot.options import Options
 from orbweb.plot.picture import Coloured, Patches, dots
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.stereonets import UPPER, Hemisphere
-from orbweb.plot.style import INK, SMALL
+from orbweb.plot.style import INK, SMALL, Style
 from orbweb.spaces.round.rotations import SO3
 from orbweb.spaces.round.sphere import Sphere
 
@@ -171,7 +171,7 @@ class InversePoleFigures(PoleFigures):
         low, high = edge.min(axis=0), edge.max(axis=0)
         for name, xy in zip(sector, self.half.drawn(corners), strict=True):
             below = xy[1] < (low[1] + high[1]) / 2 + 1e-9
-            style = {"textcoords": "offset points", "fontsize": SMALL + 1, "ha": "center"}
+            style: Style = {"textcoords": "offset points", "fontsize": SMALL + 1, "ha": "center"}
             panel.annotate(name, xy, (0, -5 if below else 4), va="top" if below else "bottom", **style)
         margin = 0.14 * np.max(high - low)
         panel.set(aspect=1, xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - margin, high[1] + margin))

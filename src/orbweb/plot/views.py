@@ -9,9 +9,10 @@ from scipy.ndimage import maximum_filter, uniform_filter
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.core.cells import Cells
+from orbweb.plot.boxes import wrapped
 from orbweb.plot.levels import Level
 from orbweb.plot.quantity import Quantity
-from orbweb.plot.style import Colouring, Key
+from orbweb.plot.style import Colouring, Key, Style, scatter
 
 # A pixel is a spike if it is this many times the mean of the pixels around it, and this far up the colour scale.
 SPIKE, AROUND, HOT = 2.5, 7, 0.6
@@ -49,16 +50,11 @@ class View(ABC):
     def outline(self, ax: Axes, density: Quantity, level: Level, key: Key) -> None: ...
 
 
-def wrapped(xy: Array, middle: float, turn: float) -> Array:
-    """Places moved by whole turns to within half a turn of a meridian."""
-    return xy - np.outer(np.round((xy[:, 0] - middle) / turn), (turn, 0))
-
-
 def spikes(ax: Axes, xy: Array, values: Array, colouring: Colouring, width: Array) -> None:
     """Peaks that are too narrow to see, as dots of their own colour, with the highest on top."""
     order = np.argsort(colouring.scale.emphasis(values), kind="stable")
-    style = {"norm": colouring.norm, "cmap": colouring.lines, "linewidths": 0, "zorder": 2.5}
-    ax.scatter(*xy[order].T, c=values[order], s=width[order] ** 2, **style)
+    style: Style = {"norm": colouring.norm, "cmap": colouring.lines, "zorder": 2.5}
+    scatter(ax, xy[order], c=values[order], s=width[order] ** 2, **style)
 
 
 class Pixels(View):
