@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import to_rgb
 from matplotlib.contour import ContourSet
@@ -48,13 +49,13 @@ def town(size=11):
 
 
 def rendered(figure):
-    content = io.BytesIO()
-    figure.savefig(content, format="png")
-    return np.asarray(Image.open(content).convert("RGB")) / 255
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3] / 255
 
 
-def colours_at(ax, xy):
-    pixels = rendered(ax.figure)
+def colours_at(ax, xy, pixels=None):
+    pixels = rendered(ax.figure) if pixels is None else pixels
     column, row = ax.transData.transform(np.reshape(xy, (-1, 2))).T
     return pixels[(len(pixels) - row).astype(int), column.astype(int)]
 
@@ -65,11 +66,12 @@ def bars(figure):
 
 def read(ax, xy):
     """The values whose colours on the figure's one bar are nearest to those at the places."""
-    seen = colours_at(ax, xy)
+    pixels = rendered(ax.figure)
+    seen = colours_at(ax, xy, pixels)
     (bar,) = bars(ax.figure)
     heights = np.linspace(0.004, 0.996, 400)
     places = bar.transData.inverted().transform(bar.transAxes.transform(np.column_stack([0 * heights + 0.5, heights])))
-    distance = np.abs(seen[:, None] - colours_at(bar, places)).max(axis=2)
+    distance = np.abs(seen[:, None] - colours_at(bar, places, pixels)).max(axis=2)
     assert (distance.min(axis=1) < 0.06).all(), "a colour is not on the bar"
     return places[distance.argmin(axis=1), 1]
 
@@ -388,7 +390,7 @@ def test_a_corner_plot_has_the_contours_of_a_gaussian():
         radius = np.hypot(*((ring - (-5, 1)) / (3, 1)).T)
         assert radius.mean() == pytest.approx(np.sqrt(stats.chi2.ppf(share, 2)), rel=0.015)
     assert len(density.plot().child_axes) == 6
-    other = ow.estimate(ow.Euclidean(3), centre + (12, 0, 0), ow.Heat(1))
+    other = ow.estimate(ow.Euclidean(3), centre.assign(mass=13.0), ow.Heat(1))
     both = plot.corner({"first": density, "second": other}, ["mass", "spin"])
     first, second = colours_at(both.axes[0].child_axes[1], [(1, 20), (13, 20)])
     assert first[0] > first[1] and second[2] > second[0] + 0.2 and "second" in key(both)
@@ -443,7 +445,10 @@ def drift():
 
 def test_a_product_has_panels_on_one_scale(drift):
     morning, evening, bar = drift.plot(slices=2, levels=[]).figure.axes
-    assert [ax.get_title("left") for ax in (morning, evening)] == ["00:00 to 12:00 (2 events)", "12:00 to 24:00 (6 events)"]
+    assert [ax.get_title("left") for ax in (morning, evening)] == [
+        "00:00 to 12:00 (2 events)",
+        "12:00 to 24:00 (6 events)",
+    ]
     assert bar.get_ylabel() == "events per unit area and hour"
     peak = gaussian(0, 0.6) / 12
     assert read(morning, [(2, 3), (8, 3)]) == pytest.approx([2 * peak, 0], abs=0.1 * peak)
@@ -470,7 +475,10 @@ def test_a_timeline_has_dates_and_calendar_slices():
     figure = plot.panels(ow.estimate(ow.Euclidean() * line, ([0, 1], ["2021-02-28", "2021-03-01"]), ow.Heat((1, 30))))
     assert figure.axes[0].get_ylabel() == "time"
     months = plot.panels(ow.estimate(ow.Euclidean(2) * line, ([(0, 0)], ["2021-03-01"]), ow.Heat((1, 30))), levels=[])
-    assert [ax.get_title("left").split() for ax in months.axes[1:3]] == [["2021-02", "(0", "events)"], ["2021-03", "(1", "event)"]]
+    assert [ax.get_title("left").split() for ax in months.axes[1:3]] == [
+        ["2021-02", "(0", "events)"],
+        ["2021-03", "(1", "event)"],
+    ]
 
 
 def test_a_wind_rose_counts_calms_apart():

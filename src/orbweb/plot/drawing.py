@@ -61,7 +61,12 @@ def draw(result: Result, ax: Axes | None = None, **options: Any) -> Axes:
         return ax
     import matplotlib.pyplot as plt
 
-    return on_figure(shown.picture, shown.parts, make=plt.figure).axes[0]
+    figure = plt.figure()
+    try:
+        return on_figure(shown.picture, shown.parts, figure=figure).axes[0]
+    except BaseException:
+        plt.close(figure)  # or a notebook shows it, half drawn, under the error
+        raise
 
 
 def panels(results: Results, *, columns: int | None = None, sort: bool = True, **options: Any) -> Figure:

@@ -36,15 +36,17 @@ def _grid(picture: Picture, columns: int | None) -> tuple[int, int]:
 
 
 def on_figure(
-    picture: Picture, parts: Sequence[Part], columns: int | None = None, make: Callable[..., Figure] = Figure
+    picture: Picture, parts: Sequence[Part], columns: int | None = None, figure: Figure | None = None
 ) -> Figure:
-    """A new figure, with a panel for each part."""
+    """A new or empty figure, with a panel for each part."""
     down, across = _grid(picture, columns)
     size = np.array(picture.size)
     if len(parts) > 1:
         shrink = max((across * down) ** -0.25, picture.least_shrink)
         size = (shrink * np.array(picture.panel) + AROUND_PANEL) * (across, down) + AROUND_ALL
-    figure = make(figsize=size, layout=picture.layout)
+    figure = figure or Figure()
+    figure.set_size_inches(*size)
+    figure.set_layout_engine(picture.layout)
     grid = figure.add_gridspec(down, across)
     axes = [figure.add_subplot(grid[place]) for place in range(len(parts))]
     _paint(picture, parts, axes)

@@ -10,6 +10,7 @@ from matplotlib.typing import ColorType
 
 from orbweb.answers.heights import heights
 from orbweb.arrays import Array, quantiles
+from orbweb.core.terms import Reference
 from orbweb.plot.options import Options
 from orbweb.plot.picture import Patches
 from orbweb.plot.quantity import Quantity
@@ -55,7 +56,7 @@ def levels_of(
 ) -> list[Level]:
     """Innermost first. They are always of the whole mass, even where the picture shows a part."""
     shares = np.array(options.shares(usual if quantity.name in ("density", "intensity") else ()))
-    if not len(shares):
+    if not len(shares) or isinstance(quantity.result.field, Reference):  # no place holds more than another
         return []
     values, sizes = patches(density_of(quantity))
     mass = np.maximum(values, 0) * sizes

@@ -9,6 +9,7 @@ from orbweb.core.fields import Mixture
 from orbweb.core.terms import Reference, draws
 
 DRAWS = 4000  # so that a speck's share of the mass is right within about 1%
+FEWEST_DRAWS = 500  # from each of many results
 SPECK = 1 / 12  # of the map's longer side
 STEPS = 4  # in which a window moves by its own width
 MOST_SPECKS = 4
@@ -25,9 +26,9 @@ def scouts(results: list[Result]) -> Array:
     """Points from the densities, without the even share that a tuned estimate spreads over the whole space."""
     found = []
     for result in results:
-        parts = [(weight, part) for weight, part in result.field.parts() if not isinstance(part, Reference)]
-        found.append(draws(result.domain, Mixture(parts) if parts else result.field, DRAWS // min(len(results), 8)))
-    return np.vstack(found)
+        if parts := [(weight, part) for weight, part in result.field.parts() if not isinstance(part, Reference)]:
+            found.append(draws(result.domain, Mixture(parts), max(DRAWS // len(results), FEWEST_DRAWS)))
+    return np.vstack(found) if found else results[0].domain.draw_reference(DRAWS, np.random.default_rng(0))
 
 
 def specks(xy: Array, box: Array, stretch: Array) -> list[Array]:
