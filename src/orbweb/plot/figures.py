@@ -1,7 +1,7 @@
 """Laying a picture out: alone, or as panels."""
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes

@@ -10,7 +10,6 @@ from matplotlib.typing import ColorType
 
 from orbweb.answers.heights import heights
 from orbweb.arrays import Array, quantiles
-from orbweb.core.terms import Reference
 from orbweb.plot.options import Options
 from orbweb.plot.picture import Patches
 from orbweb.plot.quantity import Quantity
@@ -56,10 +55,12 @@ def levels_of(
 ) -> list[Level]:
     """Innermost first. They are always of the whole mass, even where the picture shows a part."""
     shares = np.array(options.shares(usual if quantity.name in ("density", "intensity") else ()))
-    if not len(shares) or isinstance(quantity.result.field, Reference):  # no place holds more than another
+    if not len(shares):
         return []
     values, sizes = patches(density_of(quantity))
     mass = np.maximum(values, 0) * sizes
+    if not mass.any():
+        return []
     outside = max(1 - mass.sum(), 0)
     if abs(mass.sum() - 1) > WHOLE or outside > (1 - shares.max()) / 2:
         found = quantiles(*heights(quantity.result.domain, quantity.result.field), 1 - shares)

@@ -14,7 +14,6 @@ from orbweb.comparison.result import Comparison
 from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.core.space import Space
-from orbweb.core.terms import Reference
 from orbweb.data.naming import Naming
 from orbweb.density import Density
 from orbweb.errors import plural
@@ -113,7 +112,9 @@ class Slice(Margin):
         field = self.whole.field
         terms = section(self.factors, field, self.axis, self._rule(field.scale * self.factors.stretch[1 - self.axis]))
         mass = sum(weight for weight, _ in terms)
-        return mass, Mixture([(weight / mass, part) for weight, part in terms]) if mass > 0 else Reference(self.domain)
+        if not mass > 0:  # the marginal still says where to look
+            return 0.0, marginal(self.factors, field, self.axis)
+        return mass, Mixture([(weight / mass, part) for weight, part in terms])
 
     @property
     def field(self) -> Field:  # type: ignore[override]
@@ -130,7 +131,7 @@ class Slice(Margin):
         layers: dict[str, Layer] = {
             name: Pointwise(layer.noun, layer.scale, partial(self._mean, layer)) for name, layer in whole.layers.items()
         }
-        layers["density"] = Averaged(self.field, _no_interval)
+        layers["density"] = Multiple("density", Averaged(self.field, _no_interval), float(self._section[0] > 0))
         if isinstance(whole, Density):
             noun = f"{whole.layers['intensity'].noun} per {self.space.measure} and {self.line.measure}"
             layers["intensity"] = Multiple(noun, layers["density"], whole.total * self._section[0])
