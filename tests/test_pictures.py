@@ -396,6 +396,30 @@ def test_a_corner_plot_has_the_contours_of_a_gaussian():
     assert first[0] > first[1] and second[2] > second[0] + 0.2 and "second" in key(both)
 
 
+def test_a_ternary_diagram():
+    soil = pd.DataFrame({"sand": [60], "silt": [10], "clay": [30]})
+    density = ow.estimate(ow.Simplex(3), soil, ow.Heat(0.15))
+    ax = density.plot(levels=[])
+    corners = {text.get_text(): text.xy for text in ax.texts if text.get_text() in soil}
+    shares = np.array([(0.63, 0.09, 0.28), (0.47, 0.16, 0.37), (0.15, 0.62, 0.23)])
+    seen = read(ax, shares @ [corners[name] for name in soil])
+    assert seen == pytest.approx(density.pdf(shares), rel=0.06, abs=0.05)
+    ticks = [text.xy for text in ax.texts if text.get_text() == "80%"]
+    assert np.linalg.norm(np.subtract(ticks, list(corners.values())), axis=1) == pytest.approx(0.2)
+
+
+def test_other_weighted_spaces():
+    x, y = ow.estimate(ow.Interval(2, 6, beta=1), [3], ow.Heat(10)).plot().lines[0].get_data()
+    assert y == pytest.approx((x - 2) / 8, abs=1e-3) and (x[0], x[-1]) == pytest.approx((2, 6), abs=0.01)
+    disc = ow.estimate(ow.Ball(2), [(0.5, -0.3)], ow.Heat(0.25))
+    places = [(0.5, -0.3), (0.3, -0.1), (-0.5, 0.3)]
+    for extent in (None, (-0.6, 0.7, -0.5, 0.4)):
+        assert read(disc.plot(levels=[], extent=extent), places) == pytest.approx(disc.pdf(places), rel=0.06, abs=0.01)
+    panels = ow.estimate(ow.Simplex(4), [(10, 20, 30, 40)], ow.Heat(0.02)).plot().child_axes
+    peaks = [x[y.argmax()] for x, y in (panel.lines[0].get_data() for panel in panels if panel.lines)]
+    assert peaks == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=0.01)
+
+
 def test_a_stereonet_is_in_multiples_of_uniform():
     density = ow.estimate(ow.Sphere(axial=True), ow.poles(dip=[60], dip_direction=[90]), ow.Heat(0.15))
     west, east = read(density.plot(levels=[]), [(-(0.5**0.5), 0), (0.5**0.5, 0)])

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from orbweb.answers.layers import Scale
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
+from orbweb.core.cells import Cells
 from orbweb.plot import hotspots as marks
 from orbweb.plot.axes import asked_box, axis_names, mark_axis, shared_box
 from orbweb.plot.boxes import spaced
@@ -21,6 +22,7 @@ from orbweb.plot.picture import Patches, Picture
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.style import CURVE, FILL, GRID, INK, tint
 from orbweb.spaces.boxes import ChartCells
+from orbweb.spaces.flat.chart import FlatChart
 from orbweb.spaces.manifold import Manifold
 from orbweb.spaces.timeline import Timeline
 
@@ -42,29 +44,46 @@ class Curve(Picture):
         space = results[0].domain
         assert isinstance(space, Manifold)
         self.space = space
-        self.name = options.names(axis_names(results[0]))[0]
+        self.name = options.names(self.names(results[0]))[0]
         self.colour = CURVE if options.color is None else options.color
         self.fill = FILL if options.color is None else tint(options.color, 0.35)
         if self.quantities[0].layer.scale is Scale.RATIO:
             self.fill = tint(GRID, 0.25)  # so that only what is significant has a colour
         self.chart = space.chart
-        self.ends = self.limits(shared_box(results))
+        self.ends = self.limits(results)
         edges = spaced(self.ends, STEPS + 1)
         self.x = (edges[1:] + edges[:-1]) / 2
-        self.cells = ChartCells(self.chart, [edges])
-        self.cells.whole = False
+        self.cells, self._order = self.cut(edges)
+        self.centres = self.cells.centres()[self._order]
 
-    def limits(self, whole: Array) -> Array:
+    def names(self, result: Result) -> list[str]:
+        return axis_names(result)
+
+    def limits(self, results: Sequence[Result]) -> Array:
         """The ends of the axis, within the space."""
+        whole = shared_box(results)
         ends = asked_box(self.options, whole)[:, 0]
         chart = self.chart
-        if getattr(chart, "periodic", False):
+        assert isinstance(chart, FlatChart)
+        if chart.periodic:
             self.chart = chart._with(low=ends[:1], high=ends[:1] + np.ptp(whole))
             return np.minimum(ends, ends[0] + np.ptp(whole))
-        walls = np.ravel([getattr(chart, "low", whole[0]), getattr(chart, "high", whole[1])])
-        if ends[1] <= walls[0] or ends[0] >= walls[1]:
+        if ends[1] <= chart.low[0] or ends[0] >= chart.high[0]:
             raise ValueError(f"extent lies outside {self.space!r}")
-        return np.clip(ends, *walls)
+        return np.clip(ends, chart.low, chart.high)
+
+    def cut(self, edges: Array) -> tuple[Cells, Array]:
+        """The cells between those edges, and the one for each step from the left."""
+        cells = ChartCells(self.chart, [edges])
+        cells.whole = False
+        return cells, np.arange(STEPS)
+
+    def along(self, points: Array) -> Array:
+        """Where points lie on the axis."""
+        return self.chart.to_axes(points)[:, 0]
+
+    def values(self, quantity: Quantity) -> Array:
+        return quantity.on(self.cells)[self._order]
 
     def patches(self, quantity: Quantity) -> Patches:
         return quantity.on(self.cells), self.cells.size
@@ -72,7 +91,7 @@ class Curve(Picture):
     @cached_property
     def heights(self) -> tuple[float, float]:
         """The limits of the vertical axis."""
-        values = np.concatenate([quantity.on(self.cells) for quantity in self.quantities])
+        values = np.concatenate([self.values(quantity) for quantity in self.quantities])
         kind = self.quantities[0].layer.scale
         if kind is Scale.AMOUNT:
             known = values[np.isfinite(values)]
@@ -85,7 +104,7 @@ class Curve(Picture):
         return low / room, scale.high * room
 
     def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
-        values = quantity.on(self.cells)
+        values = self.values(quantity)
         x = self.x
         earlier = [ax.get_xlim(), ax.get_ylim()] if ax.lines and ax.get_ylabel() == self.label else None
         kind = quantity.layer.scale
@@ -101,7 +120,7 @@ class Curve(Picture):
         ax.plot(x, values, color=self.colour)
         self._shade(ax, quantity, values)
         if self.options.events or self.options.events is None and quantity.result.events is not None:
-            rug = self.chart.to_axes(self.events(quantity, MOST_IN_RUG, "|"))[:, 0]
+            rug = self.along(self.events(quantity, MOST_IN_RUG, "|"))
             ax.plot(rug, np.full(len(rug), 0.015), "|", color=INK, alpha=0.3, transform=ax.get_xaxis_transform())
         ax.set(xlim=self.ends, ylim=self.heights)
         if (
@@ -119,22 +138,27 @@ class Curve(Picture):
             marks.number(ax, hotspots, np.column_stack([place, top]), self.key)
         return [ax]
 
+    def balls(self, result: Result, table: "DataFrame") -> tuple[Array, Array, Array]:
+        """The hotspots' peaks and centres in the internal form, and their radii."""
+        peaks, centres, reach = marks.balls(result, table, 1)
+        return peaks, centres, reach[:, 0]
+
     def places(self, result: Result, table: "DataFrame") -> tuple[Array, Array]:
-        """The hotspots' peaks, and which steps of the curve lie in one."""
-        peaks, centres, reach = marks.balls(result, table)
-        distance = self.space.between(centres, self.cells.centres())
-        return self.chart.to_axes(peaks)[:, 0], (distance <= reach + np.ptp(self.ends) / STEPS).any(axis=0)
+        """Where the hotspots' peaks are, and which steps of the curve lie in one."""
+        peaks, centres, radii = self.balls(result, table)
+        distance = self.space.between(centres, self.centres)
+        return self.along(peaks), (distance <= np.maximum(radii, distance.min(axis=1))[:, None]).any(axis=0)
 
     def _shade(self, ax: Axes, quantity: Quantity, values: Array) -> None:
         x = self.x
         levels = levels_of(quantity, self.options, self.patches)
         for rank, level in enumerate(levels):
             colour = tint(self.colour, 0.65 - 0.4 * rank / len(levels))
-            inside = density_of(quantity).on(self.cells) >= level.height
+            inside = self.values(density_of(quantity)) >= level.height
             ax.fill_between(x, values, where=inside, color=colour, linewidth=0, zorder=2 - level.share)
             self.key.area(level.label, colour)
         if layer := self.outlined(quantity):
-            sides = layer.sides(self.cells.centres())
+            sides = layer.sides(self.centres)
             for side in marks.SIDES:
                 if (inside := sides == side.sign).any():
                     ax.fill_between(x, values, 1, where=inside, color=side.band, linewidth=0, zorder=1.5)
@@ -150,7 +174,8 @@ class Curve(Picture):
 class DatedCurve(Curve):
     """Its extent and its hotspots are dates."""
 
-    def limits(self, whole: Array) -> Array:
+    def limits(self, results: Sequence[Result]) -> Array:
+        whole = shared_box(results)
         if self.options.extent is None:
             return whole[:, 0]
         assert isinstance(self.space, Timeline)

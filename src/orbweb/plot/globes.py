@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from matplotlib import patheffects, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from orbweb.answers.result import Result
@@ -17,7 +17,7 @@ from orbweb.plot.maps import PIXELS, Map
 from orbweb.plot.options import Options
 from orbweb.plot.scalebar import ScaleBar
 from orbweb.plot.sheets import SheetMap, SheetPixels
-from orbweb.plot.style import FAINT, GRID, INK, SMALL, Colouring, Style
+from orbweb.plot.style import FAINT, GRID, INK, OVER_COLOUR, SMALL, Colouring
 from orbweb.plot.views import View
 from orbweb.spaces import crs as systems
 from orbweb.spaces.maps.sheet import Sheet
@@ -31,10 +31,6 @@ WIDEST = np.radians(32)  # from its middle. A continent fits, and a wider part i
 POLAR = 1.5  # a part whose middle is within this many of its radii of a pole is drawn around the pole
 MARGIN = 0.03
 MOST_OBLONG = 2.5
-OVER_COLOUR: Style = {
-    "color": INK,
-    "path_effects": [patheffects.withStroke(linewidth=1.8, foreground="white", alpha=0.8)],
-}
 NOTED = 0.005  # the share of the mass outside the map, past which the key says so
 
 
@@ -56,13 +52,14 @@ class WorldPixels(SheetPixels):
     def _show(self, ax: Axes, image: Array, colouring: Colouring) -> None:
         corners = self.lattice(pad=1)
         x, y = self.drawn(ax, corners.reshape(-1, 2)).T.reshape(2, *corners.shape[:2])
-        ax.pcolormesh(x, y, image, cmap=colouring.areas, norm=colouring.norm, rasterized=True)
+        ax.pcolormesh(x, y, image, cmap=colouring.areas, norm=colouring.norm, alpha=self.opacity, rasterized=True)
 
 
 class GlobeMap(SheetMap):
     noun = "a map of a sphere"
     takes = (*Map.takes, "sky", "labels")
     usual_levels: Sequence[float] = USUAL
+    borderless = True
 
     def __init__(self, results: Sequence[Result], options: Options) -> None:
         super().__init__(results, options)

@@ -149,9 +149,8 @@ def columns(table: "DataFrame", names: Sequence[Hashable]) -> "DataFrame":
     return table[found]
 
 
-def balls(result: Result, table: "DataFrame") -> tuple[Array, Array, Array]:
-    """On a flat space: each hotspot's peak, its centre, and its reach along each axis."""
-    dim = int(result.space.dim)
+def balls(result: Result, table: "DataFrame", dim: int) -> tuple[Array, Array, Array]:
+    """Where there is no geometry: each hotspot's peak, its centre, and its reach along each of `dim` axes."""
     names = result.naming.axis_labels or (["x"] if dim == 1 else [f"x{axis}" for axis in range(dim)])
     radii = ["radius"] * dim if "radius" in table else [f"radius_{name}" for name in names]
     peaks, centres, reach = (

@@ -23,6 +23,7 @@ from orbweb.plot.sheets import RegionMap
 from orbweb.plot.stereonets import Stereonet
 from orbweb.plot.streets import StreetMap
 from orbweb.plot.textures import PoleFigures
+from orbweb.plot.weighted import Disc, Ternary, WeightedCorner, WeightedCurve
 from orbweb.spaces.discrete.base import Discrete
 from orbweb.spaces.earth.space import Earth
 from orbweb.spaces.flat.base import Flat
@@ -35,6 +36,8 @@ from orbweb.spaces.round.sphere import Sphere
 from orbweb.spaces.surface.mesh import Mesh
 from orbweb.spaces.surface.region import Region
 from orbweb.spaces.timeline import Timeline
+from orbweb.spaces.weighted.base import WeightedSpace
+from orbweb.spaces.weighted.spaces import Simplex
 
 PICTURES: dict[type, type[Picture]] = {
     Network: StreetMap,
@@ -45,7 +48,12 @@ PICTURES: dict[type, type[Picture]] = {
     SO3: PoleFigures,
     Round: Corner,
 }
-CORNERS: dict[type, type[Corner]] = {Torus: TorusCorner, Flat: FlatCorner, Sphere: Corner}
+CORNERS: dict[type, type[Corner]] = {
+    Torus: TorusCorner,
+    Flat: FlatCorner,
+    Sphere: Corner,
+    WeightedSpace: WeightedCorner,
+}
 
 
 def picture_of(results: Sequence[Result], options: Options) -> Picture:
@@ -78,6 +86,13 @@ def _sphere(space: Sphere, result: Result, options: Options) -> type[Picture]:
     if space.dim > 2:
         return Corner
     return Stereonet if space.axial or result.naming.frame == DIRECTIONS.name else GlobeMap
+
+
+@_kind.register
+def _weighted(space: WeightedSpace, result: Result, options: Options) -> type[Picture]:
+    if space.dim == 2:
+        return Ternary if isinstance(space, Simplex) else Disc
+    return WeightedCurve if space.dim == 1 else WeightedCorner
 
 
 @_kind.register

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, outside
+from orbweb.comparison.layers import Contrast
 from orbweb.plot import hotspots as marks
 from orbweb.plot.boxes import EDGE_STEPS, MARGIN, around, far_from_edge, from_limits, overlap, padded, rim, wrapped
 from orbweb.plot.levels import density_of, levels_of
@@ -19,7 +20,7 @@ from orbweb.plot.quantity import Quantity
 from orbweb.plot.scalebar import ScaleBar
 from orbweb.plot.specks import scouts, specks
 from orbweb.plot.style import INK, SMALL, Style
-from orbweb.plot.views import View
+from orbweb.plot.views import Pixels, View
 from orbweb.spaces.crs import moved
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Map(Coloured):
     """A picture of a space that is laid out in x and y.
 
     Attributes:
+        borderless: Whether the map goes on past where events could have been seen.
         crs: Of x and y.
         given_crs: Of the user's coordinates.
         turn: The width of the whole map, if its left and right edges are one meridian.
@@ -44,6 +46,7 @@ class Map(Coloured):
 
     takes: ClassVar[tuple[str, ...]] = ("cmap", "color", "levels", "extent", "vmax", "events", "hotspots", "areas")
     usual_levels: Sequence[float] = ()
+    borderless = False
     crs: str | None = None
     given_crs: str | None = None
     turn: float | None = None
@@ -75,7 +78,18 @@ class Map(Coloured):
 
     @cached_property
     def views(self) -> list[View]:
-        """The whole, and then each close-up. A user's extent is shown alone."""
+        """The whole, and then each close-up. With no border, a comparison says nothing far from its events."""
+        views = self._views()
+        if self.borderless and isinstance(self.quantities[0].layer, Contrast):
+            xy = self.xy(np.vstack([each.result.events.points for each in self.quantities if each.result.events]))
+            for view in views:
+                assert isinstance(view, Pixels)
+                view.fade_beyond(xy[np.isfinite(xy).all(axis=1)])
+            self.key.note("blank far from any event")
+        return views
+
+    def _views(self) -> list[View]:
+        """A user's extent is shown alone."""
         if self.options.extent is not None:
             return [self.view(self._asked())]
         main = self.view(self.whole())
@@ -211,21 +225,20 @@ class Map(Coloured):
             areas = layer.areas()
             shapes = self.places(quantity.result, areas)[0]
             for each, view in zip(axes, self.views, strict=False):
-                marks.outline_areas(each, areas, shapes, partial(view.drawn, each), self.key)
+                marks.outline_areas(each, areas, shapes, partial(view.traced, each), self.key)
         if hotspots is not None:
             self._mark(axes, quantity.result, hotspots)
         return axes
 
     def _link(self, main: Axes, close: Axes, view: View, name: str) -> None:
         """Frame a close-up, and show where it is."""
-        edge = self.views[0].drawn(main, rim(view.box))
-        torn = np.abs(np.diff(edge[:, 0], prepend=edge[0, 0])) > np.ptp(main.get_xlim()) / 4
-        main.plot(
-            *np.where(torn[:, None], np.nan, edge).T, color=INK, linewidth=0.9, zorder=5, scalex=False, scaley=False
-        )
+        ring = rim(view.box)
+        edge = self.views[0].traced(main, ring)
+        main.plot(edge[:, 0], edge[:, 1], color=INK, linewidth=0.9, zorder=5, scalex=False, scaley=False)
+        corner = self.views[0].drawn(main, ring)[2 * EDGE_STEPS]
         style: Style = {"textcoords": "offset points", "fontweight": "bold", "color": INK, "zorder": 6}
         backing = {"boxstyle": "square,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.75}
-        main.annotate(name, edge[2 * EDGE_STEPS], (4, 4), bbox=backing, **style).set_in_layout(False)
+        main.annotate(name, corner, (4, 4), bbox=backing, **style).set_in_layout(False)
         close.annotate(name, (0, 1), (5, -5), xycoords="axes fraction", va="top", bbox=backing, **style)
         if not close.axison:
             close.set(xticks=[], yticks=[])
@@ -241,7 +254,7 @@ class Map(Coloured):
     def _mark(self, axes: list[Axes], result: Result, table: "DataFrame") -> None:
         shapes, xy = self.places(result, table)
         for place, (ax, view) in enumerate(zip(axes, self.views, strict=False)):
-            marks.outline(ax, shapes, partial(view.drawn, ax), self.key)
+            marks.outline(ax, shapes, partial(view.traced, ax), self.key)
             elsewhere = self._beyond_close_ups(xy) if place == 0 and len(axes) > 1 else None
             marks.number(ax, table, view.drawn(ax, xy), self.key, elsewhere)
 

@@ -38,6 +38,7 @@ class PlaneMap(Map):
         assert isinstance(space, Flat)
         self.unit = space.unit
         self.chart = space.chart
+        self.borderless = not np.isfinite(space.volume)
         self._whole = shared_box(results)
         usual = None
         if self.chart.periodic and self.unit in ("degree", "radian"):  # a Ramachandran map is centred on zero
@@ -81,7 +82,7 @@ class PlaneMap(Map):
     def places(self, result: Result, table: "DataFrame") -> tuple[Array, Array]:
         import shapely
 
-        peaks, centres, reach = marks.balls(result, table)
+        peaks, centres, reach = marks.balls(result, table, 2)
         around = np.linspace(0, 2 * np.pi, 90)
         rings = self.xy(centres)[:, None] + reach[:, None] * np.column_stack([np.cos(around), np.sin(around)])
         if self.chart.periodic:  # a ring that leaves by one side comes back by the other

@@ -80,8 +80,7 @@ class TwoLines(Map):
         self._whole = np.hstack([shared_box(each) for each in margins])
         self.names = options.names([axis_names(each[0])[0] for each in margins])
 
-    @cached_property
-    def views(self) -> list[View]:
+    def _views(self) -> list[View]:
         if self.options.extent is None:
             return [self.view(self._whole)]
         limits = np.asarray(self.options.extent, object).ravel()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
-from matplotlib import colormaps, colors, ticker
+from matplotlib import colormaps, colors, patheffects, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -27,6 +27,10 @@ FILL = "#f6c99b"
 GRID = "#8a9099"
 FAINT = "#5f6368"  # for small print
 SMALL = 8  # points, likewise
+OVER_COLOUR: Style = {
+    "color": INK,
+    "path_effects": [patheffects.withStroke(linewidth=1.8, foreground="white", alpha=0.8)],
+}
 CAPPED = 1.001  # a value this far past the end of a scale gives the bar an arrow
 ENTRY = 1.3  # inches that an entry of the key takes
 UNDER_TICKS = 0.5  # inches that tick labels and an axis's name take

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.ndimage import maximum_filter, uniform_filter
+from scipy.ndimage import distance_transform_edt, maximum_filter, uniform_filter
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
@@ -16,6 +16,7 @@ from orbweb.plot.style import Colouring, Key, Style, scatter
 
 # A pixel is a spike if it is this many times the mean of the pixels around it, and this far up the colour scale.
 SPIKE, AROUND, HOT = 2.5, 7, 0.6
+NEAR = 0.04  # of a view's side: how far from the events fading begins. It ends at twice that
 MOST_SPIKES = 2000
 
 
@@ -38,6 +39,15 @@ class View(ABC):
     def drawn(self, ax: Axes, xy: Array) -> Array:
         """In the coordinates of the axes."""
         return self.wrapped(xy)
+
+    def traced(self, ax: Axes, xy: Array) -> Array:
+        """A line as it is `drawn`, with gaps where it runs along the date line that cut it, or leaves by one side."""
+        drawn = self.drawn(ax, xy)
+        if self.turn is None:
+            return drawn
+        on_edge = np.isclose(np.abs(xy[:, 0]), self.turn / 2, rtol=1e-9)
+        gaps = on_edge[1:] & on_edge[:-1] | (np.abs(np.diff(self.wrapped(xy)[:, 0])) > self.turn / 2)
+        return np.insert(drawn, np.flatnonzero(gaps) + 1, np.nan, axis=0)
 
     @abstractmethod
     def patches(self, quantity: Quantity) -> tuple[Array, Array, Array]:
@@ -63,7 +73,8 @@ class Pixels(View):
     Attributes:
         cells: The boxes, in any order.
         index: Each pixel's cell, in rows from the bottom up.
-        counted: Which pixels belong to the space.
+        counted: Which pixels belong to the space, and so set the scale.
+        opacity: Of each pixel, if some are faded.
     """
 
     def __init__(self, box: Array, turn: float | None, cells: Cells, index: Array) -> None:
@@ -71,7 +82,16 @@ class Pixels(View):
         self.cells = cells
         self.index = index
         self.counted = np.ones(index.shape, bool)
+        self.opacity: Array | None = None
         self._images: dict[Quantity, Array] = {}
+
+    def fade_beyond(self, xy: Array) -> None:
+        """Fade the pixels that are far from all of some places."""
+        shape = self.index.shape
+        held = np.histogramdd(self.wrapped(xy)[:, ::-1], shape, self.box.T[::-1].tolist())[0] > 0
+        if held.any():
+            self.opacity = np.clip(2 - distance_transform_edt(~held) / (NEAR * max(shape)), 0, 1)
+            self.counted = self.counted & (self.opacity > 0.5)
 
     def cells_of(self, result: Result) -> Cells:
         return self.cells
@@ -108,6 +128,7 @@ class Pixels(View):
             image,
             colouring.areas,
             colouring.norm,
+            alpha=self.opacity,
             aspect="auto",
             interpolation="hanning",
             interpolation_stage="rgba",
