@@ -79,7 +79,7 @@ def panels(results: Results, *, columns: int | None = None, sort: bool = True, *
         results: Results on one space, by label, or a single one.
         columns: How many panels stand in a row.
         sort: Whether to put the labels in their natural order: numbers by value, and days and months in turn.
-        **options: Those of `draw`. `hotspots` may also be a dict of tables, by label.
+        **options: Those of `draw`. `hotspots` and `calms` may also be dicts, by label.
 
     Examples:
         >>> import orbweb as ow

@@ -52,7 +52,7 @@ class WorldPixels(SheetPixels):
     def _show(self, ax: Axes, image: Array, colouring: Colouring) -> None:
         corners = self.lattice(pad=1)
         x, y = self.drawn(ax, corners.reshape(-1, 2)).T.reshape(2, *corners.shape[:2])
-        ax.pcolormesh(x, y, image, cmap=colouring.areas, norm=colouring.norm, alpha=self.opacity, rasterized=True)
+        ax.pcolormesh(x, y, image, cmap=colouring.areas, norm=colouring.norm, rasterized=True).set(alpha=self.opacity)
 
 
 class GlobeMap(SheetMap):

@@ -41,14 +41,14 @@ class Options:
     poles: Mapping[str, ArrayLike] | None = None
     view: ArrayLike | None = None
     slices: ArrayLike | None = None
-    calms: float | None = None
+    calms: float | Mapping[Hashable, float] | None = None
     areas: bool | None = None
 
     def __post_init__(self) -> None:
         if self.vmax is not None:
             positive(self.vmax, "vmax")
-        if self.calms:
-            share(self.calms, "calms is the share of the readings that were left out as calm, and")
+        for calms in filter(None, self.calms.values() if isinstance(self.calms, Mapping) else [self.calms]):
+            share(calms, "calms is the share of the readings that were left out as calm, and")
         if self.cmap is not None and self.color is not None:
             raise ValueError("give cmap or color, not both")
         if self.color is not None and not colors.is_color_like(self.color):

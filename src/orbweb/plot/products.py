@@ -1,6 +1,6 @@
 """Pictures of the product of two lines or circles: a map of both axes, and a wind rose."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
@@ -148,7 +148,9 @@ class WindRose(Picture):
 
     def calms(self, result: Result) -> float:
         """The share of those, and of any that were left out of the estimate."""
-        return 1 - (1 - (self.options.calms or 0)) * (1 - float(self._still(result).weights.sum()))
+        given = self.options.calms
+        left_out = given[result] if isinstance(given, Mapping) else given or 0
+        return 1 - (1 - left_out) * (1 - float(self._still(result).weights.sum()))
 
     def _moving(self, result: Result, cells: ProductCells) -> Array:
         """The mass in each cell, less what the calms put there."""

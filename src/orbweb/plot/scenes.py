@@ -81,6 +81,8 @@ def scene(results: dict[Hashable, Result], options: Options, most: int = PANELS,
         ]
         limit_panels(len(parts))
         options = replace(options, slices=None)
+    if isinstance(options.calms, Mapping):  # a picture knows its results, but not their labels
+        options = replace(options, calms={results[label]: options.calms.get(label, 0) for label in results})
     return Scene(picture_of([part.result for part in parts], options), parts, columns)
 
 

@@ -81,7 +81,7 @@ class Pixels(View):
         super().__init__(box, turn)
         self.cells = cells
         self.index = index
-        self.counted = np.ones(index.shape, bool)
+        self.counted: Array = np.ones(index.shape, bool)
         self.opacity: Array | None = None
         self._images: dict[Quantity, Array] = {}
 

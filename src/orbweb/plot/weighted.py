@@ -11,6 +11,7 @@ from matplotlib.patches import Circle, Polygon
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, outside, product
 from orbweb.core.cells import Cells
+from orbweb.core.fields import Field
 from orbweb.plot import hotspots as marks
 from orbweb.plot.axes import asked_box
 from orbweb.plot.boxes import padded, spaced
@@ -62,13 +63,20 @@ def _names(result: Result) -> list[str]:
     return columns if len(columns) == count else ["x"] if count == 1 else [f"x{axis}" for axis in range(count)]
 
 
-def _cells(space: WeightedSpace, edges: list[Array]) -> ChartCells:
-    """Boxes in the chart's angles, with their ordinary volume."""
-    chart = space.chart
-    cells = ChartCells(chart, edges)
-    cells.size = ChartCells(WeightedChart(1.0 * chart.walled, chart.fold, chart.radius, chart.volume), edges).size
-    cells.whole = False
-    return cells
+class Patchwork(ChartCells):
+    """Boxes in the chart's angles, with their ordinary volume, that are only to be looked at."""
+
+    whole = False
+
+    def __init__(self, chart: WeightedChart, edges: list[Array]) -> None:
+        super().__init__(chart, edges)
+        self._weighted = self.size
+        self._widest = chart.radius * max(np.diff(each).max() for each in edges)
+        self.size = ChartCells(WeightedChart(1.0 * chart.walled, chart.fold, chart.radius, chart.volume), edges).size
+
+    def mass(self, field: Field) -> Array:
+        """From the centres where they resolve the field, as each value of these kernels is dear."""
+        return field(self.centres()) * self._weighted if self._widest < field.scale else super().mass(field)
 
 
 def _balls(result: Result, table: "DataFrame") -> tuple[Array, Array, Array]:
@@ -96,7 +104,7 @@ class WeightedCurve(Curve):
     def cut(self, edges: Array) -> tuple[Cells, Array]:
         angles = self.space.chart.to_axes(self.space.coordinates.place(edges[:, None]))[:, 0]
         order = np.argsort(angles[:-1] + angles[1:])
-        return _cells(self.space, [np.sort(angles)]), order
+        return Patchwork(self.space.chart, [np.sort(angles)]), order
 
     def along(self, points: Array) -> Array:
         return _coordinates(self.space, points)[:, 0]
@@ -126,7 +134,7 @@ class Warped(Pixels):
             picture.xy(cells.chart.to_points(product(angles))).reshape(*map(len, angles), 2)
             for angles in (middles, cells.edges)
         ]
-        self.counted = ~outside(self.lattice().reshape(-1, 2), *box).reshape(cells.shape)
+        self.counted = np.reshape(~outside(self.lattice().reshape(-1, 2), *box), cells.shape)
         if not self.counted.any():
             raise ValueError("no part of the space lies within the extent")
 
@@ -166,8 +174,8 @@ class Disc(Map):
         angles = chart.to_axes(self.points(product([spaced(ends, PROBES) for ends in box.T])))
         spanned = np.array([angles.min(axis=0), angles.max(axis=0)])
         ends = np.clip(spanned + np.outer([-1, 1], BETWEEN_PROBES * np.ptp(spanned, axis=0) + 1e-6), *chart.box())
-        steps = max(self.shape(box)) * 2 // 3
-        return Warped(box, _cells(self.space, [spaced(each, steps + 1) for each in ends.T]), self)
+        steps = max(self.shape(box)) // 2
+        return Warped(box, Patchwork(self.space.chart, [spaced(each, steps + 1) for each in ends.T]), self)
 
     def places(self, result: Result, table: "DataFrame") -> tuple[Array, Array]:
         import shapely
