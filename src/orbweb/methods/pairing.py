@@ -4,37 +4,59 @@ The cascade makes no peak of one event. Where one event does foretell another be
 """
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
+from orbweb.arrays import Array
 from orbweb.core.fields import Field
 from orbweb.data.sample import Sample
 
-PROBED = 5000  # sites, which measure a share of pairs within about 1%
-NEIGHBOURS = 4  # among which one from another unit is looked for
+PROBED = 3000  # events, and as many places near them, which measure a share of pairs within about 1%
 CLOSE = np.array([0.003, 0.02, 0.15])  # events that the estimate expects within the distance of a close neighbour
-WORTHWHILE = 0.004  # nats for each event, below which pairs would not repay the time of cross-validation
+WORTHWHILE = 0.005  # nats for each event, below which pairs would not repay the time of cross-validation
 BEYOND_CHANCE = 3.5  # nats in all, which independent events reach in about one sample in a hundred
 
 
 def paired(sample: Sample, density: Field) -> bool:
-    """Whether nearest neighbours are closer than they would be among independent draws from the density."""
+    """Whether events have closer neighbours than chance gives them, and than other places around them have."""
     from scipy.spatial import KDTree
 
     space = sample.space
-    sites = np.flatnonzero(np.diff(sample.table.indptr))
-    if space.coordinates is None or len(sites) <= NEIGHBOURS:
+    coordinates = space.coordinates
+    events = _one_of_each_unit(sample)
+    if coordinates is None or len(events) < 3:
         return False
-    rows = space.coordinates.embed(sample.points[sites])
-    units = sample.table.indices[sample.table.indptr[sites]]
-    probed = np.arange(0, len(sites), -(-len(sites) // PROBED))
-    distances, nearest = KDTree(rows, balanced_tree=False).query(rows[probed], NEIGHBOURS + 1)
-    radius = np.where(units[nearest] != units[probed, None], distances, np.inf).min(axis=1).clip(min=sample.finest)
-    points = sample.points[sites[probed]]
-    intensity = max(len(sites), sample.effective) * density(points) * sample.measure.at(points)
+    tree = KDTree(coordinates.embed(events), balanced_tree=False)
     ball = np.pi ** (space.dim / 2) / special.gamma(space.dim / 2 + 1)
-    observed = np.mean(radius[:, None] ** space.dim < CLOSE / (ball * intensity[:, None] + 1e-300), axis=0)
+
+    def unit_radius(points: Array) -> Array:
+        """That of a ball in which the estimate expects one event."""
+        intensity = max(len(events), sample.effective) * density(points) * sample.measure.at(points)
+        return np.maximum(ball * intensity, space.diameter**-space.dim) ** (-1 / space.dim)
+
+    def close(points: Array, own: Array) -> Array:
+        distances, nearest = tree.query(coordinates.embed(points), 2)
+        radius = np.where(nearest[:, 0] == own, distances[:, 1], distances[:, 0])
+        return np.mean((radius / unit_radius(points))[:, None] ** space.dim < CLOSE, axis=0)
+
+    def evident(observed: Array, chance: Array) -> bool:
+        observed = np.maximum(observed, chance)
+        gain = np.max(special.rel_entr(observed, chance) + special.rel_entr(1 - observed, 1 - chance))
+        return bool(gain > max(WORTHWHILE, BEYOND_CHANCE / min(len(events) / 2, PROBED)))
+
+    probed = np.linspace(0, len(events) - 1, min(len(events), PROBED)).astype(int)
+    observed = close(events[probed], probed)
     chance = -np.expm1(-CLOSE)
-    observed = np.maximum(observed, chance)
-    gain = np.max(special.rel_entr(observed, chance) + special.rel_entr(1 - observed, 1 - chance))
-    pairs = min(len(sites) / 2, len(probed), sample.effective)
-    return bool(gain > max(WORTHWHILE, BEYOND_CHANCE / pairs))
+    if not evident(observed, chance):
+        return False
+    # A ball at a junction holds more than a straight line's, so look at other places too.
+    probed = np.resize(probed, PROBED)
+    others = coordinates.scatter(events[probed], unit_radius(events[probed]), np.random.default_rng(0))
+    return evident(observed, np.maximum(chance, close(others, probed)))
+
+
+def _one_of_each_unit(sample: Sample) -> Array:
+    """Independent points. Where the units are batches of a stream, its bins stand for them."""
+    if sample.effective > 2 * sample.units:
+        return sample.points
+    table = sparse.csc_array(sample.table)
+    return sample.points[np.sort(table.indices[table.indptr[:-1][np.diff(table.indptr) > 0]])]
