@@ -169,7 +169,7 @@ def test_many_dimensions_get_a_mixture_of_kernels():
 def test_the_trainer_makes_weights_of_the_shipped_shapes(tmp_path):
     pytest.importorskip("torch")
     script = Path(__file__).parents[1] / "training" / "train.py"
-    subprocess.run([sys.executable, script, tmp_path / "new.npz", "--steps", "1", "1", "1"], check=True)
+    subprocess.run([sys.executable, script, tmp_path / "new.npz", "--steps", *"1111"], check=True)
     with np.load(tmp_path / "new.npz") as new:
         assert {name: new[name].shape for name in new} == {name: old.shape for name, old in rate._weights().items()}
         assert all(np.isfinite(new[name]).all() for name in new)

@@ -1,7 +1,8 @@
-"""Train the cascade on simulated densities. Usage: python training/train.py OUT.npz [--steps N N N]
+"""Train the cascade on simulated densities. Usage: python training/train.py OUT.npz [--steps N N N N]
 
 It needs the extra `train`. First the mixture's few numbers are trained, on sums of blobs. Then the rule is trained
-on everything, and last it is refined for clean pictures of everyday samples. OUT is rewritten every few hundred steps.
+on everything, refined for clean pictures of everyday samples, and cooled.
+OUT is rewritten every few hundred steps.
 """
 
 import argparse
@@ -26,12 +27,12 @@ from orbweb.methods.cascade.ladder import RATIO, Evidence
 from orbweb.methods.cascade.mixture import Guess, first_guess
 
 SEED = 0
-STEPS = 200, 800, 3000  # of the three stages
+STEPS = 200, 800, 1000, 400  # of the four stages
 MIXTURE_STEPS = 22
 SWEEPS = 4
 WIDTHS = 32, 24  # of the hidden layers
 WARMING = 30  # steps
-REFINING_COOLS = 0.65  # for this share of its steps
+HELD = 1e-9  # the share of cooling in a stage that keeps its rate to the end
 KEPT_WORLDS = 12  # of each kind, since building one costs more than a step
 KEPT_LESSONS = 40  # of each kind; each is used about twice, since its first guess is costly too
 NODES = {worlds.line: 7000, worlds.web: 7000, worlds.plane: 18_000, worlds.solid: 18_000}  # in a lesson's samples
@@ -210,23 +211,24 @@ def prepare() -> None:
     torch.set_flush_denormal(True)
 
 
-def refine(weights: Weights, steps: int, out: Path) -> None:
-    school = School(np.random.default_rng(SEED + 1), densities.everyday_case)
-    descend(weights, "rule", partial(rule_loss, picture_error), school, Pace(steps, 0.007, REFINING_COOLS), out)
+def refine(weights: Weights, seed: int, pace: Pace, out: Path) -> None:
+    school = School(np.random.default_rng(seed), densities.everyday_case)
+    descend(weights, "rule", partial(rule_loss, picture_error), school, pace, out)
 
 
-def train(out: Path, mixture_steps: int, rule_steps: int, refining_steps: int) -> None:
+def train(out: Path, mixture_steps: int, rule_steps: int, refining_steps: int, cooling_steps: int) -> None:
     school = School(np.random.default_rng(SEED), densities.case)
     weights = fresh(school.rng)
     descend(weights, "mixture", mixture_loss, school, Pace(mixture_steps, 0.03, 0.55), out)
-    descend(weights, "rule", partial(rule_loss, error), school, Pace(rule_steps, 0.008, 1e-9), out)
-    refine(weights, refining_steps, out)
+    descend(weights, "rule", partial(rule_loss, error), school, Pace(rule_steps, 0.008, HELD), out)
+    refine(weights, SEED + 1, Pace(refining_steps, 0.007, HELD), out)
+    refine(weights, SEED + 2, Pace(cooling_steps, 0.004, 1), out)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, nargs=3, default=STEPS, metavar=("MIXTURE", "RULE", "REFINING"))
+    parser.add_argument("--steps", type=int, nargs=4, default=STEPS, metavar=("MIXTURE", "RULE", "REFINING", "COOLING"))
     options = parser.parse_args()
     prepare()
     train(options.out, *options.steps)

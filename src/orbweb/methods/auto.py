@@ -84,7 +84,9 @@ def _cascade(sample: Sample) -> Cascade | None:
 def _suffices(sample: Sample, cascade: Cascade) -> bool:
     """Unless the events want finer kernels than its grid holds, in their peaks or around each one of them."""
     stopped = cascade.finest > UNBOUND * max(sample.finest, sample.sharpest)
-    return not (stopped and cascade.rate.strained > MOST_STRAINED or paired(sample, cascade.field))
+    if stopped and cascade.rate.strained > MOST_STRAINED:
+        return False
+    return not paired(sample, cascade.field, float(np.exp(_events(cascade) @ np.log(cascade.rate.scale))))
 
 
 def _members(sample: Sample, cascade: Cascade | None) -> list[Member]:

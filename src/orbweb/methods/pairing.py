@@ -9,14 +9,36 @@ from scipy import sparse, special
 from orbweb.arrays import Array
 from orbweb.core.fields import Field
 from orbweb.data.sample import Sample
+from orbweb.errors import OutOfReach
+from orbweb.methods.members import TRIAL_SHARES
+from orbweb.methods.tuning import heat_held_out
 
+FEW = 2000  # units, up to which a kernel is tried as well: it costs more, but finds weaker pairing
+NARROWER = 5.0  # than the typical scale, is that kernel
 PROBED = 3000  # events, and as many places near them, which measure a share of pairs within about 1%
 CLOSE = np.array([0.003, 0.02, 0.15])  # events that the estimate expects within the distance of a close neighbour
 WORTHWHILE = 0.005  # nats for each event, below which pairs would not repay the time of cross-validation
 BEYOND_CHANCE = 3.5  # nats in all, which independent events reach in about one sample in a hundred
 
 
-def paired(sample: Sample, density: Field) -> bool:
+def paired(sample: Sample, density: Field, scale: float) -> bool:
+    """Given the cascade's density and its typical scale."""
+    return _close_neighbours(sample, density) or (sample.units <= FEW and _kernel_helps(sample, density, scale))
+
+
+def _kernel_helps(sample: Sample, density: Field, scale: float) -> bool:
+    """Whether a narrow kernel on the other folds adds to the density, though that has seen every event."""
+    points, _, weights = sample.held
+    try:
+        narrow = heat_held_out(sample, max(scale / NARROWER, sample.finest))
+    except OutOfReach:
+        return False
+    ratios = narrow / (density(points) + sample.space.reference(points) / sample.effective)
+    gain = max(weights @ np.log1p(share * (ratios - 1)) for share in TRIAL_SHARES)
+    return bool(gain * min(sample.effective, sample.units) > 2 * BEYOND_CHANCE)  # a pair gains for both of its events
+
+
+def _close_neighbours(sample: Sample, density: Field) -> bool:
     """Whether events have closer neighbours than chance gives them, and than other places around them have."""
     from scipy.spatial import KDTree
 
