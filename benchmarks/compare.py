@@ -187,7 +187,7 @@ def _null_samples(data, rng):
     yield "chicago's streets", (streets, points, rng.permutation(thefts)), {}
 
 
-def level(data, seed, runs=200):
+def level(data, seed, runs=100):
     rng = np.random.default_rng(seed)
     streets = labelled(data, "chicago")
     rows = []

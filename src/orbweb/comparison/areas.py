@@ -69,7 +69,9 @@ class Areas:
         windows = Windows.joined([each.windows for each in found])[order]
         directions = np.repeat(signs, [len(each.windows) for each in found])[order]
         tops = [peaks(space, hoods, each.windows, values[:, int(s < 0)]) for s, each in zip(signs, found, strict=True)]
-        places = hoods.places(windows, hoods.slots > 0)
+        rising = np.argsort(windows.totals(hoods.slots))  # a small low area may lie within a large high one
+        drawn = hoods.places(windows[rising], hoods.slots > 0)
+        places = [drawn[turn] for turn in np.argsort(rising)]
         return cls(hoods, places, np.vstack(tops)[order], directions, chances[order])
 
     def sides(self, points: Array) -> Array:

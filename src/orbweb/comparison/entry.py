@@ -12,6 +12,7 @@ from orbweb.data.prepared import settled
 from orbweb.data.source import InMemory, Needs
 from orbweb.errors import plural, whole
 
+SPREAD = ", and were spread over their cells"
 FEWEST_UNITS = 4  # of a label; three against three are told apart by chance one time in ten
 
 
@@ -65,7 +66,8 @@ def compare(
         reference = given.labels[code_of(reference, given.labels, "reference")]
     source = InMemory(space, given.events, Needs(), seed)
     pool = Pool.of(source.space, source.reading, given.codes)
-    notes = [*given.notes, *source.reading.notes]
+    # The ratio of two labels has no ripples, so rounded values stay where they are.
+    notes = [*given.notes, *(note.removesuffix(SPREAD) for note in source.reading.notes)]
     for label, units in zip(given.labels, pool.units.astype(int), strict=True):
         if units < FEWEST_UNITS:
             notes.append(f"{label} has only {units} independent {plural('unit', units)}, too few to show a difference")

@@ -21,10 +21,12 @@ PRIORS = 2.0 ** np.arange(12, -3, -1)  # events; under the weakest, one scale ma
 TRIAL_PRIOR = 16.0  # events; a middling one, under which labels are ranked
 STRONG = 4.0  # events; a prior of fewer lets single events show, so it has to earn its place
 STRONG_COST = 2.0  # nats, for each e-fold by which it is weaker than that
+DECISIVE = 30.0  # nats gained so far, by which that cost is halved: a risk that varies so much may vary more
 WORTH = 1.0  # nats of held-out gain, from which a scale is tried again, and finer ones too
 MOST_PASSES = 8  # at one scale; each undoes some of the blur of the last
 CHANCE_GAIN = 2.5  # nats; shuffled labels gain more than this about one time in fifty
 PLENTY = 30.0  # events of the rarest label under a kernel; with so many, the next scale is always tried
+SHOWN = 8.0  # events under the narrowest kernel that the pooled density is drawn with
 NEIGHBOURS = 4  # of each site, whose residuals show whether a finer scale has anything to find
 AGREEMENT = 3.0  # deviations by which they must agree
 CROWDED = 20  # events of one label at one site, which may differ from its neighbours all by itself
@@ -103,6 +105,7 @@ class Kernel:
 
 def fitted(space: Space, pool: Pool, seed: int) -> Odds:
     """Go down the scales by octaves, for as long as there may be something to find."""
+    together = pool.masses.sum(axis=1, keepdims=True) / pool.totals.sum()
     pool = pool.balanced()
     trial = Trial.of(pool, seed)
     rungs: list[Rung] = []
@@ -114,7 +117,7 @@ def fitted(space: Space, pool: Pool, seed: int) -> Odds:
         report(f"comparing at the scale {scale:.3g}")
         try:
             kernel = Kernel.of(smoother, pool, scale)
-            rung, gain = _rung(pool, trial, kernel, smoother.tolerance)
+            rung, gain = _rung(pool, trial, kernel, smoother.tolerance, gains)
         except OutOfReach:
             if not rungs:
                 raise
@@ -122,17 +125,19 @@ def fitted(space: Space, pool: Pool, seed: int) -> Odds:
         rungs.append(rung)
         gains += gain
         under = kernel.share * pool.totals / kernel.dispersion
+        if len(rungs) == 1 or under.sum() >= SHOWN:
+            shown = kernel
         if gain.max() < WORTH and under.min() < PLENTY and not _finer_structure(space, pool, trial, under.sum()):
             break
         scale /= 2
     structure = special.expit(gains - CHANCE_GAIN)
     corrections = smoother.settled(Corrections(smoother, pool.points, pool.masses, rungs))
     log = structure * corrections.at(pool.points)[:, : pool.labels]
-    return Odds(corrections, structure, _offsets(pool, log), rungs[-1].scale)
+    return Odds(corrections, structure, _offsets(pool, log), shown.smooth(pool.points, together))
 
 
-def _rung(pool: Pool, trial: Trial, kernel: Kernel, tolerance: float) -> tuple[Rung, Array]:
-    """Make the corrections at one scale. Returns them, and each label's held-out gain in nats."""
+def _rung(pool: Pool, trial: Trial, kernel: Kernel, tolerance: float, earlier: Array) -> tuple[Rung, Array]:
+    """Make the corrections at one scale. Returns them, and each label's held-out gain, to add to the `earlier`."""
 
     def under_kernel(masses: Array) -> Array:
         field = kernel.smooth(pool.points, masses.reshape(len(masses), -1) / kernel.height)
@@ -158,7 +163,9 @@ def _rung(pool: Pool, trial: Trial, kernel: Kernel, tolerance: float) -> tuple[R
         for turn, label in enumerate(labels):
             _, expected, _, rest = balance.sides(label)
             typical = max(float(np.average(np.minimum(expected[:, -1], rest[:, -1]), weights=mass)), 0.5)
-            priors[turn] = max(_prior(options, gains(balance, label, *options), typical, kernel.share), least)
+            cost = STRONG_COST / (1 + max(earlier[label] + total[label], 0) / DECISIVE)
+            scores = gains(balance, label, *options) - cost * np.log1p(STRONG / options)
+            priors[turn] = max(_prior(options, scores, typical, kernel.share), least)
             gain[label] = gains(balance, label, priors[turn])[0]
             trial.shares[:, :, label] *= np.exp(balance.correct(label, priors[turn]))
         trial.shares[:] /= (trial.shares @ np.ones(pool.labels))[:, :, None]
@@ -168,14 +175,13 @@ def _rung(pool: Pool, trial: Trial, kernel: Kernel, tolerance: float) -> tuple[R
     return Rung(kernel.scale, kernel.height, passes), total
 
 
-def _prior(options: Array, gains: Array, typical: float, share: float) -> float:
-    """The prior whose pull on a typical kernel is the mean of the options', each weighed by its held-out likelihood.
+def _prior(options: Array, scores: Array, typical: float, share: float) -> float:
+    """The prior whose pull on a typical kernel is the mean of the options', each weighed by its score in nats.
 
     A narrow kernel has more places to fit noise in, so it pays for half the log of their number.
     """
     pulls = typical / (typical + options)
-    scores = gains - STRONG_COST * np.log1p(STRONG / options) + pulls * np.log(share) / 2
-    chances = special.softmax(np.append(scores, 0))  # the last option is no correction
+    chances = special.softmax(np.append(scores + pulls * np.log(share) / 2, 0))  # the last option is no correction
     return float(typical / max(chances[:-1] @ pulls, 1e-9) - typical)
 
 

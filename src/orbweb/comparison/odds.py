@@ -10,6 +10,7 @@ from orbweb.comparison.smoothers import Smoother
 from orbweb.core.fields import Field
 
 MOST_VALUES = 2e6  # points times labels that are evaluated at once
+CAUTION = 3.0  # times the posterior variance, at a scale with structure; in simulations, that covers the bias too
 
 
 class Balance:
@@ -111,8 +112,11 @@ class Corrections(Field):
                         log[label, rows] += balance.correct(label, prior)
                         spread[label] += 1 / prior
                 events = (observed + expected[-1]) / 2
+                caution = np.ones((labels, 1))
+                for again in rung.passes[1:]:  # these labels differ at this scale
+                    caution[again.labels] = CAUTION
                 for side in events, events.sum(axis=0) - events:
-                    variance[:, rows] += spread[:, None] / (1 + spread[:, None] * side)
+                    variance[:, rows] += caution * spread[:, None] / (1 + spread[:, None] * side)
         values = np.vstack([log, np.sqrt(variance)]).T
         return values if column is None else values[np.arange(len(points)), column]
 
@@ -125,15 +129,16 @@ class Odds:
         corrections: A field with the columns of `Corrections`.
         structure: The factor on each label's corrections: from 0, where chance explains them, to 1.
         offsets: For each label, what gives its density the mass 1.
-        scale: The finest that was tried.
+        pooled: The density of all the events, at a scale at which single ones hardly show.
     """
 
     corrections: Field
     structure: Array
     offsets: Array
-    scale: float
+    pooled: Field
 
     def at(self, points: Array) -> tuple[Array, Array]:
         """The log densities and their variances, with a column for each label."""
         log, error = np.hsplit(self.corrections.at(points), 2)
-        return self.structure * log + self.offsets, np.square(error)
+        withheld = (1 - self.structure) * log
+        return log - withheld + self.offsets, np.square(error) + np.square(withheld)

@@ -26,7 +26,6 @@ from orbweb.core.space import Space
 from orbweb.data.naming import Naming
 from orbweb.data.source import InMemory
 from orbweb.errors import plural, share
-from orbweb.filters import heat
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -75,10 +74,9 @@ class Comparison(Result):
     def domain(self) -> Space:
         return self.source.space
 
-    @cached_property
+    @property
     def field(self) -> Field:
-        """All the events, smoothed at the finest scale that was tried."""
-        return self.domain.smooth(self.source.kept, heat(self.odds.scale), rough=True)
+        return self.odds.pooled
 
     @property
     def events(self) -> Summary:
@@ -275,8 +273,8 @@ class Comparison(Result):
     def _overlap(self, pair: list[int], level: float) -> tuple[float, float, float]:
         share(level, "level")
         pool = self._pool.parted(pair[0], pair[1:])
-        log, variance = self.odds.at(pool.points)
-        return overlap(pool, log[:, pair], variance[:, pair], level)
+        log = self.odds.at(pool.points)[0]
+        return overlap(pool, log[:, pair[0]] - log[:, pair[1]], self.odds.structure[pair].max(), level)
 
     def _search(
         self, code: int, signs: tuple[int, ...], level: float, radius: float | None, simulations: int
@@ -298,18 +296,17 @@ class Comparison(Result):
         return table[["rank", "direction", *table.columns[1:-1]]], found.sides
 
     def __repr__(self) -> str:
-        counts = [
-            f"{label} {count:,}" + " (reference)" * (label == self.reference) for label, count in self.counts.items()
-        ]
         lines = [
-            f"Comparison of {self.source.count:,} {plural('event', self.source.count)} with {len(self.labels)} labels",
+            f"Comparison of {self.source.count:,} events with {len(self.labels)} labels",
             f"space      {'; '.join([repr(self.space), *self.space.notes()])}",
-            f"labels     {', '.join(counts)}",
-            f"p-value    {self.p_value:.3g}, of the hypothesis that labels do not depend on place",
         ]
-        risk = self.layers[self.usual_layer]
-        values = risk.at(self._pool.points)
-        lines.append(f"risk       {values.min():.3g} to {values.max():.3g} at the events: the {risk.noun}")
+        for code, (label, count) in enumerate(self.counts.items()):
+            told = "the reference"
+            if label != self.reference:
+                risk = self._risk(code).at(self._pool.points)
+                told = f"relative risk from {risk.min():.3g} to {risk.max():.3g}"
+            lines.append(f"label      {label}: {count:,} {plural('event', count)}, {told}")
+        lines.append(f"p-value    {self.p_value:.3g}, of the hypothesis that labels do not depend on place")
         if len(self.labels) == 2:
             lines.append("overlap    {:.2f} (95% interval {:.2f} to {:.2f})".format(*self._overlap([0, 1], 0.95)))
         return "\n  ".join([*lines, *(f"note       {note}" for note in self.notes)])

@@ -12,6 +12,7 @@ from orbweb.core.records import Entries, Record
 from orbweb.core.space import Space
 from orbweb.data.naming import Naming
 from orbweb.data.source import InMemory, Source
+from orbweb.io.model.terms import restored_term, term_record
 
 PLAIN = (str, bool, int, float)  # labels of any other type are saved as their text
 
@@ -24,7 +25,7 @@ def comparison_record(comparison: Comparison) -> Entries:
         "labels": {"names": [_plain(label) for label in labels], "codes": comparison.codes, "reference": reference},
         "estimate": {
             "corrections": _corrections_record(odds.corrections),
-            "bandwidth": odds.scale,
+            "pooled": term_record(odds.pooled),
             "structure": odds.structure,
             "offsets": odds.offsets,
             "notes": list(comparison.notes),
@@ -71,7 +72,8 @@ def _restored_odds(domain: Space, record: Record, labels: int) -> Odds:
     own = record.record("corrections")
     corrections = own.choice("kind", {"nodal": _nodal, "kernels": _kernels})(domain, own, labels)
     structure = record.array("structure", (labels,))
-    return Odds(corrections, structure, record.array("offsets", (labels,)), record.positive("bandwidth"))
+    offsets = record.array("offsets", (labels,))
+    return Odds(corrections, structure, offsets, restored_term(domain, record.record("pooled")))
 
 
 def _nodal(domain: Space, record: Record, labels: int) -> Field:
