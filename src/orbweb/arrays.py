@@ -79,6 +79,12 @@ def digest(rows: Array, seed: int = 0) -> Array:
     return state
 
 
+def signs(labels: Array, columns: int, seed: int = 0) -> Array:
+    """Columns of ±1 that depend only on each row's 64-bit label."""
+    words = np.column_stack([digest(labels[:, None], seed + (first << 16)) for first in range(0, columns, 64)])
+    return 2.0 * np.unpackbits(words.astype("<u8").view(np.uint8), axis=1, count=columns) - 1
+
+
 def gathered(rows: Array) -> tuple[Array, Array]:
     """Like `distinct`, but in no meaningful order and several times quicker on large input."""
     return distinct(digest(rows)[:, None])

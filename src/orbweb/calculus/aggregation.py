@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, Sparse, unsigned
+from orbweb.arrays import Array, Sparse, digest, signs, unsigned
 from orbweb.calculus.compiled import compiled
 from orbweb.calculus.laplacian import Laplacian
 from orbweb.filters import heat
@@ -39,9 +39,11 @@ def resolved(links: Sparse, mass: Array) -> Array:
     return RESOLVED * np.sqrt(mass / np.maximum(links @ np.ones(len(mass)), 1e-200 * mass))
 
 
-def aggregate(links: Sparse, mass: Array, scale: Array | float) -> Aggregated | None:
-    """Merge the nodes that are finer than the `scale` at each needs. None if that would save little."""
-    rng = np.random.default_rng(0)
+def aggregate(links: Sparse, mass: Array, labels: Array, scale: Array | float) -> Aggregated | None:
+    """Merge the nodes that are finer than the `scale` at each needs. None if that would save little.
+
+    Chance enters only through the nodes' `labels`, so a change to the graph in one place leaves the others as they were.
+    """
     found = Aggregated([], links, mass, np.arange(len(mass)))
     wanted = np.broadcast_to(scale, len(mass))
     probes = np.zeros((0, PROBES))
@@ -55,14 +57,15 @@ def aggregate(links: Sparse, mass: Array, scale: Array | float) -> Aggregated | 
             break
         typical = np.median(own[small])
         if typical > probed / 2:
-            probed = PROBED_GROWTH * typical
+            probed = PROBED_GROWTH * 2 ** (np.round(2 * np.log2(typical / wanted.min())) / 2) * wanted.min()
             probes = np.zeros((0, PROBES))
         reach = np.minimum(wanted[roots], probed)
-        label, heads = _group(*unsigned(ties), ties.data, own < reach, rng.permutation(len(mass)))
+        order = np.argsort(digest(labels[roots, None], len(found.lifts) + 1))
+        label, heads = _group(*unsigned(ties), ties.data, own < reach, order)
         if not FEWEST <= len(heads) <= (1 - WORTHWHILE) * len(mass):
             break
         if not len(probes):
-            probes = _probes(links, mass / reach**2, rng)
+            probes = _probes(links, mass / reach**2, labels[roots])
         starts, columns, data, merged_mass, probes = _contract(*unsigned(links), links.data, mass, probes, label)
         member = sparse.csr_array((np.ones(len(label)), label, np.arange(len(label) + 1)))
         step = blur(ties, mass, np.bincount(label)[label] > 1, BLUR_STEP)
@@ -71,9 +74,9 @@ def aggregate(links: Sparse, mass: Array, scale: Array | float) -> Aggregated | 
     return found if found.lifts else None
 
 
-def _probes(links: Sparse, pace: Array, rng: np.random.Generator) -> Array:
+def _probes(links: Sparse, pace: Array, labels: Array) -> Array:
     """Random functions, each smooth at every node's own scale. `pace` is the mass over the square of that."""
-    noise = rng.standard_normal((len(pace), PROBES)) / np.sqrt(pace)[:, None]
+    noise = signs(labels, PROBES) / np.sqrt(pace)[:, None]
     return np.ascontiguousarray(Laplacian(links, pace).operator(heat(1), PROBES, 1e-2)(noise))
 
 

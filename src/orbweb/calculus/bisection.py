@@ -15,6 +15,7 @@ from orbweb.calculus.compiled import compiled
 TIE = 1e-7  # squared lengths this close are equal, and the edges' vertex numbers decide between them
 SHORTER = 0.8  # of the longest squared edge around a crowded vertex: what the simplices near it must get below
 ODD_TILES = 0.05  # of the events, which may lie in tiles far smaller than the rest
+MIXER = 0x2545F4914F6CDD1D  # the odd multiplier of xorshift*, which scatters the bits of a key
 SURPRISE = 4.0  # standard deviations by which a cluster stands above its surroundings
 
 
@@ -149,7 +150,7 @@ def _key(a: int, b: int) -> int:
 @compiled(inline="always")
 def _slot(keys: Array, key: int) -> int:
     """Where the table holds that key, or would."""
-    slot = (key * 0x2545F4914F6CDD1D >> 29) & (len(keys) - 1)
+    slot = (key * MIXER >> 29) & (len(keys) - 1)
     while keys[slot] != 0 and keys[slot] != key:
         slot = (slot + 1) & (len(keys) - 1)
     return slot
@@ -219,6 +220,7 @@ def _sweep(
     for s in range(count):
         for c in range(width):
             due[s] |= longest[s] > wanted[vertices[s, c]]
+    began = turn
     before = -1
     while made > before:
         before = made
@@ -232,7 +234,10 @@ def _sweep(
                 if fresh[s] or touched > 1:
                     for i in range(width):
                         for j in range(i):
-                            due[s] |= keys[_slot(keys, _key(vertices[s, i], vertices[s, j]))] != 0
+                            a = vertices[s, i]
+                            b = vertices[s, j]
+                            if min(stamp[a], stamp[b]) > began and not due[s]:  # spares most reads of the table
+                                due[s] = keys[_slot(keys, _key(a, b))] != 0
                 fresh[s] = False
             if not due[s]:
                 s += 1
@@ -335,3 +340,16 @@ def descend(cuts: Array, cut_of: Array, tiles: int, tile: Array, vertices: Array
             shares[row, moved] *= 2
             vertices[row, moved] = cuts[k, 3]
             k = cut_of[tiles + 2 * k + far]
+
+
+@compiled()
+def lineage(parents: Array, born: Array) -> Array:
+    """A hash for each vertex, of its number if it is a tile's, and otherwise of its parents' hashes."""
+    hashes = np.arange(len(born)).astype(np.uint64)
+    for v in range(len(born)):
+        if born[v] < np.inf:
+            hashes[v] = hashes[parents[v, 0]] + hashes[parents[v, 1]]
+        mixed = (hashes[v] + np.uint64(1)) * np.uint64(MIXER)
+        hashes[v] = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(MIXER)
+        hashes[v] ^= hashes[v] >> np.uint64(29)
+    return hashes

@@ -17,13 +17,13 @@ from orbweb.calculus.pairs import TREE_POINT, Kernel, PairSum
 from orbweb.calculus.radial import FlatKernel, SphereKernel
 from orbweb.filters import heat
 
-# Lengths are in bandwidths. With these two, the lattice and the cut each cost about 1e-5 of the peak.
-STEP, REACH = 0.62, 3.6
+# The step of a lattice and the reach of a kernel, in bandwidths. Each costs about 1e-5 of the peak, or else 2e-3.
+PRECISE, ROUGH = (0.62, 3.6), (0.85, 2.75)
 BOX, CROWD = 4.0, 12  # a box of this side with more sources than this is crowded; pairs serve the others
 RADIUS = {2: 100.0, 3: 20.0}  # of a patch, by dimension, so that its lattice has some 100,000 nodes
 WIDEST_PATCH, WIDEST_KERNEL = 0.3, 0.06  # radians; beyond, the tangent plane would shrink the lattice too much
 TABLE = 4096  # entries of the kernel, even in the squared chord
-NODE = 3.0  # rough nanoseconds for one point at one node
+NODE = {2: 7.0, 3: 15.0}  # rough nanoseconds for one point at one node, with the overlap of patches
 
 
 class Lattice(NamedTuple):
@@ -38,10 +38,11 @@ class Lattice(NamedTuple):
 class PatchSum:
     """Σ_j weights[j] · heat kernel(x, sources[j]), in flat space."""
 
-    def __init__(self, sources: Array, weights: Array, scale: float) -> None:
+    def __init__(self, sources: Array, weights: Array, scale: float, rough: bool = False) -> None:
         self.sources = sources
         self.weights = weights
         self.scale = scale
+        self.step, self.reach = scale * np.array(ROUGH if rough else PRECISE)
 
     @property
     def dim(self) -> int:
@@ -79,12 +80,12 @@ class PatchSum:
         if not self._radius or self._crowding.max() <= CROWD:
             return np.inf
         points = len(targets) + np.count_nonzero(self._crowding > CROWD)
-        each = TREE_POINT + NODE * (1.7 * REACH / STEP) ** self.dim
+        each = TREE_POINT + NODE[self.dim] * (1.7 * self.reach / self.step) ** self.dim
         return points * each + (self._sparse.cost(targets) if self._sparse else 0)
 
     @cached_property
     def _table(self) -> Array:
-        chord = REACH * self.scale * np.sqrt(np.arange(TABLE + 2) / TABLE)
+        chord = self.reach * np.sqrt(np.arange(TABLE + 2) / TABLE)
         return self._kernel(self.scale / 2**0.5)(chord)
 
     @cached_property
@@ -106,15 +107,16 @@ class PatchSum:
     def _lattice(self, middle: Array, rows: Array) -> Lattice:
         """With those sources spread on it, and each node's value multiplied by its volume."""
         places = self._placed(self.sources[rows], middle)
-        margin = REACH * self.scale * (np.arange(3) >= 3 - self.dim)
+        margin = self.reach * (np.arange(3) >= 3 - self.dim)
         low = places[:, :3].min(axis=0) - margin
         high = places[:, :3].max(axis=0) + margin
-        farthest = np.linalg.norm(places[:, :3], axis=1).max(keepdims=True) + REACH * self.scale
-        step = STEP * self.scale * float(self._heights(farthest**2)[1][0])  # steps are longer than their shadows
+        farthest = np.linalg.norm(places[:, :3], axis=1).max(keepdims=True) + self.reach
+        step = self.step * float(self._heights(farthest**2)[1][0])  # steps are longer than their shadows
         axes = np.ix_(*[a + step * np.arange(int((b - a) / step) + 1) for a, b in zip(low, high, strict=True)])
         heights, cosines = self._heights(np.asarray(sum(np.square(axis) for axis in axes)))
         lattice = Lattice(low, step, heights, np.zeros((*heights.shape, self.weights.shape[1])))
-        _exchange(places, np.ascontiguousarray(self.weights[rows]), *lattice, self._table, REACH * self.scale, True)
+        weights = np.ascontiguousarray(self.weights[rows])
+        _exchange(places, weights, np.zeros(len(rows), int), *lattice, self._table, self.reach, True)
         lattice.values[:] *= (step**self.dim / cosines)[..., None]
         return lattice
 
@@ -125,13 +127,14 @@ class PatchSum:
             result += self._sparse.at(targets, column)
         tree = cKDTree(targets, balanced_tree=False)
         for middle, rows in self._groups:
-            radius = np.linalg.norm(self.sources[rows] - middle, axis=1).max() + 2 * REACH * self.scale
+            radius = np.linalg.norm(self.sources[rows] - middle, axis=1).max() + 2 * self.reach
             near = np.array(tree.query_ball_point(middle, radius, return_sorted=False), int)
             if len(near):
                 lattice = self._lattice(middle, rows)
-                found = np.zeros((len(near), count))
-                _exchange(self._placed(targets[near], middle), found, *lattice, self._table, REACH * self.scale, False)
-                result[near] += found if column is None else found[np.arange(len(near)), column[near]]
+                found = np.zeros((len(near), count if column is None else 1))
+                first = np.zeros(len(near), int) if column is None else column[near].astype(int)
+                _exchange(self._placed(targets[near], middle), found, first, *lattice, self._table, self.reach, False)
+                result[near] += found if column is None else found[:, 0]
         return result
 
 
@@ -171,6 +174,7 @@ def _within(place: float, square: float, low: float, step: float, count: int) ->
 def _exchange(
     places: Array,
     own: Array,
+    first: Array,
     low: Array,
     step: float,
     heights: Array,
@@ -179,11 +183,16 @@ def _exchange(
     reach: float,
     outward: bool,
 ) -> None:
-    """Add each point's `own` row to the `values` at the nodes around it, times the kernel; or those to that row."""
+    """Add each point's `own` row to the `values` at the nodes around it, times the kernel; or those to that row.
+
+    A row of one entry is gathered from the point's `first` column.
+    """
     limit = reach * reach
-    entries = len(table) - 2
+    entries = (len(table) - 2) / limit
     for p in range(len(places)):
         x, y, z, height = places[p, 0], places[p, 1], places[p, 2], places[p, 3]
+        start = np.uint32(first[p])
+        total = 0.0
         first_i, last_i = _within(x, limit, low[0], step, heights.shape[0])
         for i in range(first_i, last_i):
             across = (low[0] + i * step - x) ** 2
@@ -191,14 +200,17 @@ def _exchange(
             for j in range(first_j, last_j):
                 aside = across + (low[1] + j * step - y) ** 2
                 first_k, last_k = _within(z, limit - aside, low[2], step, heights.shape[2])
-                for k in range(first_k, last_k):
+                for k in range(np.uint32(first_k), np.uint32(max(last_k, 0))):
                     square = aside + (low[2] + k * step - z) ** 2 + (heights[i, j, k] - height) ** 2
-                    place = min(square / limit, 1.0) * entries
+                    place = min(square, limit) * entries
                     entry = np.uint32(place)
                     gain = table[entry] + (place - entry) * (table[entry + 1] - table[entry])
-                    if outward:
+                    if not outward and own.shape[1] == 1:
+                        total += gain * values[i, j, k, start]
+                    elif outward:
                         for c in range(own.shape[1]):
                             values[i, j, k, c] += gain * own[p, c]
                     else:
                         for c in range(own.shape[1]):
                             own[p, c] += gain * values[i, j, k, c]
+        own[p, 0] += total

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from orbweb.arrays import Array, Random, Sparse, blocks
+from orbweb.arrays import Array, Random, Sparse, blocks, signs
 from orbweb.core.records import Entries, Record
 from orbweb.filters import TOLERANCE, Filter
 from orbweb.saved import Saved
@@ -123,6 +123,15 @@ class Grid(Layout):
     def sizes(self) -> Array:
         """At each node, the finest heat kernel that it resolves well: about twice the spacing, and at least `scale`."""
         return np.full(len(self.weights), self.scale)
+
+    @cached_property
+    def labels(self) -> Array:
+        """A 64-bit number for each node, which stays the same when the grid changes elsewhere."""
+        return np.arange(len(self.weights), dtype=np.uint64)
+
+    def signs(self, columns: int) -> Array:
+        """Random signs that follow the labels, so that a slight change of the events changes few of them."""
+        return signs(self.labels, columns)
 
     @property
     def even(self) -> bool:

@@ -19,7 +19,7 @@ FEWEST_CLUSTERS = 100  # a cluster with this share of the events is always resol
 SLACK = 1.15  # an edge may be this much longer than a scale calls for, so that rounding never decides
 STIFF = 0.2  # of a level's scale; with nodes finer than this, undoing cuts is not enough to make filters cheap
 POINTS_PER_CELL = 256  # that stand for a field within one cell, which gets its mass within about 1%
-MOST_POINTS = 2e6  # of those, in all
+FEWEST_POINTS, MOST_POINTS = 2e5, 2e6  # of those, in all; a cell may be far thinner in one direction than its width
 
 
 class Leaves(NamedTuple):
@@ -146,6 +146,8 @@ class Bisected(Elements):
     def particles(self, values: Array, width: float) -> tuple[Array, Array]:
         rows = np.flatnonzero((values != 0)[self.leaves.vertices].any(axis=1))
         wanted = np.minimum(self._longest[rows] / width, 1) * POINTS_PER_CELL ** (1 / self.dim)
+        mass = np.abs(values[self.leaves.vertices[rows]] * self._tents[rows]).sum(axis=1) + 1e-300
+        wanted = np.maximum(wanted, (FEWEST_POINTS * mass / mass.sum()) ** (1 / self.dim))
         wanted *= min(MOST_POINTS / np.sum(wanted**self.dim), 1) ** (1 / self.dim)
         parts = 2 ** np.rint(np.log2(np.maximum(wanted, 1))).astype(int)
         found = [self._midpoints(rows[parts == own], own, values) for own in np.unique(parts)]
@@ -167,6 +169,12 @@ class BisectedGrid(Bisected, SparseGrid):
         place[self.leaves.vertices.ravel()] = np.arange(self.leaves.vertices.size)
         leaf, corner = np.divmod(place, self.width)
         return self.tiling.place(self.leaves.tile[leaf], self.leaves.corners[leaf, corner])
+
+    @cached_property
+    def labels(self) -> Array:
+        from orbweb.calculus.bisection import lineage
+
+        return lineage(self.leaves.parents, self.leaves.born)
 
     def coarsened(self, scale: float) -> tuple[MergedGrid, list[Sparse]] | None:
         history = History(self.leaves.parents, self.leaves.born, self.dim, self._shortest_tile)

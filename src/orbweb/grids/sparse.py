@@ -21,7 +21,9 @@ CLUSTER = 4.5  # events that are resolved down to their own width, where nodes a
 
 def crowd_for(focus: Focus, nodes: float, dim: float) -> float:
     """The most events that the simplices around one node may hold, for a grid of about that many nodes."""
-    mean = 1.9 * (dim + 1) * focus.counts.sum() / nodes  # refining stops between one and two times the aim
+    mean = (
+        1.9 * (dim + 1) * max(dim / 2, 1) * focus.counts.sum() / nodes
+    )  # refining stops between one and two times the aim
     return float(max(CLUSTER, mean + 2 * mean**0.5))  # and a crowd that is there by chance must not prolong it
 
 
@@ -76,7 +78,7 @@ class SparseGrid(Grid):
         """With the nodes merged that are finer than the scale at each. None if few are."""
         from orbweb.calculus.aggregation import aggregate
 
-        found = aggregate(self.laplacian.links, self.weights, scale)
+        found = aggregate(self.laplacian.links, self.weights, self.labels, scale)
         return found and MergedGrid(self, scale, *found)
 
     def thinned(self, focus: Focus, nodes: float, widest: float) -> "SparseGrid":
@@ -101,6 +103,7 @@ class MergedGrid(SparseGrid):
         self.links = links
         self.weights = weights
         self.roots = roots
+        self.labels = fine.labels[roots]
         self.headroom = fine.headroom
         self.sizes = np.maximum(fine.sizes, scale)[roots]
         self.scale = float(self.sizes.min())

@@ -86,7 +86,7 @@ class Round(Manifold):
         return points / np.linalg.norm(points, axis=1, keepdims=True)
 
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
-        return RoundSmoothed(self, self.chart, summary, g)
+        return RoundSmoothed(self, self.chart, summary, g, rough)
 
     @cached_property
     def grids(self) -> RoundGrids:

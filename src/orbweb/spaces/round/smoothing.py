@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from orbweb.arrays import Array
+from orbweb.arrays import Array, gathered
 from orbweb.calculus.pairs import CROWDED, PairSum
 from orbweb.calculus.radial import SphereKernel
 from orbweb.calculus.transforms import Harmonics, Transform, Wigner
@@ -14,12 +14,27 @@ from orbweb.filters import Filter
 from orbweb.spaces.round.chart import RoundChart
 from orbweb.spaces.spectral import Route, Spectral
 
+LUMP = 0.3  # in bandwidths: sources this near are one in a trial, which narrows the kernel by under ½%
+MANY = 20_000  # sources, below which lumping them saves little
+
+
+def _lumped(source: Summary, width: float) -> Summary:
+    if len(source.points) < MANY:
+        return source
+    box = gathered(np.floor(source.points / width))[1]
+    mass = np.abs(source.weights).sum(axis=1) + 1e-300
+    middles = np.column_stack([np.bincount(box, mass * x) for x in source.points.T]) / np.bincount(box, mass)[:, None]
+    weights = np.column_stack([np.bincount(box, column) for column in source.weights.T])
+    return Summary(middles / np.linalg.norm(middles, axis=1, keepdims=True), weights)
+
 
 class RoundSmoothed(Spectral):
     """A quotient's kernel is the sum of the sphere's over the group."""
 
-    def __init__(self, space: Space, chart: RoundChart, source: Summary, g: Filter) -> None:
-        super().__init__(space, source, g)
+    def __init__(self, space: Space, chart: RoundChart, source: Summary, g: Filter, rough: bool = False) -> None:
+        """Only trials are ever rough. A single column may be saved, and must be the same when it is loaded."""
+        self.rough = rough and source.weights.shape[1] > 1
+        super().__init__(space, _lumped(source, LUMP * g.scale / chart.radius) if self.rough else source, g)
         self.chart = chart
 
     @property
@@ -50,13 +65,13 @@ class RoundSmoothed(Spectral):
         kernel = SphereKernel(self.unit_filter, self.chart.dim)
         copies = len(self.source.points) * (1 if kernel.reach < 0.1 else len(self.chart.group))
         feasible = kernel.setup < 1e9 and copies < 3e7
-        return [Copies(self.chart, self.source, kernel)] if feasible else []
+        return [Copies(self.chart, self.source, kernel, self.rough)] if feasible else []
 
 
 class Copies:
     """A sum over the copies of the sources that can reach the fundamental zone, where the targets are moved."""
 
-    def __init__(self, chart: RoundChart, source: Summary, kernel: SphereKernel) -> None:
+    def __init__(self, chart: RoundChart, source: Summary, kernel: SphereKernel, rough: bool) -> None:
         self.chart, points, weights = chart, source.points, source.weights
         if len(chart.full_group) > 1:
             angle = np.arccos(np.clip(points @ (chart.full_group @ chart.pole).T, -1, 1))
@@ -68,7 +83,7 @@ class Copies:
         if kernel.g.shape.gaussian and len(points) > CROWDED:
             from orbweb.calculus.patches import RoundPatchSum
 
-            self.sums.append(RoundPatchSum(points, weights, kernel.g.scale))
+            self.sums.append(RoundPatchSum(points, weights, kernel.g.scale, rough))
 
     def cost(self, targets: Array) -> float:
         targets = self.chart.canonical(targets)

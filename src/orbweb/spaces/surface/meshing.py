@@ -125,7 +125,7 @@ def _triangulate(polygon: "Polygon", spacing: float) -> tuple[Array, Array]:
     edges = np.column_stack([vertex[:-1], vertex[1:]])[(ring[1:] == ring[:-1]) & (vertex[1:] != vertex[:-1])]
 
     # The time of a buffer grows much faster than the vertices within its width.
-    plain = shapely.simplify(polygon, STRAYING * spacing / 2, False) if len(border) > INTRICATE else polygon
+    plain = shapely.simplify(polygon, STRAYING * spacing / 2) if len(border) > INTRICATE else polygon
     inner = plain.buffer(-CLEARANCE * spacing)
     west, south, east, north = polygon.bounds
     shapely.prepare(inner)
