@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orbweb.arrays import Array, extent, gathered
+from orbweb.arrays import Array, extent
 from orbweb.core.records import Entries, Record
 from orbweb.spaces.flat.window import ROOM
 from orbweb.spaces.round.plane import Plane, cap
@@ -18,7 +18,7 @@ SIDE = 2**20  # bins along each axis: three such numbers fit in one integer
 @dataclass(frozen=True, eq=False)
 class Site:
     """Attributes:
-    marks: A few of the events. Every event is within about `margin` of one, in metres.
+    marks: The events, or a few thousand places such that every event is within `margin` metres of one.
     reach: How far the kernels are known to reach.
     """
 
@@ -28,15 +28,18 @@ class Site:
 
     @classmethod
     def of(cls, points: Array, radius: float, reach: float) -> "Site":
-        """With one mark in each occupied bin, for bins about as fine as leave few enough."""
+        """With a mark at the centre of each occupied bin, for bins about as fine as leave few enough."""
         if len(points) <= MOST_MARKS:
             return cls(points.copy(), 0.0, reach)
         least, most = extent(points)
-        size = max(float((most - least).max()) / MOST_MARKS**0.5, 1e-12)
+        if (least == most).all():
+            return cls(points[:1].copy(), 0.0, reach)
+        size = float((most - least).max()) / MOST_MARKS**0.5
         some = points[:: len(points) // MOST_MARKS]
-        while size * SIDE > 4 * (most - least).max() > 0 and len(_one_in_each(some, least, size / 2)) < MOST_MARKS / 4:
+        while size * SIDE > 4 * (most - least).max() and len(_bins(some, least, size / 2)) < MOST_MARKS / 4:
             size /= 2
-        return cls(_one_in_each(points, least, size), radius * size, reach)
+        marks = least + size * (np.column_stack(np.unravel_index(_bins(points, least, size), (SIDE,) * 3)) + 0.5)
+        return cls(marks / np.linalg.norm(marks, axis=1, keepdims=True), radius * size, reach)
 
     def widened(self, reach: float) -> "Site":
         return replace(self, reach=self.reach + reach)
@@ -67,8 +70,11 @@ class Site:
         return cls(marks, record.number("margin", 0), record.number("reach", 0))
 
 
-def _one_in_each(points: Array, origin: Array, size: float) -> Array:
+def _bins(points: Array, origin: Array, size: float) -> Array:
+    """The number of each occupied cube, once."""
     code = np.zeros(len(points), np.int64)
     for x, least in zip(points.T, origin, strict=True):
-        code = code * SIDE + ((x - least) / size).astype(np.int64)
-    return points[gathered(code[:, None])[0]]
+        code *= SIDE
+        code += ((x - least) / size).astype(np.int64)
+    code.sort()
+    return code[np.append(True, code[1:] != code[:-1])]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from orbweb.arrays import Array, blocks
 from orbweb.core.fields import Field, Summary
@@ -44,8 +43,7 @@ class Body:
         true = np.sin(np.linspace(0.05, 1.5, 40))
         equal = self._zone(true) / self._zone(np.ones(1))
         ratio = equal / true * np.sqrt((1 - true**2) / (1 - equal**2))
-        forward, backward = Polynomial.fit(true**2, ratio, DEGREE), Polynomial.fit(equal**2, 1 / ratio, DEGREE)
-        return forward.convert().coef[::-1], backward.convert().coef[::-1]
+        return np.polyfit(true**2, ratio, DEGREE), np.polyfit(equal**2, 1 / ratio, DEGREE)
 
     def vectors(self, degrees: Array) -> Array:
         """Unit vectors from longitudes and latitudes. A tangent of the half angle gives both sine and cosine."""
