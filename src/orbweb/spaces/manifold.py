@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from orbweb.arrays import Array, Random, choose, extent, outside
+from orbweb.core.cells import Cells
 from orbweb.core.fields import Field, Summary
 from orbweb.core.space import Space
 from orbweb.filters import heat
@@ -35,7 +36,7 @@ class Manifold(Space):
     def _edges(self, field: Field, resolution: float | None) -> list[Array]:
         return even_edges(self.chart, field.scale, resolution)
 
-    def cells(self, field: Field, resolution: float | None) -> ChartCells:
+    def cells(self, field: Field, resolution: float | None) -> Cells:
         return ChartCells(self.chart, self._edges(field, resolution), self._label)
 
     def quadrature(self, field: Field) -> tuple[Array, Array]:

@@ -96,7 +96,7 @@ class Earth(Manifold):
     @cached_property
     def plane(self) -> Plane | None:
         """Where the data lie close together, the space is an unbounded plane with a window around them."""
-        return self.site and self.site.plane(self.body.radius)
+        return self.site.plane(self.body.radius) if self.site else None
 
     @property
     def chart(self) -> Plane | RoundChart:  # type: ignore[override]
@@ -133,9 +133,8 @@ class Earth(Manifold):
         if crs == self.datum:
             return self.body.vectors(xy)
         degrees = systems.moved(xy, crs, self.datum)
-        reject(
-            ~(np.abs(degrees) <= (720, 90 + 1e-9)).all(axis=1), "points lie outside their CRS", xy, "Set the right CRS"
-        )
+        lost = ~np.isfinite(degrees[:, 0]) | ~(np.abs(degrees[:, 1]) <= 90)
+        reject(lost, "points lie outside their CRS", xy, "Set the right CRS")
         return self.body.vectors(degrees)
 
     def export(self, points: Array) -> Array:

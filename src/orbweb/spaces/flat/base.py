@@ -78,7 +78,7 @@ class Flat(Manifold):
 
     def cells(self, field: Field, resolution: float | None) -> ChartCells:
         if self.chart.bounded.all():
-            return super().cells(field, resolution)
+            return ChartCells(self.chart, self._edges(field, resolution), self._label)
         return OpenCells(self.chart, self._edges(field, resolution), self._label, field)
 
     def _label(self, low: Array, high: Array) -> "DataFrame":

@@ -10,7 +10,7 @@ from orbweb.core.fields import Field, Summary
 from orbweb.spaces import crs as systems
 from orbweb.spaces.dateline import WorldMap
 from orbweb.spaces.manifold import Manifold
-from orbweb.spaces.maps.sheet import Sheet
+from orbweb.spaces.maps.sheet import Sheet, lattice
 
 LONLAT = "EPSG:4326"
 DEGREE = 4  # of the polynomials between latitudes: on the Earth and on Mars they are exact to a micrometre
@@ -106,6 +106,16 @@ class GlobeSheet(Sheet):
     def to_points(self, xy: Array) -> Array:
         degrees = xy if self._system is None else systems.moved(xy, self._system, self.datum)
         return self.body.vectors(np.nan_to_num(degrees, posinf=0, neginf=0))
+
+    def lattice_points(self, x: Array, y: Array) -> Array:
+        """In degrees, one meridian is turned to each longitude."""
+        if self._system is not None:
+            return super().lattice_points(x, y)
+        equator = self.body.vectors(lattice(x, np.zeros(1)))
+        ring, _, height = self.body.vectors(lattice(np.zeros(1), y)).T
+        points = np.multiply.outer(ring, equator)
+        points[..., 2] = height[:, None]
+        return points.reshape(-1, 3)
 
     def embedded(self, points: Array) -> Array:
         return self.body.radius * points

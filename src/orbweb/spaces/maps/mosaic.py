@@ -97,8 +97,8 @@ class Mosaic(Cells):
 
     def _pixels(self, xy: Array) -> tuple[Array, Array, Array]:
         """As `Raster.locate`, among the pixels of all the rasters."""
-        rows, places, pixels = zip(*(raster.locate(xy) for raster in self.rasters), strict=True)
-        rows, first = np.unique(np.concatenate(rows), return_index=True)
+        found, places, pixels = zip(*(raster.locate(xy) for raster in self.rasters), strict=True)
+        rows, first = np.unique(np.concatenate(found), return_index=True)
         numbers = [start + own for start, own in zip(self._starts, pixels, strict=False)]
         return rows, np.vstack(places)[first], np.concatenate(numbers)[first]
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Protocol, Self
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, Sparse, blocks, product
+from orbweb.arrays import Array, Sparse, blocks
 from orbweb.calculus.stencil import Axis, interpolation
 from orbweb.core.cells import Cells
 from orbweb.core.fields import Field
 from orbweb.spaces.maps import integrals
-from orbweb.spaces.maps.sheet import Bounds, Sheet
+from orbweb.spaces.maps.sheet import Bounds, Sheet, lattice
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -127,7 +127,7 @@ class Raster(Cells):
         return self.lines(counts), self.lines(counts + 1)
 
     def middles(self) -> Array:
-        return _lattice((self.x[1:] + self.x[:-1]) / 2, (self.y[1:] + self.y[:-1]) / 2)
+        return lattice((self.x[1:] + self.x[:-1]) / 2, (self.y[1:] + self.y[:-1]) / 2)
 
     def centres(self) -> Array:
         return self.sheet.to_points(self.middles())
@@ -169,14 +169,14 @@ class Raster(Cells):
     @cached_property
     def _survey(self) -> tuple[Array, Array]:
         """The longest that a pixel's sides get, and the measure of the map at a few nodes."""
-        lengths, area = self.sheet.metric(_lattice(_even(self.x, SURVEY), _even(self.y, SURVEY)))
+        lengths, area = self.sheet.metric(lattice(_even(self.x, SURVEY), _even(self.y, SURVEY)))
         return lengths.max(axis=0) * self.step, area.reshape(SURVEY, SURVEY)
 
     def _areas(self, x: Array, y: Array) -> Array:
         """The measure of a unit of the map's area, on a lattice."""
         area = self._survey[1]
         if not area.all():  # the rim of the map runs through the raster
-            return self.sheet.metric(_lattice(x, y))[1].reshape(len(y), len(x))
+            return self.sheet.metric(lattice(x, y))[1].reshape(len(y), len(x))
         return _cubics(self.y, SURVEY, y) @ (_cubics(self.x, SURVEY, x) @ area.T).T
 
     @cached_property
@@ -189,7 +189,7 @@ class Raster(Cells):
         (x, across), (y, down) = _rule(self.x, 1 / coarse[0]), _rule(self.y, 1 / coarse[1])
         values = np.empty((len(y), len(x)))
         for rows in blocks(len(y), integrals.AT_ONCE / len(x)):
-            values[rows] = field(self.sheet.to_points(_lattice(x, y[rows]))).reshape(-1, len(x))
+            values[rows] = field(self.sheet.lattice_points(x, y[rows])).reshape(-1, len(x))
         return _summed(down, values * self._areas(x, y), across)
 
     def _reached(self, field: Field) -> Array:
@@ -220,11 +220,6 @@ class Raster(Cells):
             )
         affordable = np.sqrt(integrals.EVALUATIONS / pixels)
         return self._on_lattice(field, np.minimum(coarse, max(affordable / 2, WIDEST_STEP)))
-
-
-def _lattice(x: Array, y: Array) -> Array:
-    """Places in rows of equal y."""
-    return product([y, x])[:, ::-1]
 
 
 def _even(edges: Array, count: int) -> Array:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from orbweb.arrays import Array
+from orbweb.arrays import Array, product
 from orbweb.core.fields import Field, Summary
 from orbweb.core.space import Space
 from orbweb.core.terms import draws
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from shapely import Geometry
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # west, south, east, north
+
+
+def lattice(x: Array, y: Array) -> Array:
+    """Places in rows of equal y."""
+    return product([y, x])[:, ::-1]
 
 
 class Sheet(ABC):
@@ -52,6 +57,10 @@ class Sheet(ABC):
     @property
     def turn(self) -> float | None:
         return self.world.turn if self.world else None
+
+    def lattice_points(self, x: Array, y: Array) -> Array:
+        """`to_points` of the `lattice`."""
+        return self.to_points(lattice(x, y))
 
     def holds(self, xy: Array) -> Array:
         """Which places are on the map."""
