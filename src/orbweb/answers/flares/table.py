@@ -37,7 +37,7 @@ def flares(result: Result, source: Source, level: float, radius: float | None, s
     if not isinstance(line, Flat) or line.dim != 1:
         raise ValueError(f"flares need a second factor that is a line, such as a Timeline or a Circle, not {line!r}")
     rng = np.random.default_rng(source.seed)
-    points, moments = _sides(factors, _independent(result.domain, source, rng))
+    points, moments = _sides(factors, _independent(source, rng))
     hoods = neighbourhoods(space, points, np.ones(len(points)), radius)
     windows = sparser(hoods.windows)
     found: list[Flare] = []
@@ -67,13 +67,13 @@ def _sides(factors: Factors[Space], points: Array) -> tuple[Array, Array]:
     return places, line.chart.to_axes(moments)[:, 0]
 
 
-def _independent(space: Space, source: Source, rng: Random) -> Array:
+def _independent(source: Source, rng: Random) -> Array:
     """A point for each event, or one of each group, since only independent events may trade their moments."""
     if (reading := source.reading) is None:
         raise ValueError(
             "this model was fitted to a stream and saved without its events. Ask for hotspots before saving"
         )
-    units = Units.of(space, reading.events, reading.rule, MOST_EVENTS, rng)
+    units = Units.of(reading.events, reading.rule.copies, MOST_EVENTS, rng)
     if units.groups is None:
         return units.points
     order = rng.permutation(len(units.groups))
