@@ -1,6 +1,7 @@
 """The test of a density against an even risk. The events are cases, among controls drawn from the baseline."""
 
 from functools import partial
+from operator import add
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -75,7 +76,7 @@ def _observed(source: Source, hoods: Neighbourhoods, places: list[Place]) -> Arr
     if not places:
         return np.zeros((0, 2))
     if source.partitions is not None:
-        totals = source.partitions.reduce(partial(_totals, hoods, places), np.add)
+        totals = source.partitions.reduce(partial(_totals, hoods, places), add)
         assert totals is not None
         return totals
     sample = source.tuning[0]

@@ -81,7 +81,7 @@ def _balls(
     counts = np.empty(len(centres), np.int64)
     reach = np.empty(len(centres))
     inside = np.full(len(site) + 2, -1, np.int32)  # the last ball that held each site, with one spare at each end
-    runs = []
+    runs: list[np.uint32] = []
     for ball in range(len(centres)):
         count = _walk(graph, centres[ball], wanted, radius, distance, reached)
         reach[ball] = distance[reached[count - 1]]

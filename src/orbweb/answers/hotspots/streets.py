@@ -134,7 +134,8 @@ class StreetWindows(Neighbourhoods):
                 wanted, kind = self._ball(anchor, windows.reach[window], own, others)
             else:
                 stops = self._visits[0][anchor - len(self.slots) :][: len(sites)]
-                wanted, kind = self._corridor(*stops[held[sites]][[0, -1]], others)
+                stops = stops[held[sites]]
+                wanted, kind = self._corridor(stops[0], stops[-1], others)
             others[own] = True
             near = taken[(taken[:, 1] >= wanted.min()) & (taken[:, 0] <= wanted.max())]
             intervals = self.axis.remainder(wanted, near)
