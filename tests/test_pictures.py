@@ -161,6 +161,15 @@ def test_masked_pixels(rng):
     assert colours_at(ax, (0.8, 0.5))[0] == pytest.approx(to_rgb(MASKED), abs=0.01)
 
 
+def test_an_even_rate_has_no_seams_between_tracts():
+    squares = [shapely.box(x, y, x + 1, y + 1) for x in range(3) for y in range(2)]
+    tracts = geopandas.GeoDataFrame({"people": [100, 4000, 200, 3000, 5000, 100]}, geometry=squares)
+    middles = shapely.get_coordinates(tracts.centroid)
+    density = ow.estimate(ow.Region(tracts), middles, ow.Heat(20), counts=tracts.people // 100, exposure="people")
+    image = density.plot().images[0].get_array()
+    assert (image.min(), image.max()) == pytest.approx((0.01, 0.01), rel=0.03)
+
+
 # Options
 
 
@@ -261,6 +270,12 @@ def test_the_sky_is_seen_from_within():
     for sky, side in ((False, 1), (True, -1)):
         near, far = read(density.plot(sky=sky, levels=[]), [(side * 80 / 90, 0.04), (-side * 80 / 90, 0.04)])
         assert near == pytest.approx(gaussian(0, 0.3), rel=0.06) and far < 0.01
+
+
+def test_matplotlib_s_own_projections_show_the_whole_sphere():
+    density = ow.estimate(ow.Sphere(), ow.lonlat(lon=[50], lat=[40]), ow.Heat(0.1))
+    ax = density.plot(plt.figure().add_subplot(projection="hammer"), levels=[])
+    assert read(ax, np.radians([50, 40])) == pytest.approx(gaussian(0, 0.1), rel=0.06)
 
 
 # Hotspots and comparisons
@@ -478,6 +493,14 @@ def test_a_product_has_panels_on_one_scale(drift):
     assert read(morning, [(2, 3), (8, 3)]) == pytest.approx([2 * peak, 0], abs=0.1 * peak)
     assert read(evening, [(2, 3), (8, 3)]) == pytest.approx([0, 6 * peak], abs=0.3 * peak)
     assert drift.plot(slices=[17, 7]).get_title("left") == "17:00 to 07:00 (8 events)"
+
+
+def test_a_hotspot_is_in_the_panels_of_its_time(rng):
+    events = np.vstack([rng.random((300, 3)) * (10, 6, 24), rng.normal((8, 2, 15), 0.2, (40, 3))])
+    space = ow.Region(shapely.box(0, 0, 10, 6)) * ow.Circle(24)
+    density = ow.estimate(space, (events[:, :2], events[:, 2]), ow.Heat((1, 2)))
+    morning, evening, _ = density.plot(slices=2, hotspots=density.hotspots(simulations=39)[:1]).figure.axes
+    assert not badges(morning) and badges(evening)["1"] == pytest.approx((8, 2), abs=0.5)
 
 
 def test_a_gif_moves_with_the_events(drift):

@@ -11,6 +11,7 @@ from orbweb.answers.result import Result
 from orbweb.errors import positive
 from orbweb.plot.animation import frames_of
 from orbweb.plot.figures import on_axes, on_figure
+from orbweb.plot.globes import PROJECTED_AXES, WORLD
 from orbweb.plot.kinds import corner_for
 from orbweb.plot.options import Options
 from orbweb.plot.parts import Part
@@ -55,6 +56,8 @@ def draw(result: Result, ax: Axes | None = None, **options: Any) -> Axes:
         >>> ax.get_ylabel()
         'density per unit'
     """
+    if ax is not None and ax.name in PROJECTED_AXES:
+        options = {"extent": WORLD.T, **options}
     shown = scene({None: result}, Options.of(options))
     if ax is not None:
         on_axes(shown.picture, shown.parts, ax)

@@ -114,11 +114,14 @@ class GlobeMap(SheetMap):
     def whole(self) -> Array:
         return self._whole
 
+    def _is_world(self, box: Array) -> bool:
+        return not self.sheet.unit and np.array_equal(box, WORLD)
+
     def sides(self, box: Array) -> Array:
-        return np.array([1, 0.5]) if box is WORLD else super().sides(box)
+        return np.array([1, 0.5]) if self._is_world(box) else super().sides(box)
 
     def view(self, box: Array) -> View:
-        if box is WORLD:
+        if self._is_world(box):
             return WorldPixels(self.sheet, 360 if self.shape(box)[1] == PIXELS else 180, -1 if self.sky else 1)
         box = np.clip(box, *np.reshape(self.sheet.limits, (2, 2)))
         if box[0, 1] >= box[1, 1] or self.turn and np.ptp(box[:, 0]) > self.turn:

@@ -18,7 +18,7 @@ from orbweb.plot.maps import Map
 from orbweb.plot.options import Options
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.style import Colouring, Key, Style
-from orbweb.plot.views import View, spikes
+from orbweb.plot.views import MOST_SITES, View, spikes
 from orbweb.spaces.network.space import Network
 from orbweb.spaces.network.streets import Streets, divisions
 from orbweb.spaces.network.topology import interpolate
@@ -27,7 +27,6 @@ SHADES = 96
 AT_ONCE = 20_000  # segments in one path, which the renderer can hold
 ALONG = 900  # pieces along the longer side of a view, so that each is about a pixel
 MOST_PIECES = 300_000
-MOST_SITES = 200_000  # of events, at which narrow peaks are looked for
 NARROW = 0.03  # of the colour scale: a peak that stands this far above the piece beside it gets a dot
 THINNEST, THICKEST = 0.8, 5.3  # points, on a sparse network that fills a page
 FULL_WIDTH = 5.5  # inches of such a page

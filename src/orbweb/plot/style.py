@@ -103,6 +103,9 @@ class Key:
         self.notes[text] = None
 
     def under(self, ax: Axes) -> None:
+        """Or within a frame, if no layout will make room below its ticks."""
+        if ax.axison and ax.figure.figure.get_layout_engine() is None:
+            return self._write(ax, 1, loc="best", frameon=True, edgecolor="none")
         drop = ScaledTranslation(0, -UNDER_TICKS if ax.axison else 0, ax.figure.dpi_scale_trans)
         columns = int(
             np.clip(ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi / ENTRY, 1, 4)
@@ -123,10 +126,9 @@ class Key:
             list(self.entries) or [" "],
             title="\n".join(self.notes) or None,
             ncols=columns,
-            frameon=False,
             fontsize=SMALL if self.entries else 1,
             title_fontsize=SMALL + 1,
-            **place,
+            **{"frameon": False, **place},
         )
         for text in (*legend.get_texts(), legend.get_title()):
             text.set(parse_math=False, multialignment="center")

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.ndimage import distance_transform_edt, maximum_filter, uniform_filter
 
+from orbweb.answers.layers import Quotient
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
 from orbweb.core.cells import Cells
@@ -17,6 +18,7 @@ from orbweb.plot.style import Colouring, Key, Style, scatter
 # A pixel is a spike if it is this many times the mean of the pixels around it, and this far up the colour scale.
 SPIKE, AROUND, HOT = 2.5, 7, 0.6
 NEAR = 0.04  # of a view's side: how far from the events fading begins. It ends at twice that
+MOST_SITES = 200_000  # of events, at which narrow peaks are looked for
 MOST_SPIKES = 2000
 
 
@@ -67,6 +69,22 @@ def spikes(ax: Axes, xy: Array, values: Array, colouring: Colouring, width: Arra
     scatter(ax, xy[order], c=values[order], s=width[order] ** 2, **style)
 
 
+def _shown(quantity: Quantity, cells: Cells) -> Array:
+    """A rate is smooth where its exposure jumps, but the quotient of two means over a pixel there is not.
+
+    So it is read at the centres. A peak that is narrower than a pixel shows where the events and the mean agree on it.
+    """
+    means = quantity.on(cells)
+    if not isinstance(quantity.layer, Quotient):
+        return means
+    values = quantity.at(cells.centres())
+    if (events := quantity.result.events) is None:
+        return values
+    sites = events.points[:: len(events.points) // MOST_SITES + 1]
+    at_sites = cells.count(sites, np.nan_to_num(quantity.at(sites))) / np.maximum(cells.count(sites, np.ones(len(sites))), 1e-9)
+    return np.maximum(values, np.fmin(at_sites, means))
+
+
 class Pixels(View):
     """Even boxes over the view.
 
@@ -98,7 +116,7 @@ class Pixels(View):
 
     def image(self, quantity: Quantity) -> Array:
         if quantity not in self._images:
-            self._images[quantity] = quantity.on(self.cells_of(quantity.result))[self.index]
+            self._images[quantity] = _shown(quantity, self.cells_of(quantity.result))[self.index]
         return self._images[quantity]
 
     def lattice(self, pad: int = 0) -> Array:
