@@ -104,9 +104,10 @@ class Key:
 
     def under(self, ax: Axes) -> None:
         """Or within a frame, if no layout will make room below its ticks."""
-        if ax.axison and ax.figure.figure.get_layout_engine() is None:
-            return self._write(ax, 1, loc="best", frameon=True, edgecolor="none")
-        drop = ScaledTranslation(0, -UNDER_TICKS if ax.axison else 0, ax.figure.dpi_scale_trans)
+        framed = ax.axison and ax.name == "rectilinear"
+        if framed and ax.figure.figure.get_layout_engine() is None:
+            return self._write(ax, 1, loc="upper right", frameon=True, edgecolor="none")
+        drop = ScaledTranslation(0, -UNDER_TICKS if framed else 0, ax.figure.dpi_scale_trans)
         columns = int(
             np.clip(ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi / ENTRY, 1, 4)
         )

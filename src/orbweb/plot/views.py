@@ -81,7 +81,9 @@ def _shown(quantity: Quantity, cells: Cells) -> Array:
     if (events := quantity.result.events) is None:
         return values
     sites = events.points[:: len(events.points) // MOST_SITES + 1]
-    at_sites = cells.count(sites, np.nan_to_num(quantity.at(sites))) / np.maximum(cells.count(sites, np.ones(len(sites))), 1e-9)
+    at_sites = cells.count(sites, np.nan_to_num(quantity.at(sites))) / np.maximum(
+        cells.count(sites, np.ones(len(sites))), 1e-9
+    )
     return np.maximum(values, np.fmin(at_sites, means))
 
 
