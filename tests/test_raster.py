@@ -70,6 +70,13 @@ def test_a_raster_holds_all_the_mass_by_true_areas(tmp_path, events):
         assert abs(events[0][0]) < 179 or x[-1] - x[0] < 1
 
 
+def test_a_stray_event_does_not_blur_a_city(tmp_path):
+    events = np.vstack([(-84.4, 33.7) + 0.02 * np.random.default_rng(0).normal(size=(2000, 2)), [(0, 0)]])
+    density = ow.estimate(ow.Earth(), events, ow.Heat(200))
+    with pytest.warns(UserWarning, match="leaves out 1 far place"), written(density, tmp_path) as file:
+        assert file.bounds.right < -84 and file.res[1] < 1e-3
+
+
 def test_a_resolution_is_round_in_a_true_projection(tmp_path):
     events = gpd.GeoSeries.from_xy([500_123], [4_000_456], crs=32633)
     with written(ow.estimate(ow.Earth(), events, ow.Heat(100)), tmp_path, 25) as file:

@@ -1,5 +1,7 @@
 """A result on a map: where its mass lies, and its layers as pixels."""
 
+import warnings
+
 import numpy as np
 
 from orbweb.answers.result import Result
@@ -13,6 +15,7 @@ from orbweb.spaces.sheets import cover, sheet_of
 MOST_PIXELS = 100_000_000  # 400 MB in memory: all of Britain at 100 m
 ALONG = 400, 2000  # pixels on the longer side by default, at least and at most
 ALONG_APART = 4000  # at most, where the mass lies in places far apart, and most pixels are empty
+STRAY, STRETCHED = 0.002, 10  # places with this share of the mass may not make a raster this many times as wide
 PER_SCALE = 4  # pixels in the finest scale, by default
 
 
@@ -53,6 +56,7 @@ def raster(
     most = ALONG[1]
     if bounds is None:
         places = cover(result.domain, sheet, result.field)
+        places = _without_strays(sheet, places) if along is None and sheet.land is None else places
         bounds = spanning(sheet, places)
         most = ALONG_APART if len(places) > 1 else most
     else:
@@ -66,6 +70,23 @@ def raster(
         resolution = max(round_length(min(result.field.scale / PER_SCALE, sides.max() / ALONG[0]) / 2), finest)
     _limit(sheet, bounds, resolution, result.space.unit)
     return Raster.covering(sheet, bounds, resolution)
+
+
+def _without_strays(sheet: Sheet, places: list[Extent]) -> list[Extent]:
+    """Less any lone far places, such as a geocoder's (0, 0), for whose sake a city would shrink to a few pixels."""
+    rest = np.cumsum([place.mass for place in places][::-1])[::-1]
+    kept = places[: max(int((rest > STRAY).sum()), 1)]
+    whole, main = (true_sides(sheet, spanning(sheet, some)).max() for some in (places, kept))
+    if whole < STRETCHED * main:
+        return places
+    strays = places[len(kept) :]
+    x, y = np.reshape(strays[0].bounds, (2, 2)).mean(axis=0)
+    warnings.warn(
+        f"the raster leaves out {len(strays)} far {plural('place', len(strays))} with under {STRAY:.1%} of the mass "
+        f"in all, as near ({x:.2f}, {y:.2f}). Check the events there. The table of cells has them",
+        stacklevel=2,
+    )
+    return kept
 
 
 def _checked(sheet: Sheet, bounds: Bounds) -> Bounds:
