@@ -156,15 +156,15 @@ class Density(Result):
         return self.field(self.checked(points))
 
     def logpdf(self, points: Any) -> Array:
-        """The logarithm of `pdf`: −∞ where that is zero or negative.
+        """The logarithm of `pdf`: −∞ where that is zero or negative. A fixed `Heat` on flat space keeps its tails.
 
         Examples:
             >>> import orbweb as ow
             >>> ow.estimate(ow.Euclidean(), [0], ow.Heat(1)).logpdf([0, 1]).round(3)
             array([-0.919, -1.419])
         """
-        with np.errstate(divide="ignore"):
-            return np.log(np.maximum(self.pdf(points), 0))
+        places = self.checked(points)
+        return self.field.log_at(places, np.zeros(len(places), int))
 
     def intensity(self, points: Any) -> Array:
         """Events per unit of measure: `pdf` times the total weight.

@@ -8,7 +8,7 @@ class Saved:
     """Its attributes are set once. Cached properties are left out of copies and pickles, and are made again."""
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self.__dict__:
+        if name in self.__dict__ or isinstance(getattr(type(self), name, None), property):
             raise AttributeError(f"{type(self).__name__} is immutable, so {name!r} cannot be changed")
         self.__dict__[name] = value
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln, j0, j1, jv
 
 from orbweb.arrays import Array, blocks
+from orbweb.errors import OutOfReach
 from orbweb.filters import GAUSSIAN, TOLERANCE, Filter, Shape
 
 STEPS = 128  # table entries per unit of frequency × distance: linear interpolation is then good to 1e-5
@@ -108,7 +109,13 @@ def _sphere_table(g: Filter, dim: int, reach: float) -> Array:
 
     # A Gaussian's tails are read far out in high dimensions, so its series runs to full precision.
     degrees = np.arange(int(sphere_degree(g, dim) * (1.8 if g.shape.gaussian else 1)) + 2)
-    terms = g(sphere_frequency(degrees, dim)) * sphere_multiplicity(degrees, dim) / sphere_area(dim)
+    with np.errstate(over="ignore", invalid="ignore"):
+        terms = g(sphere_frequency(degrees, dim)) * sphere_multiplicity(degrees, dim) / sphere_area(dim)
+    if not np.abs(terms).max() < 1e290:
+        raise OutOfReach(
+            f"in {dim} dimensions a kernel as narrow as {g.scale:g} is too tall for a float. "
+            "Use a wider one, or Euclidean, whose logpdf has no such limit"
+        )
     angle = np.linspace(0, reach, int(3 * reach * len(degrees)) + 32)
     cosine = np.cos(angle)
     previous, current, total = np.zeros_like(angle), np.ones_like(angle), np.zeros_like(angle)

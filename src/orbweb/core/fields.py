@@ -79,6 +79,11 @@ class Field(Saved, ABC):
         """The first column at the points."""
         return self.at(points)[:, 0]
 
+    def log_at(self, points: Array, column: Array) -> Array:
+        """The logarithm of each point's own column: −∞ where that is not above zero."""
+        with np.errstate(divide="ignore"):
+            return np.log(np.maximum(self.at(points, column), 0))
+
     def parts(self) -> list[tuple[float, "Field"]]:
         """The field as a weighted sum of simple ones."""
         return [(1.0, self)]
@@ -194,6 +199,11 @@ class Mixture(Field):
         """That of the finest part that counts, if it has one."""
         finest = self.finest
         return next(part for _, part in self.terms if part.scale == finest).quadrature(points)
+
+    def log_at(self, points: Array, column: Array) -> Array:
+        """Only a lone term's own is used, since in a sum some other term has the heavier tail."""
+        (weight, part), *others = self.terms
+        return super().log_at(points, column) if others else np.log(weight) + part.log_at(points, column)
 
     def at(self, points: Array, column: Array | None = None) -> Array:
         return np.asarray(sum(weight * part.at(points, column) for weight, part in self.terms))

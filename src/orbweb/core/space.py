@@ -21,6 +21,7 @@ from orbweb.saved import Saved
 
 MOST_DISTANCES = 1e9  # 8 GB of them
 MOST_DRAWS = 10**8  # a few gigabytes of points
+MOST_IN_FLOATS = 40  # dimensions; above, a density in everyday units may be past the range of a float
 FINEST_SHARE = 1e-6  # of the diameter: 40 m on the globe, and still far above rounding error
 DURATIONS = {"day": np.timedelta64(1, "D"), "hour": np.timedelta64(1, "h")}  # the units that measure time
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbweb.arrays import Array, choose
-from orbweb.core.fields import Clipped, Field, Gridded, Summary
+from orbweb.arrays import Array, Random, choose
+from orbweb.core.fields import Clipped, Field, Gridded, Sampler, Summary
 from orbweb.core.space import Space
 from orbweb.filters import Filter
 
@@ -45,6 +45,9 @@ class Reference(Field):
     def at(self, points: Array, column: Array | None = None) -> Array:
         values = self.space.reference(points)
         return values[:, None] if column is None else values
+
+    def draw(self, space: Sampler, n: int, rng: Random) -> Array:
+        return self.space.draw_reference(n, rng)
 
 
 class Known(Field):

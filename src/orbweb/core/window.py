@@ -16,6 +16,8 @@ S = TypeVar("S")
 class Window(Generic[S]):
     """All of a bounded space. An unbounded one has a subclass, which keeps a box around the data."""
 
+    linear = False  # whether the space is all of R^d, which any linear map keeps
+
     def __init__(self, space: S) -> None:
         self.space = space
 

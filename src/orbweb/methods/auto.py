@@ -9,12 +9,15 @@ from orbweb.core.fields import Gridded, Mixture
 from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import plural, positive
-from orbweb.methods.base import FLOOR, Fit, Method
+from orbweb.methods.base import FLOOR, Fit, Method, past_floats
 from orbweb.methods.blend import Background, Blend
 from orbweb.methods.cascade.recipe import Cascade
+from orbweb.methods.ellipses.mixture import Ellipses
+from orbweb.methods.ellipses.whitening import Whitening, shapes, wants_ellipses
 from orbweb.methods.gridded import following_grid
 from orbweb.methods.joint import joint_fit
-from orbweb.methods.members import TRUSTED, Member, background_name, kernel_members, weighed
+from orbweb.methods.linear import Heat
+from orbweb.methods.members import TRUSTED, Member, background, background_name, kernel_members, weighed
 from orbweb.methods.pairing import paired
 from orbweb.progress import report
 
@@ -59,13 +62,27 @@ class Auto(Method):
     def fit(self, source: Source) -> Fit:
         if source.space.factors is not None:
             return joint_fit(source, (self, Auto()), self.finest)
+        if past_floats(source.space):
+            return Heat().fit(source)
         sample, notes = source.tuning
         if self.finest is not None:
             sample = sample._with(finest=max(self.finest, sample.finest))
-        cascade = _cascade(sample)
-        if cascade is not None and _suffices(sample, cascade):
-            return _alone(sample, cascade, notes)
-        return _mixed(sample, _members(sample, cascade), notes)
+        clusters = shapes(sample)
+        ellipses = clusters is not None and wants_ellipses(*clusters)
+        if clusters is not None and (whitening := Whitening.of(sample, *clusters)):
+            return whitening.result(_fit(whitening.sample, ellipses, notes))
+        return _fit(sample, ellipses, notes)
+
+
+def _fit(sample: Sample, ellipses: bool, notes: list[str]) -> Fit:
+    cascade = _cascade(sample)
+    enough = cascade is not None and _suffices(sample, cascade)
+    if cascade is not None and enough and not ellipses:
+        return _alone(sample, cascade, notes)
+    members = [background(sample)] if enough else kernel_members(sample)
+    if cascade is not None:
+        members.append(Member("cascade", cascade, cascade.held_out(sample), cascade.finest, TRUSTED))
+    return _mixed(sample, members + (Ellipses(sample).members() if ellipses else []), notes)
 
 
 def _cascade(sample: Sample) -> Cascade | None:
@@ -87,14 +104,6 @@ def _suffices(sample: Sample, cascade: Cascade) -> bool:
     if stopped and cascade.rate.strained > MOST_STRAINED:
         return False
     return not paired(sample, cascade.field, float(np.exp(_events(cascade) @ np.log(cascade.rate.scale))))
-
-
-def _members(sample: Sample, cascade: Cascade | None) -> list[Member]:
-    """Everything that is weighed by held-out likelihood. A new kind of member joins here."""
-    members = kernel_members(sample)
-    if cascade is not None:
-        members.append(Member("cascade", cascade, cascade.held_out(sample), cascade.finest, TRUSTED))
-    return members
 
 
 def _alone(sample: Sample, cascade: Cascade, notes: list[str]) -> Fit:

@@ -9,7 +9,7 @@ import numpy as np
 
 from orbweb.arrays import Array, blocks
 from orbweb.core.fields import Field, Gridded, Mixture
-from orbweb.core.space import Space
+from orbweb.core.space import MOST_IN_FLOATS, Space
 from orbweb.core.terms import Reference, tabulated
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Needs, Source
@@ -111,7 +111,14 @@ class Method(Saved, ABC):
         return None
 
 
+def past_floats(space: Space) -> bool:
+    """Whether densities on it can be relied on only as logarithms, which a single kernel has and a mixture has not."""
+    return space.dim > MOST_IN_FLOATS and space.window.linear
+
+
 def floored(space: Space, estimate: Field) -> Field:
+    if past_floats(space):
+        return estimate
     return Mixture([(1 - FLOOR, estimate), (FLOOR, Reference(space))])
 
 

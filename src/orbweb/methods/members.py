@@ -42,6 +42,11 @@ def background_name(sample: Sample) -> str:
     return "uniform" if np.isfinite(sample.space.volume) else "heavy tails"
 
 
+def background(sample: Sample) -> Member:
+    scale = max(sample.space.scales()[1], sample.finest)
+    return Member(background_name(sample), Background(), sample.space.reference(sample.held[0]), scale, TRUSTED)
+
+
 def kernel_members(sample: Sample) -> list[Member]:
     """Those that need no grid. The first is the reference density."""
     pilot = heat_bandwidth(sample, refine=1)
@@ -78,9 +83,8 @@ def _heat(sample: Sample, scale: float) -> Member:
 def _heat_ladder(sample: Sample, pilot: float) -> list[Member]:
     """The reference density, and heat kernels by octaves, down until they add nothing."""
     points, _, weights = sample.held
-    scale = max(sample.space.scales()[1], sample.finest)
-    members = [Member(background_name(sample), Background(), sample.space.reference(points), scale, TRUSTED)]
-    members.append(_heat(sample, pilot))
+    members = [background(sample), _heat(sample, pilot)]
+    scale = members[0].scale
     while scale > pilot * 1.01:
         members.append(_heat(sample, scale))
         scale /= 2

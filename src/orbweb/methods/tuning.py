@@ -9,6 +9,7 @@ from orbweb.arrays import Array
 from orbweb.data.sample import Sample
 from orbweb.errors import OutOfReach
 from orbweb.filters import Filter, Shape, heat
+from orbweb.methods.base import past_floats
 from orbweb.methods.kernel import Kernel
 from orbweb.progress import report
 
@@ -47,7 +48,9 @@ def search(sample: Sample, score: Callable[[float], float], start: float, finest
 
 def heat_score(sample: Sample, scale: float) -> float:
     """The mean held-out log likelihood. A little of the reference keeps one stray point from deciding it."""
-    points, _, weights = sample.held
+    points, fold, weights = sample.held
+    if past_floats(sample.space):
+        return float(weights @ sample.space.smooth(sample.training, heat(scale)).log_at(points, fold))
     stray = min(0.02, 5 / sample.effective)
     return float(weights @ np.log((1 - stray) * heat_held_out(sample, scale) + stray * sample.space.reference(points)))
 

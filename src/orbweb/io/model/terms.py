@@ -10,7 +10,8 @@ from orbweb.core.terms import Reference, Smoothed
 from orbweb.exposure.fields import Ratio, Weight, Weighted
 from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter
 from orbweb.grids.coupled import Coupled, Margin, Modulated
-from orbweb.io.model.names import profile_record, restored_profile
+from orbweb.io.model.names import profile_record, restored_profile, restored_space, space_record
+from orbweb.methods.ellipses.fields import Gaussians, Whitened
 
 SHAPES = {"heat": GAUSSIAN, "series": SHARP, "littlewood-paley": PHI}
 
@@ -31,6 +32,12 @@ def term_record(part: Field) -> Entries:
             return {"kind": "reference"}
         case Gridded():
             return {"kind": "nodal", "signed": part.signed, **part.grid.record(part.values[:, 0])}
+        case Gaussians():
+            shapes = {"shares": part.shares, "means": part.means, "roots": part.roots}
+            return {"kind": "gaussians", **shapes, "scale": part.scale}
+        case Whitened():
+            linear = {"centre": part.centre, "matrix": part.matrix, "scale": part.scale}
+            return {"kind": "whitened", **linear, "domain": space_record(part.domain), "term": term_record(part.field)}
         case Modulated():
             return {"kind": "modulated", "terms": field_record(part.margin.field), "change": term_record(part.change)}
         case Coupled():
@@ -58,9 +65,36 @@ def restored_field(space: Space, record: Record, key: str, weight: Weight | None
 
 
 def restored_term(space: Space, term: Record) -> Field:
-    kinds = {"reference": _reference, "nodal": _nodal, "kernel": _kernel, "modulated": _modulated, "coupled": _coupled}
+    kinds = {
+        "reference": _reference,
+        "nodal": _nodal,
+        "kernel": _kernel,
+        "gaussians": _gaussians,
+        "whitened": _whitened,
+        "modulated": _modulated,
+        "coupled": _coupled,
+    }
     part = term.choice("kind", kinds)(space, term)
     return Ratio(part, restored_term(space, term.record("over")), term.positive("floor")) if term.has("over") else part
+
+
+def _gaussians(space: Space, term: Record) -> Field:
+    dim = int(space.dim)
+    shares = term.array("shares", (None,))
+    roots = term.array("roots", (len(shares), dim, dim))
+    term.require(space.window.linear and shares.min() > 0, "shares", "positive, and on a space without walls")
+    term.require(roots.diagonal(axis1=1, axis2=2).min() > 0, "roots", "positive on their diagonals")
+    return Gaussians(shares, term.array("means", (len(shares), dim)), roots, term.positive("scale"))
+
+
+def _whitened(space: Space, term: Record) -> Field:
+    dim = int(space.dim)
+    domain = restored_space(term.record("domain"))
+    term.require(space.window.linear and type(domain) is type(space) and domain.dim == dim, "domain", "like the space")
+    matrix = term.array("matrix", (dim, dim))
+    term.require(abs(np.linalg.slogdet(matrix)[1]) < 1e-6, "matrix", "one that keeps volumes")
+    inner = restored_term(domain, term.record("term"))
+    return Whitened(inner, domain, term.array("centre", (dim,)), matrix, term.positive("scale"))
 
 
 def _reference(space: Space, term: Record) -> Field:

@@ -32,7 +32,8 @@ class Flat(Manifold):
     def __init__(self, low: Array, high: Array, periodic: bool) -> None:
         self.chart = FlatChart(low, high, periodic)
         self.dim = len(low)
-        self.volume = float(np.prod(high - low))
+        with np.errstate(over="ignore"):
+            self.volume = float(np.prod(high - low))
         self.scaled = False
 
     @property

@@ -10,12 +10,15 @@ from orbweb.calculus.pairs import CROWDED, PairSum, weighted
 from orbweb.calculus.radial import FlatKernel
 from orbweb.calculus.transforms import Fourier
 from orbweb.core.fields import Summary
-from orbweb.core.space import Space
+from orbweb.core.space import MOST_IN_FLOATS, Space
 from orbweb.filters import Filter
 from orbweb.spaces.flat.chart import FlatChart
+from orbweb.spaces.flat.tails import log_heat
 from orbweb.spaces.spectral import MOST_WORK, Route, Spectral
 
 MOST_IMAGES = 2e7
+FAINT = 1e-3  # of the peak, below which the routes' absolute error is more than 1% of the value
+PEAK_PROBES = 200
 
 
 class FlatSmoothed(Spectral):
@@ -93,7 +96,28 @@ class FlatSmoothed(Spectral):
         lower = self.source.points[:, axis] < (least[axis] + most[axis]) / 2
         return [FlatSmoothed(self.space, self.chart, self.source[rows], self.g) for rows in (lower, ~lower)]
 
+    def log_at(self, points: Array, column: Array) -> Array:
+        if not self.diffusion or not len(points):
+            return super().log_at(points, column)
+        if self.chart.dim > MOST_IN_FLOATS:
+            return log_heat(self.chart, self.source, self.scale, points, column)
+        logs = super().log_at(points, column)
+        faint = logs < self._log_peak + np.log(FAINT)
+        logs[faint] = log_heat(self.chart, self.source, self.scale, points[faint], column[faint])
+        return logs
+
+    @cached_property
+    def _log_peak(self) -> float:
+        some = self.source.points[:: len(self.source.points) // PEAK_PROBES + 1]
+        return float(super().log_at(some, np.zeros(len(some), int)).max())
+
     def _at(self, points: Array, column: Array | None) -> Array:
+        if self.diffusion and self.chart.dim > MOST_IN_FLOATS:
+            columns = range(self.source.weights.shape[1])
+            own = [np.full(len(points), index) for index in columns] if column is None else [column]
+            with np.errstate(over="ignore"):
+                values = np.exp(np.column_stack([self.log_at(points, each) for each in own]))
+            return values if column is None else values[:, 0]
         cost, route = self.cheapest(points)
         least, most = self._extent
         linear = 1e3 * (len(points) + len(self.source.points)) + 3e8

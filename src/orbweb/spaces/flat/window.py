@@ -29,6 +29,7 @@ class FlatWindow(Window[M]):
         super().__init__(space)
         self.chart = chart
         self.scaled = scaled
+        self.linear = not np.isfinite([chart.low, chart.high]).any()
 
     def around(self, f: Callable[[Array], Array], bounds: ArrayLike | None) -> M:
         chart = self.chart

@@ -144,9 +144,6 @@ class WeightedSpace(Manifold):
         points = draws(self, proposal, SAMPLED)
         return points, 1 / (SAMPLED * proposal(points))
 
-    def draw(self, field: Field, n: int, rng: Random) -> Array:
-        return self.draw_reference(n, rng) if isinstance(field, Reference) else super().draw(field, n, rng)
-
     def cells(self, field: Field, resolution: float | None) -> ChartCells:
         cells = super().cells(field, resolution)
         cells.size = ChartCells(self._plain, cells.edges).size
