@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from zoo import LAKE, street_grid
 
 import orbweb as ow
@@ -110,3 +111,199 @@ def test_a_timedelta_is_in_each_factors_own_unit():
     assert ow.estimate(ow.Circle(24), [1, 2], ow.Heat(timedelta(minutes=90))).bandwidth == 1.5
     with pytest.raises(ValueError, match="not measured in days or hours"):
         ow.estimate(STREETS * ow.Timeline(), events, ow.Heat((timedelta(1), 50)))
+
+
+def moving(n, seed=0):
+    """Events on the unit square, of which 60% follow a spot that crosses it, and their true density."""
+    rng = np.random.default_rng(seed)
+    t = rng.random(n)
+    xy = np.where(
+        rng.random((n, 1)) < 0.6, 0.25 + 0.5 * t[:, None] + 0.06 * rng.normal(size=(n, 2)), rng.random((n, 2))
+    )
+
+    def truth(xy, t):
+        return 0.4 + 0.6 * np.exp(-np.square(xy - 0.25 - 0.5 * t[:, None]).sum(axis=1) / 0.0072) / (0.0072 * np.pi)
+
+    return (np.clip(xy, 0, 1), t), truth
+
+
+CUBE = ow.Box([(0, 1), (0, 1)]) * ow.Box([(0, 1)])
+
+
+def test_the_default_beats_every_fixed_pair_on_a_moving_spot():
+    events, truth = moving(1500)
+    probes = CUBE.uniform(20_000, seed=1)
+    density = ow.estimate(CUBE, events)
+
+    def error(estimate):
+        return np.mean(np.square(estimate.pdf(probes) - truth(*probes)))
+
+    pairs = [(a, b) for a in (0.025, 0.035, 0.05) for b in (0.04, 0.06, 0.09)]
+    assert 1.5 * error(density) < min(error(ow.estimate(CUBE, events, ow.Heat(pair))) for pair in pairs)
+    assert density.pdf(probes).mean() == pytest.approx(1, abs=0.05)
+    low, high = density.interval(probes)
+    assert np.mean((low <= truth(*probes)) & (truth(*probes) <= high)) > 0.9
+    xy, t = density.sample(20_000)
+    assert np.corrcoef(xy[:, 0], t)[0, 1] == pytest.approx(np.corrcoef(events[0][:, 0], events[1])[0, 1], abs=0.06)
+    assert density.given(0.8).sample(4000).mean(axis=0) == pytest.approx([0.59, 0.59], abs=0.03)
+
+
+def crowds(n, seed, shift=0.0):
+    """Two busy corners. The first one's events peak `shift` hours later."""
+    rng = np.random.default_rng([seed, 1])
+    corners = STREETS.snap([(100, 100), (300, 300)])
+    places = ow.estimate(STREETS, corners, ow.Heat(70)).sample(n, seed)
+    return places, (rng.normal(12, 3, n) + shift * (places.xy.sum(axis=1) < 400)) % 24
+
+
+def test_the_default_is_the_product_of_the_marginals_where_they_are_independent():
+    places, hours = crowds(800, 0)
+    hours = np.floor(hours)
+    density = ow.estimate(STREETS * ow.Circle(24), (places, hours))
+    where, when = density.sample(200)
+    apart = ow.estimate(STREETS, places).pdf(where) * ow.estimate(ow.Circle(24), hours).pdf(when)
+    assert density.pdf((where, when)) == pytest.approx(apart, rel=0.02)
+    assert "product of their marginals" in repr(density)
+
+
+@pytest.mark.parametrize("method", [ow.Auto, ow.Heat, ow.LittlewoodPaley, ow.Series, ow.Lepski, ow.Needlet, ow.Bayes])
+def test_every_method_finds_that_two_places_keep_different_hours(method, tmp_path):
+    density = ow.estimate(STREETS * ow.Circle(24), crowds(400, 1, shift=10), method())
+    noon, night = (density.pdf(([(100, 100), (300, 300)], hour)) for hour in (12, 22))
+    assert noon[1] > 3 * noon[0]
+    assert night[0] > 3 * night[1]
+    cells = density.partition((25, 2))
+    assert cells.integrate(density.field).sum() == pytest.approx(1, abs=0.01)
+    for saved, points in [(density, density.sample(20)), (density.given(22), STREETS.uniform(20))]:
+        saved.save(tmp_path / "model.orbweb")
+        assert ow.load(tmp_path / "model.orbweb").pdf(points) == pytest.approx(saved.pdf(points))
+
+
+@pytest.mark.parametrize("method", [ow.Auto(), ow.Heat()], ids=repr)
+def test_the_unit_of_time_changes_nothing(method):
+    places, hours = crowds(300, 2, shift=8)
+    in_hours = ow.estimate(STREETS * ow.Circle(24), (places, hours), method)
+    in_seconds = ow.estimate(STREETS * ow.Circle(86_400), (places, 3600 * hours), method)
+    assert 3600 * in_seconds.pdf((places, 3600 * hours)) == pytest.approx(in_hours.pdf((places, hours)), rel=0.02)
+
+
+def test_whole_hours_make_no_spikes():
+    places, hours = crowds(1500, 3, shift=8)
+    density = ow.estimate(STREETS * ow.Circle(24), (places, np.rint(hours)), ow.Heat())
+    on, between = (density.pdf((places, np.rint(hours) + offset)).mean() for offset in (0, 0.5))
+    assert between == pytest.approx(on, rel=0.05)
+
+
+@pytest.mark.parametrize("method", [ow.Auto(), ow.Heat((60, 2)), ow.Heat(), ow.Lepski()], ids=repr)
+def test_an_exposure_of_the_streets_holds_at_all_hours(method, tmp_path):
+    traffic = np.where(np.arange(40) % 2, 4.0, 1.0)
+    traffic[0] = 0
+    rng = np.random.default_rng(0)
+    places = STREETS.locate(rng.choice(40, 3000, p=traffic / traffic.sum()), rng.uniform(0.01, 0.99, 3000))
+    density = ow.estimate(STREETS * ow.Circle(24), (places, rng.uniform(0, 24, 3000)), method, exposure=traffic)
+    even = 3000 / (24 * 100 * traffic.sum())
+    table = density.to_frame((100, 12))
+    assert table.rate.dropna().to_numpy() == pytest.approx(even, rel=0.3)
+    assert table.loc[0].density.tolist() == [0, 0]
+    middles = STREETS.locate([3, 4], 0.5)
+    assert density.given(6).rate(middles) == pytest.approx(density.rate((middles, 6)), rel=0.01)
+    assert density.marginal(0).rate(middles) == pytest.approx(24 * even, rel=0.3)
+    assert density.marginal(1).pdf(np.arange(24)).sum() == pytest.approx(1, abs=0.01)
+    low, high = density.given(6).interval(middles)
+    assert (low < density.given(6).pdf(middles)).all()
+    assert (high < 3 * density.given(6).pdf(middles)).all()
+    for saved, points in [(density, (middles, 6)), (density.given(6), middles)]:
+        saved.save(tmp_path / "model.orbweb")
+        assert ow.load(tmp_path / "model.orbweb").rate(points) == pytest.approx(saved.rate(points))
+
+
+def test_an_exposure_may_vary_with_time():
+    hours = np.random.default_rng(0).choice(24, 2000, p=np.where(np.arange(24) < 12, 3, 1) / 48) + np.linspace(
+        0, 1, 2000
+    )
+    events = ow.Circle(360).uniform(2000, seed=1), hours
+    density = ow.estimate(
+        ow.Circle(360) * ow.Circle(24), events, exposure=lambda pair: np.where(pair[1] % 24 < 12, 3, 1)
+    )
+    assert density.rate(([10, 200], [6, 18])) == pytest.approx(2000 / (360 * 48), rel=0.15)
+
+
+def test_a_long_timeline_costs_no_table_until_one_is_asked_for():
+    places = STREETS.uniform(50)
+    dates = START + pd.to_timedelta(np.linspace(0, 36_500, 50), "D")
+    density = ow.estimate(STREETS * ow.Timeline(), (places, dates), ow.Heat((50, timedelta(seconds=60))))
+    alone = ow.estimate(STREETS, places[7:8], ow.Heat(50)).pdf(places[7:8])
+    assert density.intensity((places[7:8], dates[7])) == pytest.approx(alone * 1440 / np.sqrt(2 * np.pi), rel=1e-4)
+    with pytest.raises(ow.OutOfReach, match="coarser resolution"):
+        density.to_frame((1, 1))
+
+
+def test_a_table_of_two_circles_is_that_of_a_torus():
+    points = ow.Torus([360, 24]).uniform(30)
+    torus = ow.estimate(ow.Torus([360, 24]), points, ow.Heat(2)).to_frame(3)
+    table = ow.estimate(ow.Circle(360) * ow.Circle(24), tuple(points.T), ow.Heat((2, 2))).to_frame((3, 3))
+    assert list(table.columns[:2]) == ["x", "t"]
+    assert table.to_numpy() == pytest.approx(torus.to_numpy(), abs=1e-4 * torus.density.max())
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ow.Circle() * 3, "two spaces"),
+        (lambda: ow.Circle() * ow.Circle() * ow.Circle(), "just two factors"),
+        (lambda: ow.estimate(STREETS * ow.Circle(), STREETS.uniform(5)), "must be a pair"),
+        (lambda: ow.estimate(STREETS * ow.Circle(), (STREETS.uniform(5), [1, 2, 3])), "equally long"),
+        (lambda: ow.estimate(STREETS * ow.Circle(), (STREETS.uniform(2), [1, 2]), ow.Heat((1, 2, 3))), "one"),
+        (lambda: ow.estimate(ow.Circle(), [1, 2], ow.Heat(1)).given(1), "needs a product"),
+        (lambda: ow.estimate(CUBE, CUBE.uniform(3), ow.Heat((1, 1))).given([0.1, 0.2]), "one point"),
+        (lambda: ow.estimate(CUBE, CUBE.uniform(3), ow.Heat((1, 1))).marginal(2), "0 and 1"),
+    ],
+)
+def test_mistakes_are_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def flaring(seed, extra, moments):
+    """Two busy corners and a busy season, with some `extra` events at a quiet corner in `moments`."""
+    rng = np.random.default_rng(seed)
+    places, days = crowds(600, seed)
+    near = ow.estimate(STREETS, [(400, 0)], ow.Heat(20)).sample(extra, seed)
+    return np.vstack([places.xy, near.xy]), np.append(days, rng.uniform(*moments, extra))
+
+
+def test_a_flare_has_its_place_its_start_and_its_end():
+    xy, days = flaring(0, 25, (4, 6))
+    dates = START + pd.to_timedelta(days, "D")
+    found = ow.estimate(STREETS * ow.Timeline(), (xy, dates), ow.Heat((50, 1))).hotspots(simulations=199)
+    (flare,) = found.itertuples()
+    assert abs(flare.start - pd.Timestamp("2021-01-05")) < timedelta(0.5)
+    assert abs(flare.end - pd.Timestamp("2021-01-07")) < timedelta(0.5)
+    assert np.hypot(flare.x - 400, flare.y) < 40
+    there = shapely.dwithin(flare.geometry, shapely.points(xy), 1e-6)
+    then = (dates >= flare.start - timedelta(seconds=1)) & (dates <= flare.end + timedelta(seconds=1))
+    assert flare.observed == (there & then).sum() >= 22
+    assert flare.expected == pytest.approx(there.sum() * then.mean())
+
+
+def test_a_flare_on_a_cycle_may_pass_midnight():
+    xy, hours = flaring(1, 25, (23, 25))
+    flare = ow.estimate(STREETS * ow.Circle(24), (xy, hours), ow.Heat((50, 1))).hotspots(simulations=199).iloc[0]
+    assert (flare.start, flare.end) == pytest.approx((23, 1), abs=0.5)
+
+
+def test_one_place_may_flare_twice():
+    (xy, days), (again, later) = flaring(2, 25, (8, 8.3)), flaring(3, 25, (15, 15.3))
+    events = np.vstack([xy, again[600:]]), np.append(days, later[600:])
+    found = ow.estimate(ow.Euclidean(2) * ow.Box([(0, 24)]), events, ow.Heat((50, 1))).hotspots(simulations=199)
+    assert sorted(found.start) == pytest.approx([8, 15], abs=0.2)
+
+
+def test_busy_places_and_busy_days_are_no_flares():
+    alarms = 0
+    for seed in range(40):
+        places, days = crowds(200, seed)
+        events = STREETS.snap(np.round(places.xy, -2)), np.floor(days)
+        density = ow.estimate(STREETS * ow.Box([(0, 24)]), events, ow.Heat((50, 1)))
+        alarms += len(density.hotspots(0.1, simulations=49)) > 0
+    assert alarms <= 8  # four are expected, and more than eight come once in sixty runs

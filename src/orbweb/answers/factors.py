@@ -45,7 +45,9 @@ class Conditional(Recipe):
 
     def interval(self, sample: Sample, points: Array, estimate: Array, level: float) -> Bounds:
         low, high = self.bounds(self.factors.pairs(points, self.value), level)
-        return np.minimum(low / self.mass, estimate), np.maximum(high / self.mass, estimate)
+        weight = sample.measure.at(points)
+        scale = self.mass * np.where(weight > 0, weight, np.inf)
+        return np.minimum(low / scale, estimate), np.maximum(high / scale, estimate)
 
 
 def _factors(space: Space, call: str) -> Factors[Space]:

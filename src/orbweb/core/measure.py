@@ -51,6 +51,10 @@ class Measure(Saved, ABC):
     def absolute(self, relative: Field) -> Field:
         """From a density relative to this measure to one with mass 1 in the space's own."""
 
+    def on_factors(self) -> "tuple[Measure, Measure] | None":
+        """On a product, the two measures of which this is the product, if there are such."""
+        return None
+
 
 def own_weight(space: Space, points: Array) -> Array:
     """The weight of a space's Laplacian, which is 1 on most."""
@@ -112,3 +116,7 @@ class Volume(Measure):
         if self.space.weight is None:
             return relative
         return Mixture([(share, TimesWeight(self.space, part)) for share, part in relative.parts()])
+
+    def on_factors(self) -> tuple[Measure, Measure] | None:
+        factors = self.space.factors
+        return factors and (Volume(factors.spaces[0]), Volume(factors.spaces[1]))

@@ -211,12 +211,16 @@ class Exposure(Measure):
     def square(self, masses: Summary, g: Filter) -> float:
         return self._integral(self.relative(self.space.smooth(masses, g, rough=True), g), power=2)
 
+    def weighted(self, relative: Field, factor: float) -> Weighted:
+        """One part of a relative density, times this weight and a constant."""
+        return Weighted(relative, self, factor)
+
     def absolute(self, relative: Field) -> Field:
         terms = []
         for weight, part in relative.parts():
             mass = self._part_mass(part)
             if mass > 0:
-                terms.append((weight * mass, Weighted(part, self, 1 / mass)))
+                terms.append((weight * mass, self.weighted(part, 1 / mass)))
         total = sum(weight for weight, _ in terms)
         return Mixture([(weight / total, part) for weight, part in terms])
 

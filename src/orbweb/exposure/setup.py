@@ -11,6 +11,7 @@ import numpy as np
 from orbweb.arrays import Array
 from orbweb.core.space import Space
 from orbweb.data.events import Events
+from orbweb.data.factored import projected
 from orbweb.data.partitions import Partitions, T
 from orbweb.data.source import Source
 from orbweb.errors import RowsError, plural
@@ -18,6 +19,7 @@ from orbweb.exposure.covariates import Covariate, covariates_of
 from orbweb.exposure.effects import Effects, Likelihood, fit_effects, table_of
 from orbweb.exposure.features import features_of
 from orbweb.exposure.levels import level_of
+from orbweb.exposure.lifted import Lifted, on_first_factor
 from orbweb.exposure.measure import Exposure
 from orbweb.methods.tuning import heat_bandwidth
 
@@ -40,6 +42,9 @@ class Baseline:
     def of(cls, space: Space, exposure: Any, meaning: str | None, covariates: Any) -> "Baseline":
         if space.weight:
             raise ValueError(f"{space!r} has a weight already. With an exposure or covariates, use the default one")
+        if space.factors is not None and on_first_factor(space, exposure, covariates):
+            own = Baseline.of(space.factors.spaces[0], exposure, meaning, covariates)
+            return _OnFirst(Lifted(space, own.exposure), own.covariates, own.notes, own)
         features = features_of(space)
         terms = [] if covariates is None else covariates_of(features, covariates)
         if exposure is None:
@@ -107,6 +112,22 @@ class Baseline:
         parts = zip(self.covariates, np.split(effects.coefficients, ends[:-1]), strict=True)
         factors = tuple(covariate.factor(coefficients) for covariate, coefficients in parts)
         return exposure._with(effects=factors, table=table_of(self.covariates, effects)).normalised()
+
+
+@dataclass(frozen=True, eq=False)
+class _OnFirst(Baseline):
+    """Of a product. `own` is that of its first factor, where the effects are estimated from the events of all times."""
+
+    exposure: Lifted
+    own: Baseline
+
+    def unexposed(self, points: Array) -> Array:
+        return self.own.unexposed(self.exposure.factors.split(points)[0])
+
+    def measure_for(self, source: Source) -> tuple[Exposure, list[str]]:
+        assert source.space.factors is not None
+        own, notes = self.own.measure_for(projected(source, source.space.factors.spaces[0], 0))
+        return Lifted(source.space, own), notes
 
 
 class _Screened(Partitions):

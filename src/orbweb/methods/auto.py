@@ -60,7 +60,7 @@ class Auto(Method):
             positive(self.finest, "finest")
 
     def fit(self, source: Source) -> Fit:
-        if source.space.factors is not None:
+        if source.measure.on_factors():
             return joint_fit(source, (self, Auto()), self.finest)
         if past_floats(source.space):
             return Heat().fit(source)

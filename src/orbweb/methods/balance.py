@@ -7,6 +7,7 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field
+from orbweb.core.measure import Volume
 from orbweb.core.space import Space
 from orbweb.data.factored import on_factor
 from orbweb.data.sample import Replicates, Sample
@@ -40,9 +41,12 @@ def balanced(sample: Sample) -> Sample:
     limits = np.array([space.scales() for space in factors.spaces])
     start = np.array([WIDER * heat_bandwidth(on_factor(sample, axis), refine=0) for axis in (0, 1)])
 
+    # Smoothing a weight that varies along both factors would cost far more than it changes their ratio.
+    trial = sample if sample.measure.on_factors() else sample._with(measure=Volume(sample.space))
+
     @cache
     def score(first: float, second: float) -> float:
-        return sample.effective * heat_score(on_space(sample, stretched(sample.space, second / first)), first)
+        return sample.effective * heat_score(on_space(trial, stretched(sample.space, second / first)), first)
 
     def best(options: list[Array]) -> Array:
         """The first option wins unless another is clearly better."""

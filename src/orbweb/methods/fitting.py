@@ -15,7 +15,13 @@ from orbweb.methods.kernel import Kernel
 
 
 def fitted(source: Source, method: Method) -> Fit:
-    """A method's fit, with any excess put back, as a density in the space's own measure."""
+    """A method's fit, as a density in the space's own measure."""
+    fit = relative_fit(source, method)
+    return replace(fit, field=source.measure.absolute(fit.field))
+
+
+def relative_fit(source: Source, method: Method) -> Fit:
+    """A method's fit, with any excess put back, relative to the source's measure."""
     if method.needs.tuning:
         sample = source.tuning[0]
         fit = _tuned(source, method) if sample.units > 1 else _untuned(sample)
@@ -25,11 +31,11 @@ def fitted(source: Source, method: Method) -> Fit:
         fit = method.fit(source)  # of all the events; only its intervals use a sample
     assert fit.recipe is not None
     recipe = WithExcess(fit.recipe, method, fit.scale, source)
-    return replace(fit, recipe=recipe, field=source.measure.absolute(fit.field))
+    return replace(fit, recipe=recipe)
 
 
 def _tuned(source: Source, method: Method) -> Fit:
-    if source.space.factors is None or not method.one_scale:
+    if source.space.factors is None or not method.one_scale and source.measure.on_factors():
         return method.fit(source)
     sample, notes = source.tuning
     sample = balanced(sample)

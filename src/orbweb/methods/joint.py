@@ -16,7 +16,7 @@ from orbweb.grids.coupled import Coupled, Margin
 from orbweb.methods.balance import stretched
 from orbweb.methods.base import Fit, Method, Recipe, student
 from orbweb.methods.cascade.rate import bounds
-from orbweb.methods.fitting import fitted
+from orbweb.methods.fitting import relative_fit
 from orbweb.methods.interaction import Interaction
 
 LEAST_STRUCTURE = 0.02  # an interaction with less belief than this is left out
@@ -56,9 +56,10 @@ def joint_fit(source: Source, methods: tuple[Method, Method], finest: float | No
     assert factors is not None
     sample, notes = source.tuning
     sources = [projected(source, space, axis) for axis, space in enumerate(factors.spaces)]
-    fits = [fitted(own, method) for own, method in zip(sources, methods, strict=True)]
+    fits = [relative_fit(own, method) for own, method in zip(sources, methods, strict=True)]
     margins = Margin(factors.spaces[0], fits[0].field), Margin(factors.spaces[1], fits[1].field)
-    interaction = Interaction.of(sample, margins, finest)
+    first, second = (Margin(own.space, own.measure.absolute(fit.field)) for own, fit in zip(sources, fits, strict=True))
+    interaction = Interaction.of(sample, (first, second), finest)
     belief = 0.0 if interaction is None else interaction.rate.structure
     change = interaction.change if interaction and belief > LEAST_STRUCTURE else None
     domain = stretched(source.space, fits[1].scale / fits[0].scale)

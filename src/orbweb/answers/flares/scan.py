@@ -10,7 +10,7 @@ from orbweb.answers.hotspots.windows import Windows
 from orbweb.arrays import Array, Random, ranges
 from orbweb.calculus.compiled import compiled
 
-OVERLAP = 4  # windows of one size that are kept around each site; time multiplies the work of each
+OVERLAP = 10  # windows in each octave of size that are kept around each site; time multiplies the work of each
 FEWEST = 3  # events in a flare
 GROWTH = 1.3  # from one number of events in a period to the next
 STRIDE = 6  # periods of one number of events that hold each event
@@ -35,9 +35,14 @@ class Flare:
         return bool(self.holds(np.array(other.start)) or other.holds(np.array(self.start)))
 
 
-def sparser(windows: Windows) -> Windows:
+def sparser(windows: Windows, slots: Array) -> Windows:
     """Windows of one size lie in the order of their sites, so every few of them still cover all evenly."""
-    return windows[np.flatnonzero(np.arange(len(windows)) % np.ceil(windows.overlap / OVERLAP) == 0)]
+    held = windows.totals(slots)
+    octave = np.log2(np.maximum(held, 1)).astype(int)
+    stride = np.ceil(np.bincount(octave, held) / (OVERLAP * slots.sum()))
+    rank = np.empty(len(held), int)
+    rank[np.argsort(octave, kind="stable")] = ranges(np.bincount(octave))[1]
+    return windows[np.flatnonzero(rank % stride[octave] == 0)]
 
 
 class Scan:

@@ -1,6 +1,7 @@
 """From a density on a product to its table of flares."""
 
 from functools import partial
+from operator import add
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,7 +40,7 @@ def flares(result: Result, source: Source, level: float, radius: float | None, s
     rng = np.random.default_rng(source.seed)
     points, moments = _sides(factors, _independent(source, rng))
     hoods = neighbourhoods(space, points, np.ones(len(points)), radius)
-    windows = sparser(hoods.windows)
+    windows = sparser(hoods.windows, hoods.slots)
     found: list[Flare] = []
     maxima = np.zeros(0)
     if len(windows):
@@ -119,7 +120,7 @@ def _place(hoods: Neighbourhoods, windows: Windows, found: list[Flare], held: Ar
 def _counts(source: Source, factors: Factors[Space], places: list[Place], found: list[Flare]) -> dict[str, Array]:
     """Of all the events. A flare expects its place's events times its period's share of them."""
     assert source.partitions is not None
-    totals = source.partitions.reduce(partial(_totals, factors, places, found), np.add)
+    totals: Array | None = source.partitions.reduce(partial(_totals, factors, places, found), add)
     assert totals is not None
     (observed, weight), there, then = totals.transpose(1, 2, 0)
     expected, expected_weight = there * then / np.array([[source.count], [source.total]])

@@ -4,12 +4,15 @@ from orbweb.core.records import Entries, Record
 from orbweb.core.space import Space
 from orbweb.exposure.factors import AtJunctions, ByField, ByRow, Factor
 from orbweb.exposure.features import Features, Lines, features_of
+from orbweb.exposure.lifted import Lifted
 from orbweb.exposure.measure import Exposure
 from orbweb.io.model.names import restored_space, space_record
 from orbweb.io.model.terms import field_record, restored_field
 
 
 def exposure_record(exposure: Exposure) -> Entries:
+    if isinstance(exposure, Lifted):
+        return {"first_factor": exposure_record(exposure.own)}
     return {
         "level": exposure.level and _factor_record(exposure.level),
         "effects": [_factor_record(factor) for factor in exposure.effects],
@@ -36,6 +39,8 @@ def _factor_record(factor: Factor) -> Entries:
 def restored_exposure(domain: Space, record: Record) -> Exposure:
     import pandas as pd
 
+    if domain.factors is not None and record.has("first_factor"):
+        return Lifted(domain, restored_exposure(domain.factors.spaces[0], record.record("first_factor")))
     features = features_of(domain)
     level = record.optional(record.record, "level")
     return Exposure(

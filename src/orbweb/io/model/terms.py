@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from orbweb.core.factors import Factors
 from orbweb.core.fields import Clipped, Field, Gridded, Mixture, Summary
 from orbweb.core.measure import TimesWeight, Volume
 from orbweb.core.records import Entries, Record
 from orbweb.core.space import Space
 from orbweb.core.terms import Reference, Smoothed
-from orbweb.exposure.fields import Ratio, Weight, Weighted
+from orbweb.exposure.fields import Ratio, Weighted
+from orbweb.exposure.lifted import OnFirst
+from orbweb.exposure.measure import Exposure
 from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter
 from orbweb.grids.coupled import Coupled, Margin, Modulated
 from orbweb.io.model.names import profile_record, restored_profile, restored_space, space_record
@@ -32,12 +35,17 @@ def term_record(part: Field) -> Entries:
             return {"kind": "reference"}
         case Gridded():
             return {"kind": "nodal", "signed": part.signed, **part.grid.record(part.values[:, 0])}
+<<<<<<< ours
         case Gaussians():
             shapes = {"shares": part.shares, "means": part.means, "roots": part.roots}
             return {"kind": "gaussians", **shapes, "scale": part.scale}
         case Whitened():
             linear = {"centre": part.centre, "matrix": part.matrix, "scale": part.scale}
             return {"kind": "whitened", **linear, "domain": space_record(part.domain), "term": term_record(part.field)}
+=======
+        case OnFirst():
+            return {"kind": "first-factor", "term": term_record(part.field)}
+>>>>>>> theirs
         case Modulated():
             return {"kind": "modulated", "terms": field_record(part.margin.field), "change": term_record(part.change)}
         case Coupled():
@@ -53,18 +61,19 @@ def term_record(part: Field) -> Entries:
     raise ValueError("a density made by from_function holds code, so it cannot be saved")
 
 
-def restored_field(space: Space, record: Record, key: str, weight: Weight | None = None) -> Field:
+def restored_field(space: Space, record: Record, key: str, weight: Exposure | None = None) -> Field:
     """With a `weight`, the terms are relative to it."""
     terms = []
     for term in record.records(key):
         part = restored_term(space, term)
         term.require(term.has("factor") == (weight is not None), "factor", "given just when there is an exposure")
-        terms.append((term.number("weight", 0), Weighted(part, weight, term.positive("factor")) if weight else part))
+        terms.append((term.number("weight", 0), weight.weighted(part, term.positive("factor")) if weight else part))
     record.require(any(share for share, _ in terms), key, "a list of terms with some weight")
     return Volume(space).absolute(terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else Mixture(terms))
 
 
 def restored_term(space: Space, term: Record) -> Field:
+<<<<<<< ours
     kinds = {
         "reference": _reference,
         "nodal": _nodal,
@@ -75,6 +84,9 @@ def restored_term(space: Space, term: Record) -> Field:
         "coupled": _coupled,
     }
     part = term.choice("kind", kinds)(space, term)
+=======
+    part = term.choice("kind", KINDS)(space, term)
+>>>>>>> theirs
     return Ratio(part, restored_term(space, term.record("over")), term.positive("floor")) if term.has("over") else part
 
 
@@ -110,10 +122,19 @@ def _modulated(space: Space, term: Record) -> Field:
     return Modulated(Margin(space, restored_field(space, term, "terms")), _nodal(space, term.record("change")))
 
 
+def _factors(space: Space, term: Record) -> Factors[Space]:
+    term.require(space.factors, "kind", "one that a space without factors can have")
+    assert space.factors is not None
+    return space.factors
+
+
+def _on_first(space: Space, term: Record) -> Field:
+    factors = _factors(space, term)
+    return OnFirst(factors, restored_term(factors.spaces[0], term.record("term")))
+
+
 def _coupled(space: Space, term: Record) -> Field:
-    factors = space.factors
-    term.require(factors, "kind", "one that a space without factors can have")
-    assert factors is not None
+    factors = _factors(space, term)
     a, b = (Margin(own, restored_field(own, term, key)) for own, key in zip(factors.spaces, "ab", strict=True))
     return Coupled(factors, (a, b), _nodal(space, term.record("change")) if term.has("change") else None)
 
@@ -127,3 +148,13 @@ def _kernel(space: Space, term: Record) -> Field:
         return field
     corners = term.optional(term.array, "support", (2, points.shape[1]))
     return Clipped(field, np.array([term.number("cut")]), None if corners is None else (corners[0], corners[1]))
+
+
+KINDS = {
+    "reference": _reference,
+    "nodal": _nodal,
+    "kernel": _kernel,
+    "modulated": _modulated,
+    "coupled": _coupled,
+    "first-factor": _on_first,
+}

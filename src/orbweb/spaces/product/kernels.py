@@ -58,15 +58,17 @@ class LineHalves(Halves):
         return self._folded(node), values * (self.step / np.pi) ** 0.5 / self.sigma
 
     def blocks(self, sources: Array, targets: Array, size: int) -> Iterator[tuple[Sparse, Sparse]]:
-        near = self._near(sources), self._near(targets)
+        distinct = [np.unique(points, return_inverse=True) for points in (sources, targets)]
+        near = [self._near(moments[:, None]) for moments, _ in distinct]
         shared = np.intersect1d(np.unique(near[0][0]), np.unique(near[1][0]))
         if not len(shared):
             return
         matrices = []
-        for node, values in near:
+        for (node, values), (_, moment) in zip(near, distinct, strict=True):
             column = np.minimum(np.searchsorted(shared, node), len(shared) - 1)
             row, entry = np.nonzero(shared[column] == node)
-            matrices.append(sparse.csc_array((values[row, entry], (row, column[row, entry])), (len(node), len(shared))))
+            matrix = sparse.csr_array((values[row, entry], (row, column[row, entry])), (len(node), len(shared)))
+            matrices.append(matrix[moment.ravel()].tocsc())
         for columns in blocks(len(shared), size):
             yield matrices[0][:, columns], matrices[1][:, columns]
 

@@ -1,5 +1,6 @@
 """From a field on a product to fields on a factor: at one value of the other factor, or summed over many."""
 
+from abc import abstractmethod
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +19,13 @@ AT_ONCE = 1e6  # points at which a section evaluates its field in one call
 SUMMED = 400  # about the most values of the other factor over which a field with no structure is summed
 
 Terms = list[tuple[float, Field]]
+
+
+class Separable(Field):
+    """A field on a product that finds its own sections."""
+
+    @abstractmethod
+    def section(self, axis: int, masses: Summary | None) -> Terms: ...
 
 
 class Section(Field):
@@ -51,7 +59,7 @@ def marginal(factors: Factors[Space], field: Field, axis: int) -> Field:
 def _section(factors: Factors[Space], part: Field, axis: int, masses: Summary | None) -> Terms:
     other = factors.spaces[1 - axis]
     match part:
-        case Coupled():
+        case Coupled() | Separable():
             return part.section(axis, masses)
         case Reference():
             weight = 1.0 if masses is None else float(other.reference(masses.points) @ masses.weights[:, 0])
@@ -81,6 +89,8 @@ def _smoothed(part: ProductSmoothed, axis: int, masses: Summary | None) -> Terms
 def _gridded(part: Gridded, layout: ProductLayout, axis: int, masses: Summary | None) -> Terms:
     masses = masses or _quadrature(layout, 1 - axis)
     table = np.moveaxis(part.values[:, 0].reshape(layout.shape), axis, 0)
+    if not part.signed and len(masses.points) > 1:
+        table = np.maximum(table, 0)  # what is cut off must not cancel other moments' values
     values = table @ layout.layouts[1 - axis].deposit(masses.points, masses.weights[:, :1])
     nodes = _quadrature(layout, axis)
     mass = abs(float(nodes.weights[:, 0] @ Gridded(layout.layouts[axis], values, part.signed)(nodes.points)))

@@ -54,19 +54,34 @@ class ProductSmoothed(Smoothed):
         size = int(np.clip(min(MOST_COLUMNS, MOST_VALUES / largest) / width, 1, None))
         halves = halves_on(self.factors.spaces[minor], self.scale * self.factors.stretch[minor])
         first, place = gathered(targets[major])
+        origins, origin = gathered(sources[major])
         for before, after in halves.blocks(sources[minor], targets[minor], size):
-            near = np.unique(before.indices)
-            if len(near) and after.nnz:
-                weights = before.tocsr()[near].toarray()[:, :, None] * source.weights[near, None, :]
-                field = self.on_factor(major, Summary(sources[major][near], weights.reshape(len(near), -1)))
+            if before.nnz and after.nnz:
+                near, weights = _columns(before, origin, source.weights)
+                field = self.on_factor(major, Summary(sources[major][origins[near]], weights))
                 _accumulate(field, targets[major][first], place, after, column, result)
+
+
+def _columns(before: Sparse, place: Array, weights: Array) -> tuple[Array, Array]:
+    """The places of the events that some functions reach, and there the sums of each function times each weight."""
+    entries = sparse.coo_array(before)
+    near, index = _used(place, entries.row)
+    shape = len(near) * before.shape[1], len(weights)
+    sums = sparse.coo_array((entries.data, (index * before.shape[1] + entries.col, entries.row)), shape) @ weights
+    return near, sums.reshape(len(near), -1)
+
+
+def _used(place: Array, rows: Array) -> tuple[Array, Array]:
+    """The distinct places of some rows, and each row's number among those."""
+    seen = np.bincount(place[rows]) > 0
+    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[place[rows]]
 
 
 def _accumulate(field: Field, places: Array, place: Array, after: Sparse, column: Array | None, result: Array) -> None:
     """Add the field's columns at each target's place, times the functions `after` at its moment."""
     entries = sparse.coo_array(after)
     width = result.shape[1]
-    used, index = np.unique(place[entries.row], return_inverse=True)
+    used, index = _used(place, entries.row)
     if column is None or len(used) * after.shape[1] * width < entries.nnz:
         values = field.at(places[used]).reshape(-1, width)
         shape = len(result), len(values)

@@ -23,6 +23,7 @@ from orbweb.spaces.flat.base import Flat
 from orbweb.spaces.product.cells import ProductCells
 from orbweb.spaces.product.coordinates import ProductCoordinates
 from orbweb.spaces.product.drawing import drawn
+from orbweb.spaces.product.kernels import is_line
 from orbweb.spaces.product.sections import marginal
 from orbweb.spaces.product.smoothing import ProductSmoothed, minor_axis
 
@@ -57,6 +58,8 @@ class Product(Space):
                 raise ValueError(f"a product is of two spaces, got {type(space).__name__}")
             if space.factors is not None:
                 raise ValueError("a product has just two factors. Join flat ones first, in one Box or Torus")
+            if space.weight is not None:
+                raise ValueError(f"{space!r} has a weight. As a factor of a product, use it with the default one")
         self.factors = Factors((a, b))
 
     @property
@@ -90,7 +93,8 @@ class Product(Space):
         """A table stands for the pair of its last column and the others."""
         if isinstance(points, tuple | list) and len(points) == 2:
             return points[0], points[1]
-        if getattr(points, "ndim", 0) == 2 and points.shape[1] > 1 and self.b.dim == 1 and not hasattr(points, "crs"):
+        width = np.size(self.a.export(self.a.draw_reference(1, np.random.default_rng(0))))
+        if getattr(points, "shape", ())[1:] == (width + 1,) and is_line(self.b) and not hasattr(points, "crs"):
             table = getattr(points, "iloc", points)
             return table[:, :-1], table[:, -1]
         raise ValueError(f"points must be a pair: points of {self.a!r}, and points of {self.b!r}")
