@@ -35,17 +35,14 @@ def term_record(part: Field) -> Entries:
             return {"kind": "reference"}
         case Gridded():
             return {"kind": "nodal", "signed": part.signed, **part.grid.record(part.values[:, 0])}
-<<<<<<< ours
         case Gaussians():
             shapes = {"shares": part.shares, "means": part.means, "roots": part.roots}
             return {"kind": "gaussians", **shapes, "scale": part.scale}
         case Whitened():
             linear = {"centre": part.centre, "matrix": part.matrix, "scale": part.scale}
             return {"kind": "whitened", **linear, "domain": space_record(part.domain), "term": term_record(part.field)}
-=======
         case OnFirst():
             return {"kind": "first-factor", "term": term_record(part.field)}
->>>>>>> theirs
         case Modulated():
             return {"kind": "modulated", "terms": field_record(part.margin.field), "change": term_record(part.change)}
         case Coupled():
@@ -73,20 +70,7 @@ def restored_field(space: Space, record: Record, key: str, weight: Exposure | No
 
 
 def restored_term(space: Space, term: Record) -> Field:
-<<<<<<< ours
-    kinds = {
-        "reference": _reference,
-        "nodal": _nodal,
-        "kernel": _kernel,
-        "gaussians": _gaussians,
-        "whitened": _whitened,
-        "modulated": _modulated,
-        "coupled": _coupled,
-    }
-    part = term.choice("kind", kinds)(space, term)
-=======
     part = term.choice("kind", KINDS)(space, term)
->>>>>>> theirs
     return Ratio(part, restored_term(space, term.record("over")), term.positive("floor")) if term.has("over") else part
 
 
@@ -154,6 +138,8 @@ KINDS = {
     "reference": _reference,
     "nodal": _nodal,
     "kernel": _kernel,
+    "gaussians": _gaussians,
+    "whitened": _whitened,
     "modulated": _modulated,
     "coupled": _coupled,
     "first-factor": _on_first,
