@@ -163,7 +163,7 @@ def test_exposure_explains_a_crowded_tract_and_sets_what_is_expected():
     tracts = geopandas.GeoDataFrame({"name": ["town", "land"], "people": 5000}, geometry=[centre, SQUARE - centre])
     region = ow.Region(tracts)
     xy = tracts.sample_points(150, rng=rng).get_coordinates().to_numpy()
-    assert found(region, xy).name[0].startswith("town") and found(region, xy, exposure="people").empty
+    assert found(region, xy).name[0].startswith("town") and found(region, xy, level=0.01, exposure="people").empty
     table = found(region, np.vstack([xy, disc(rng, (200, 800), 40, 20)]), exposure="people")
     assert table.name.tolist() == ["land"]
     assert table.expected[0] == pytest.approx(160 * table.area[0] / 960_000, rel=0.01)

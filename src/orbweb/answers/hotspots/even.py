@@ -46,7 +46,11 @@ def hotspots(result: Result, source: Source, level: float, radius: float | None,
     hoods = neighbourhoods(space, pool, np.ones(len(pool)), radius)
     site = hoods.site[: len(units.points)]
     values = np.bincount(site, units.weights, len(hoods.slots))
-    marks = units.marks((np.cumsum(hoods.slots) - hoods.slots)[site] / len(pool))
+    dependence = source.reading.dependence if source.reading else None
+    if dependence is not None and dependence.length < np.inf:
+        marks = units.spells()
+    else:
+        marks = units.marks((np.cumsum(hoods.slots) - hoods.slots)[site] / len(pool))
     found = search(hoods, values, marks, level, simulations, rng)
     progress.report("outlining the hotspots")
     places = hoods.places(found.windows, values > 0)

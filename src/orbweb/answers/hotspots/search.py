@@ -17,7 +17,8 @@ from orbweb.errors import OutOfReach, share, whole
 
 Simulate: TypeAlias = Callable[[int], Array]  # gives that many columns, with a weight for each site
 COLUMNS = 32  # simulations at a time: two cache lines for each site
-FLOOR = -2.0  # a score that nearly every simulation passes somewhere, so lower ones need not be worked out
+HANDICAP = 0.8  # on small windows, which are many; at this power, knowing the size would help every size alike
+FLOOR = -1.0  # a score that nearly every simulation passes somewhere, so lower ones need not be worked out
 LEAST_NATS = 1.0  # below, a window's weight is as good as even
 TIE = 1e-3  # scores this close are equal, as sums are in single precision
 MOST_SIMULATIONS = 100_000  # for p-values down to 0.00001
@@ -69,8 +70,7 @@ def search(
     held = windows.totals(hoods.slots)
     unit = float(sign * marks.mean())
     evidence = Evidence(marks / unit, hoods.slots.sum())
-    # Small windows are many. This gives every size about the same share of the false alarms.
-    handicap = np.log(hoods.slots.sum() / held)
+    handicap = HANDICAP * np.log(hoods.slots.sum() / held)
     least = evidence.weight(np.maximum(FLOOR + handicap, LEAST_NATS), held)
 
     def scan(columns: Array) -> tuple[Array, Array, Array, Array]:

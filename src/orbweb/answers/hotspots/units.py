@@ -10,6 +10,7 @@ from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.sample import Sample
 
+SPELL = 3  # blocks; a track that lingers hides how long its memory is, so the blocks come out too short
 CAUTION = 2.0  # times the correlation within groups, since some groups are tighter than the mean one
 FEWEST_BLOCKS = 8  # into which the pool is cut, at the coarsest, to see whether a group keeps to one
 
@@ -57,6 +58,11 @@ class Units:
             weights = np.append(weights, np.full(len(sites), weights.mean()))
             groups = np.append(groups, rng.integers(table.shape[1], size=len(sites)))
         return cls(points, weights, groups)
+
+    def spells(self) -> Array:
+        """`marks`, where the groups are blocks of a track. Each depends on the next, so several make one unit."""
+        assert self.groups is not None
+        return np.bincount(np.unique(self.groups, return_inverse=True)[1] // SPELL, self.weights)
 
     def marks(self, position: Array) -> Array:
         """The weights of independent clumps that vary at least as much as the rows do.
