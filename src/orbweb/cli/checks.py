@@ -6,8 +6,9 @@ from pathlib import Path
 from orbweb.cli.options import Options
 from orbweb.core.space import Space
 from orbweb.errors import OutOfReach, share
-from orbweb.io.output import FORMATS, DensityFormat, Format, PageFormat, RasterFormat, TableFormat, format_of
+from orbweb.io.output import FORMATS, DensityFormat, Format, PageFormat, RasterFormat, TableFormat, format_of, place_of
 from orbweb.io.targets import check_targets, labelled_paths
+from orbweb.spaces.discrete.base import Discrete
 from orbweb.spaces.network.space import Network
 from orbweb.spaces.sheets import sheet_of
 
@@ -79,6 +80,12 @@ def _check_effects(options: Options, space: Space) -> None:
 
 def is_map(space: Space) -> bool:
     return isinstance(space, Network) or sheet_of(space) is not None
+
+
+def is_seen(space: Space) -> bool:
+    """Whether a picture shows the places themselves, so that it can mark some, and not only their projections."""
+    place = place_of(space)
+    return isinstance(place, Discrete) or place.dim <= 2
 
 
 def check_panels(options: Options, count: int) -> None:

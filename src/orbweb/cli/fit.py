@@ -129,7 +129,7 @@ def _findings(densities: dict[str | None, Density], parts: Parts, request: Reque
         if options.contours:
             report("tracing the contours")
             findings.contours[category] = _for(options, category, partial(density.contours, request.levels))
-        if density.space.factors and not options.time and parts[category].calms:
+        if options.is_wind and parts[category].calms:
             findings.calms[category] = parts[category].calms
     return findings
 

@@ -124,6 +124,10 @@ class Options:
     def outputs(self) -> list[Path]:
         return self.output or []
 
+    @property
+    def is_wind(self) -> bool:
+        return (self.on or "").lower() == "wind"
+
     def given(self, name: str) -> bool:
         value = getattr(self, name)
         return value is not None and value is not False

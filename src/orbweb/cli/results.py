@@ -11,7 +11,7 @@ import pandas as pd
 
 from orbweb.answers.maps import raster
 from orbweb.answers.result import Result
-from orbweb.cli.checks import check_outputs, each_path, is_map, targets
+from orbweb.cli.checks import check_outputs, each_path, is_map, is_seen, targets
 from orbweb.cli.console import within
 from orbweb.cli.findings import Findings, Tables
 from orbweb.cli.options import Options
@@ -22,7 +22,7 @@ from orbweb.core.fields import Mixture, Summary
 from orbweb.core.terms import draws
 from orbweb.density import Density
 from orbweb.errors import OutOfReach
-from orbweb.io.output import PageFormat, RasterFormat, TableFormat, format_of, write_density, write_pixels, write_table
+from orbweb.io.output import PageFormat, RasterFormat, TableFormat, format_of, place_of, write_density, write_pixels, write_table
 from orbweb.io.staging import Stage, staged, writing
 from orbweb.methods.base import Fit
 from orbweb.progress import report
@@ -137,8 +137,7 @@ class Writer:
     def _frame(self, result: Result, level: float | None) -> pd.DataFrame:
         cells = self.cells or result.partition(self.request.resolution)
         frame = with_columns(result.naming.labelled(cells.frame()), result.columns(cells, level))
-        place = result.space.factors.spaces[0] if result.space.factors else result.space
-        from_rows = any(frame.index.names) or hasattr(place, "table")
+        from_rows = any(frame.index.names) or hasattr(place_of(result.space), "table")
         return with_labels(frame) if from_rows else frame
 
     def _labelled(self, frame: pd.DataFrame, category: str | None, ours: Iterable[str] = ()) -> pd.DataFrame:
@@ -172,9 +171,10 @@ class Writer:
     def picture(self, kind: str) -> bytes:
         from orbweb import plot
 
+        rose = self.options.is_wind and not self.options.show_events  # with its events, it is drawn as a map
         asked = {
-            "hotspots": self._by_label(self.findings.hotspots),
-            "calms": self._by_label(self.findings.calms),
+            "hotspots": self._by_label(self.findings.hotspots) if is_seen(self.first.space) and not rose else None,
+            "calms": self._by_label(self.findings.calms) if rose else None,
             "levels": self.request.levels if self.options.contours and is_map(self.first.space) else None,
             "events": self.options.show_events or None,
         }

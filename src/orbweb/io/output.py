@@ -33,13 +33,13 @@ def _on_mesh(space: Space) -> str | None:
     return None if isinstance(space, Mesh) else "it is for meshes"
 
 
-def _place(space: Space) -> Space:
+def place_of(space: Space) -> Space:
     """The factor that gives a product's cells their geometry."""
     return space.factors.spaces[0] if space.factors else space
 
 
 def _with_geometry(space: Space) -> str | None:
-    place = _place(space)
+    place = place_of(space)
     mapped = hasattr(place, "ground") or isinstance(place, Earth) or not _on_globe(place)
     return None if mapped else "it needs geometry, and this space has none"
 
@@ -49,11 +49,11 @@ def _with_pixels(space: Space) -> str | None:
 
 
 def _with_short_text(space: Space) -> str | None:
-    return _with_geometry(space) or shapefile.why_no_shapefile(getattr(_place(space), "table", pd.DataFrame()))
+    return _with_geometry(space) or shapefile.why_no_shapefile(getattr(place_of(space), "table", pd.DataFrame()))
 
 
 def _in_wgs84(space: Space) -> str | None:
-    place = _place(space)
+    place = place_of(space)
     if isinstance(place, Earth):
         return layers.why_no_geojson(place.crs)
     return layers.why_no_geojson(place.ground.crs) if hasattr(place, "ground") else _with_geometry(place)

@@ -190,7 +190,6 @@ class Reader:
         lines += [f"  assumed    {statement}" for statement in self.assumed + tally.remarks]
         lines += [f"  {omitted:<11}{count:,} {reason}" for reason, count in tally.left_out.items()]
         if tally.moved is not None:
-            lines.append(
-                f"  snapped    {tally.used:,} to the lines, by at most {tally.moved:.3g} {plural(self.space.unit)}"
-            )
+            furthest = f"{tally.moved:,.0f}" if tally.moved >= 100 else f"{round(tally.moved, 6):.3g}"
+            lines.append(f"  snapped    {tally.used:,} to the lines, by at most {furthest} {plural(self.space.unit)}")
         return lines
