@@ -49,7 +49,7 @@ def run(page, pictures=None):
 def command_reference():
     parts = [
         f"## orbweb {name}\n\n```text\n{command(f'orbweb {name} --help')}```\n"
-        for name in ("fit", "score", "check", "demo")
+        for name in ("fit", "compare", "score", "check", "demo")
     ]
     return (
         "# Command line\n\nA mistake gives one message and exit status 2. See also [Files](files.md).\n\n"

@@ -1,5 +1,7 @@
 """How a command ends when something goes wrong, or when it is told to stop."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -14,6 +16,8 @@ from orbweb.io.staging import STOPS
 
 SIGNALLED = 128  # shells report a signal as this plus its number
 REPEAT = 0.05  # seconds until a signal that was swallowed is sent again
+# New objects between looks for cycles. At Python's 700, loading the libraries spends half a second on those looks.
+COLLECT_AFTER = 50_000
 
 _received: list[int] = []
 
@@ -56,3 +60,5 @@ def prepare_process() -> None:
         if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
             signal.signal(stop, _stop)
     sys.unraisablehook = _unraisable
+    gc.set_threshold(COLLECT_AFTER)
+    atexit.register(gc.freeze)  # the last look, at everything, would free nothing that the exit does not

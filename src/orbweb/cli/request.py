@@ -5,19 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from orbweb.answers.hotspots.search import MOST_SIMULATIONS
 from orbweb.cli.lengths import Ruler
 from orbweb.cli.options import Options, spelled
 from orbweb.cli.spaces import open_space
 from orbweb.core.space import Space
 from orbweb.data.naming import Naming
-from orbweb.errors import share
 from orbweb.io.events.locators.registry import with_time
 from orbweb.io.events.settings import Settings
 from orbweb.io.events.survey import Survey
 
 LEVELS = (0.5, 0.95)
 HOTSPOT_LEVEL = 0.05
+LEAST_LEVEL = 1e-4  # which takes ten times the usual simulations
 SIMULATIONS = 999
 # Each of these options has no effect without the other.
 COMPANIONS = {
@@ -66,9 +65,8 @@ class Request:
     @classmethod
     def of(cls, options: Options, ruler: Ruler) -> Self:
         level = HOTSPOT_LEVEL if options.hotspot_level is None else options.hotspot_level
-        share(level, "--hotspot-level")
-        if level < 1 / MOST_SIMULATIONS:
-            raise ValueError(f"--hotspot-level must be at least {1 / MOST_SIMULATIONS:g}, got {level:g}")
+        if not LEAST_LEVEL <= level < 1:
+            raise ValueError(f"--hotspot-level must be at least {LEAST_LEVEL:g} and under 1, got {level:g}")
         return cls(
             options,
             None if options.resolution is None else ruler.resolution(options.resolution),
