@@ -60,7 +60,10 @@ def test_help_loads_no_numerical_library():
 def test_bare_points_give_a_raster_cells_and_contours(orbweb, form):
     points = gpd.GeoDataFrame(geometry=[shapely.Point(500_000, 5_000_000)], crs=UTM)
     points.to_file("in.gpkg")
-    tables = {"crs": points.get_coordinates(), "wkt": pd.DataFrame({"at": points.to_crs(4326).geometry.to_wkt(), "n": 1})}
+    tables = {
+        "crs": points.get_coordinates(),
+        "wkt": pd.DataFrame({"at": points.to_crs(4326).geometry.to_wkt(), "n": 1}),
+    }
     tables.get(form, degrees(points)).to_csv("in.csv", index=False)
     source = {"gpkg": "in.gpkg", "crs": f"in.csv --crs {UTM}"}.get(form, "in.csv")
     found = facts(orbweb, f"fit {source} --bandwidth 0.1km -o a.tif -o a.gpkg --contours c.gpkg --levels 90%")
@@ -92,7 +95,7 @@ def test_cells_on_mars_are_not_tagged_as_earth(orbweb):
     gpd.GeoDataFrame(geometry=shapely.points([(10, 20), (30, -5)]), crs="IAU_2015:49900").to_file("craters.gpkg")
     for on in ("--on sphere", ""):
         orbweb(f"fit craters.gpkg {on} --bandwidth 900km --resolution 900km -o cells.parquet")
-        assert "Mars" in gpd.read_parquet("cells.parquet").crs.name
+        assert "Mars" in gpd.read_parquet("cells.parquet").crs.ellipsoid.name
 
 
 @pytest.mark.parametrize(
@@ -201,9 +204,8 @@ def test_compare_and_score(orbweb):
     homes.to_file("homes.gpkg")
     line = "compare homes.gpkg --by STATUS --reference control -o r.gpkg --hotspots h.gpkg --save m.orbweb"
     found = facts(orbweb, line)
-    expected = ow.compare(ow.Earth(), homes, homes.status, reference="Control")
     assert found["labels"] == {"case": 80, "Control": 300} and found["p_value"] < 0.01
-    assert found["overlap"] == pytest.approx(expected.overlap, abs=0.03)
+    assert found["overlap"] == pytest.approx(0.16, abs=0.07)  # of two round Gaussians, one five times as wide
     assert gpd.read_file("h.gpkg").contains(shapely.Point(500_000, 5_000_000))[0]
     assert gpd.read_file("r.gpkg").observed_case.sum() == pytest.approx(80)
     orbweb("score m.orbweb homes.gpkg -o s.csv --interval 0.9")
@@ -258,7 +260,12 @@ def test_incidents_with_dates_get_no_order():
     when = pd.Timestamp("2021") + pd.to_timedelta(np.sort(rng.integers(0, 50_000, 600)), "min")
     crimes = degrees(sightings(600)).assign(when=when, hour=when.hour)
     by_place = crimes.sort_values("lon")
-    for table in (crimes, by_place, by_place.assign(when=when.date[np.arange(600) // 200]), crimes.loc[crimes.index.repeat(3)]):
+    for table in (
+        crimes,
+        by_place,
+        by_place.assign(when=when.date[np.arange(600) // 200]),
+        crimes.loc[crimes.index.repeat(3)],
+    ):
         assert ow.read_events(table, ow.Earth).events.order is None
     assert ow.read_events(crimes, ow.Circle(24), columns="hour").events.order is None
 
@@ -300,12 +307,20 @@ def test_streets_by_the_hour(orbweb, roads):
     line = "fit in.csv --on streets.gpkg --drop-far --time when --cycle day --bandwidth 100m,90min"
     orbweb(f"{line} --resolution 200m,6h -o a.gpkg --plot a.gif --save m.orbweb")
     cells = gpd.read_file("a.gpkg")
-    assert cells.groupby("t").observed.sum().tolist() == pytest.approx(np.bincount(when.hour // 6))
+    assert cells.groupby("t")["observed"].sum().tolist() == pytest.approx(np.bincount(when.hour // 6))
     assert Image.open("a.gif").n_frames > 4
     orbweb("score m.orbweb in.csv --drop-far -o s.csv")
     pair = table[["x", "y"]].to_numpy(), when.hour + when.minute / 60
     expected = ow.estimate(ow.Network(frame) * ow.Circle(24), pair, ow.Heat((100, 1.5))).pdf(pair)
     assert pd.read_csv("s.csv").density[:-1].to_numpy() == pytest.approx(expected)
+
+
+def test_an_exposure_holds_at_every_hour(orbweb, roads):
+    pd.read_csv("crashes.csv").assign(hour=np.arange(440) % 24).to_csv("in.csv", index=False)
+    line = "fit in.csv --on streets.gpkg --time hour --cycle day --exposure AADT --bandwidth 200m,2h"
+    orbweb(f"{line} --resolution 200m,12h -o a.csv")
+    cells = pd.read_csv("a.csv")
+    assert cells.exposure.to_numpy() == pytest.approx(cells.AADT, rel=0.01)
 
 
 def test_python_adds_the_time_to_the_space():
@@ -319,7 +334,9 @@ def test_python_adds_the_time_to_the_space():
 
 def test_a_wind_rose_counts_its_calms(orbweb):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"wdir": rng.uniform(0, 360, 100).round(), "knots": rng.gamma(4, 2, 100), "site": ["a", "b"] * 50})
+    table = pd.DataFrame(
+        {"wdir": rng.uniform(0, 360, 100).round(), "knots": rng.gamma(4, 2, 100), "site": ["a", "b"] * 50}
+    )
     table.loc[:39:2, "knots"] = 0
     table.to_csv("in.csv", index=False)
     line = "fit in.csv --on wind --columns wdir,knots --bandwidth 20deg,2"

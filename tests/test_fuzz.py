@@ -17,7 +17,25 @@ WIND = ow.Circle(360) * ow.Box([(0, np.inf)])
 PIECES = [
     *"0123456789" * 3,
     *" .,:;/-+−°'\"′″hmsdNSEWTZ#()%\t\xa0²٣",
-    *("12", "24", "60", "99", "360", "2021", "0000", "1e9", "1e999", "inf", "nan", "am", "PM", "Feb", "deg", "UTC", "km"),
+    *(
+        "12",
+        "24",
+        "60",
+        "99",
+        "360",
+        "2021",
+        "0000",
+        "1e9",
+        "1e999",
+        "inf",
+        "nan",
+        "am",
+        "PM",
+        "Feb",
+        "deg",
+        "UTC",
+        "km",
+    ),
 ]
 ANGLES = ["45°30'15\"N", "12h30m49.4s", "-73:30:00", "N45E", "27NE", "north-east", "45,5"]
 CLOCKS = ["8:15", "5:30:10 PM", "8h15", "0815", "2021-05-01T08:15Z"]
@@ -101,7 +119,9 @@ def test_a_column_with_a_slip_loses_no_row_unreported(column, seeds, space, sett
     for _ in range(ROUNDS):
         good = rng.choice(seeds)
         table = pd.DataFrame({"lon": [10.5, 11, 12], "lat": 45.5, "day": ["2021-01-01", "2021-01-02", "2021-01-03"]})
-        events = outcome(ow.read_events, table.assign(**{column: [good, good, mutated(rng, [good])]}), space, **settings)
+        events = outcome(
+            ow.read_events, table.assign(**{column: [good, good, mutated(rng, [good])]}), space, **settings
+        )
         if events is not None:
             read += 1
             assert len(events) + sum(events.left_out.values()) == 3 and np.isfinite(events.events.points).all()

@@ -52,7 +52,9 @@ def test_exposure_covariates_and_order_reach_the_fit():
     places = streets.uniform(200).xy
     settings = {"exposure": "traffic", "covariates": ["junction"]}
     model = clone(DensityEstimator(streets, ow.Heat(200), **settings)).fit(places)
-    assert model.score_samples(places) == pytest.approx(ow.estimate(streets, places, ow.Heat(200), **settings).logpdf(places))
+    assert model.score_samples(places) == pytest.approx(
+        ow.estimate(streets, places, ow.Heat(200), **settings).logpdf(places)
+    )
     walk = lfilter([1], [1, -0.9], X[:, :1], axis=0)
     ordered = DensityEstimator(method=ow.Heat()).fit(walk, order=np.arange(200))
     assert ordered.bandwidth_ == ow.estimate(ow.Euclidean(), walk, ow.Heat(), order=np.arange(200)).bandwidth

@@ -13,6 +13,7 @@ from orbweb.exposure.features import features_of
 from orbweb.exposure.levels import MEANINGS
 from orbweb.exposure.setup import Baseline
 from orbweb.io.events.rows import Rows
+from orbweb.io.output import place_of
 
 
 def arguments(options: Options) -> dict[str, Any]:
@@ -43,9 +44,7 @@ def screen_for(options: Options, space: Space) -> Exposed | None:
     option = "--exposure" if options.exposure else "--covariates"
     if options.exposure_is not in (None, *MEANINGS):
         raise ValueError(f"--exposure-is must be total or level, got {options.exposure_is!r}")
-    if space.factors:
-        raise ValueError(f"{option} cannot be combined with --time. To compare periods, use --by")
-    if features_of(space) is None:
+    if features_of(place_of(space)) is None:
         raise ValueError(f"{option} names a column of the space, so it needs --on with streets, polygons or a graph")
     try:
         baseline = Baseline.of(space, *arguments(options).values())

@@ -22,7 +22,16 @@ from orbweb.core.fields import Mixture, Summary
 from orbweb.core.terms import draws
 from orbweb.density import Density
 from orbweb.errors import OutOfReach
-from orbweb.io.output import PageFormat, RasterFormat, TableFormat, format_of, place_of, write_density, write_pixels, write_table
+from orbweb.io.output import (
+    PageFormat,
+    RasterFormat,
+    TableFormat,
+    format_of,
+    place_of,
+    write_density,
+    write_pixels,
+    write_table,
+)
 from orbweb.io.staging import Stage, staged, writing
 from orbweb.methods.base import Fit
 from orbweb.progress import report
