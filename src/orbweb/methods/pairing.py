@@ -18,7 +18,7 @@ NARROWER = 5.0  # than the typical scale, is that kernel
 PROBED = 3000  # events, and as many places near them, which measure a share of pairs within about 1%
 CLOSE = np.array([0.003, 0.02, 0.15])  # events that the estimate expects within the distance of a close neighbour
 WORTHWHILE = 0.005  # nats for each event, below which pairs would not repay the time of cross-validation
-BEYOND_CHANCE = 3.5  # nats in all, which independent events reach in about one sample in a hundred
+BEYOND_CHANCE = 4.5  # nats in all, which independent events reach in under one sample in two hundred
 
 
 def paired(sample: Sample, density: Field, scale: float) -> bool:

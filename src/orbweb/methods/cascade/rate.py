@@ -11,7 +11,7 @@ from orbweb.arrays import Array
 from orbweb.core.grid import Grid
 from orbweb.methods.cascade import finish
 from orbweb.methods.cascade.ladder import Evidence, Ladder
-from orbweb.methods.cascade.mixture import first_guess
+from orbweb.methods.cascade.mixture import STRAYS, first_guess
 from orbweb.methods.cascade.rule import corrected
 from orbweb.methods.cascade.rungs import Dispersion, ladder_on, scales_between
 
@@ -20,6 +20,9 @@ CHANCE_GAIN = 5.0  # nats; what the cascade gains over an even rate on about one
 DOUBT = 0.8  # nats; belief in the structure rises over a few of these, so that no one event tips the picture
 ROOMY = 0.9  # of the grid's scale; under a finest kernel wider than this, the nodes could hold detail that it forbids
 LEAST_DOUBT = 1e-10  # a squared margin; interpolation can take one below zero
+# In a very small sample the rule allows for a hidden spike at every clump. These cap its upper margin.
+MOST_BIAS = 0.25
+MOST_NOISE = 1.5  # times the margin of a plain count under the node's own kernel
 TOLERANCES = 1e-6, 1e-3  # the bounds on a filter's error, beside its peak
 STRAY_ERROR = 0.1  # events; the error that a filter may make beside a peak that holds them all
 
@@ -115,12 +118,15 @@ def _readings(ladder: Ladder, evidence: Evidence, scales: Array, log_rate: Array
     """Both margins and the scale. The rule's margins jump around single events, so they are smoothed at that scale."""
     margins = ladder.levels(np.sqrt(np.sqrt(np.maximum(doubts, LEAST_DOUBT))))
     options = [
-        np.vstack([rung.smooth(margins[rung.level]), np.full_like(rung.active, index)])
-        for index, rung in enumerate(ladder.rungs)
+        np.vstack([rung.smooth(margins[rung.level]), np.log(seen * rung.reach + STRAYS), index + 0 * seen])
+        for index, (rung, seen) in enumerate(zip(ladder.rungs, evidence.seen, strict=True))
     ]
     blurred = finish.blurs(ladder, evidence, log_rate)
-    below, above, index = finish.at_own_scale(ladder, blurred, options).astype(float)
-    return np.array([below**2, above**2, np.exp(np.interp(index, np.arange(len(scales)), np.log(scales)))])
+    below, above, log_count, index = finish.at_own_scale(ladder, blurred, options).astype(float)
+    most = MOST_BIAS + MOST_NOISE * np.exp(-log_count / 2)
+    return np.array(
+        [below**2, np.minimum(above**2, most), np.exp(np.interp(index, np.arange(len(scales)), np.log(scales)))]
+    )
 
 
 def _independent(scale: float) -> float:
