@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import to_rgb
@@ -61,7 +62,7 @@ def colours_at(ax, xy, pixels=None):
 
 
 def bars(figure):
-    return [ax for ax in figure.axes if ax.get_label() == "<colorbar>"]
+    return [ax for ax in figure.findobj(Axes) if ax.get_label() == "<colorbar>"]
 
 
 def read(ax, xy):
@@ -375,7 +376,9 @@ def _crowded():
     on_streets = ow.estimate(streets, streets.uniform(50), ow.Heat(80))
     yield on_streets.plot(events=True, levels=[0.5, 0.9]).figure
     yield plot.panels({f"a category with a long name, {k}": on_streets for k in range(5)}, events=True)
-    yield ow.estimate(ow.Earth(), [(0, 50), (150, -30)], ow.Heat(2000)).plot(events=True).figure
+    cities = ow.estimate(ow.Earth(), [(0, 50), (150, -30)], ow.Heat(2000))
+    yield cities.plot(events=True).figure
+    yield plot.panels(dict.fromkeys("abc", cities), events=True)
     for space in (ow.Circle(24), ow.Box([(0, 1)]), ow.Torus([360, 360]), ow.Sphere(), ow.Sphere(axial=True)):
         yield ow.estimate(space, space.uniform(30), ow.Heat(space.diameter / 8)).plot(events=True, levels=2).figure
 
@@ -390,6 +393,8 @@ def test_titles_keys_and_bars_are_clear_of_each_other():
         legends = [*figure.legends, *filter(None, (ax.get_legend() for ax in figure.axes))]
         boxes = [each.get_tightbbox() for each in (*titles, *legends, *bars(figure))]
         assert legends and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+        maps = [ax.bbox for ax in figure.axes if ax.images or ax.lines or ax.collections and ax not in bars(figure)]
+        assert not any(each.get_tightbbox().count_overlaps(maps) for each in (*legends, *bars(figure)))
         assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
 
 

@@ -47,32 +47,37 @@ def on_figure(
     figure = figure or Figure()
     figure.set_size_inches(*size)
     figure.set_layout_engine(picture.layout)
+    if len(parts) == 1 or picture.layout == "constrained":
+        on_axes(picture, parts, figure.add_subplot(), columns)
+        return figure
     grid = figure.add_gridspec(down, across)
-    axes = [figure.add_subplot(grid[place]) for place in range(len(parts))]
-    _paint(picture, parts, axes)
-    if len(parts) == 1:
-        picture.explain(axes[0])
-    else:
-        picture.key.at_foot(figure)
+    picture.bar(_paint(picture, parts, [figure.add_subplot(grid[place]) for place in range(len(parts))]))
+    picture.key.at_foot(figure)
     return figure
 
 
-def on_axes(picture: Picture, parts: Sequence[Part], ax: Axes) -> None:
+def on_axes(picture: Picture, parts: Sequence[Part], ax: Axes, columns: int | None = None) -> None:
     """In the place of `ax`, which becomes the first panel."""
+    if len(parts) == 1:
+        picture.bar(_paint(picture, parts, [ax]))
+        picture.explain(ax)
+        return
     place = ax.get_subplotspec()
-    down, across = _grid(picture, None)
-    axes = [ax]
-    if len(parts) > 1:
-        if place is None:
-            raise ValueError("this picture has several panels, so ax must be a subplot, whose place they can share")
-        grid = place.subgridspec(down, across)
-        ax.set_subplotspec(grid[0])
-        axes += [ax.figure.add_subplot(grid[index]) for index in range(1, len(parts))]
-    _paint(picture, parts, axes)
-    picture.explain(axes[-1])
+    if place is None:
+        raise ValueError("this picture has several panels, so ax must be a subplot, whose place they can share")
+    # No layout makes room beside grids within grids, so the bar and the key get places of their own.
+    figure = ax.figure
+    width, height = place.get_position(figure.figure).size * figure.bbox.size / figure.dpi
+    outer = place.subgridspec(2, 2, width_ratios=[width, AROUND_ALL[0]], height_ratios=[height, AROUND_ALL[1]])
+    grid = outer[0, 0].subgridspec(*_grid(picture, columns))
+    ax.set_subplotspec(grid[0])
+    taken = _paint(picture, parts, [ax, *(figure.add_subplot(grid[index]) for index in range(1, len(parts)))])
+    side, foot = (figure.add_subplot(spec, frame_on=False, xticks=[], yticks=[]) for spec in (outer[0, 1], outer[1, 0]))
+    picture.bar(taken, side)
+    picture.key.within(foot)
 
 
-def _paint(picture: Picture, parts: Sequence[Part], axes: Sequence[Axes]) -> None:
+def _paint(picture: Picture, parts: Sequence[Part], axes: Sequence[Axes]) -> list[Axes]:
     taken = []
     for ax, quantity, part in zip(axes, picture.quantities, parts, strict=True):
         taken += picture.paint(ax, quantity, part.hotspots)
@@ -80,7 +85,7 @@ def _paint(picture: Picture, parts: Sequence[Part], axes: Sequence[Axes]) -> Non
             ax.apply_aspect()
             title = _wrapped(part.title, int(LETTERS * ax.bbox.width / ax.figure.dpi))
             ax.set_title(title, fontsize=TITLE, parse_math=False, loc="left")
-    picture.bar(taken)
+    return taken
 
 
 def _wrapped(title: str, width: int) -> str:

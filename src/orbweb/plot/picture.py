@@ -73,8 +73,8 @@ class Picture(ABC):
     def paint(self, ax: Axes, quantity: Quantity, hotspots: "DataFrame | None") -> list[Axes]:
         """Draw one of the `quantities`, add its marks to the `key`, and return all the axes that it took."""
 
-    def bar(self, axes: Sequence[Axes]) -> None:  # noqa: B027 (a picture without a colour scale has none)
-        """Add the one colour bar."""
+    def bar(self, axes: Sequence[Axes], room: Axes | None = None) -> None:  # noqa: B027 (a picture without a colour scale has none)
+        """Add the one colour bar: beside the axes, or in the empty ones that are its `room`."""
 
     def explain(self, ax: Axes) -> None:
         """Add the key to a picture that stands alone."""
@@ -131,6 +131,6 @@ class Coloured(Picture):
     def cmap(self) -> Colormap:
         return self.colouring.areas
 
-    def bar(self, axes: Sequence[Axes]) -> None:
+    def bar(self, axes: Sequence[Axes], room: Axes | None = None) -> None:
         if self.options.colorbar:
-            self.colouring.bar(axes, self.cmap, self.label)
+            self.colouring.bar(axes, self.cmap, self.label, room)

@@ -58,11 +58,14 @@ class Colouring:
         self._above = bool((values > CAPPED * scale.high).any())
         self._below = bool((values < scale.low / CAPPED - (scale.low == 0) * (CAPPED - 1) * scale.high).any())
 
-    def bar(self, axes: Sequence[Axes], cmap: colors.Colormap, label: str) -> None:
+    def bar(self, axes: Sequence[Axes], cmap: colors.Colormap, label: str, room: Axes | None) -> None:
         extend = [["neither", "max"], ["min", "both"]][self._below][self._above]
         figure = axes[0].figure
         mappable = ScalarMappable(self.norm, cmap)
-        bar = figure.colorbar(mappable, ax=list(axes), shrink=0.7, aspect=28, pad=0.02, extend=extend)
+        if room is None:
+            bar = figure.colorbar(mappable, ax=list(axes), shrink=0.7, aspect=28, pad=0.02, extend=extend)
+        else:
+            bar = figure.colorbar(mappable, room.inset_axes((0, 0.2, 0.2, 0.6), label="<colorbar>"), extend=extend)
         bar.set_ticks(self.scale.ticks())
         bar.formatter = ticker.FuncFormatter(lambda value, _: spelled(value))
         bar.set_label(label, labelpad=6, parse_math=False)
@@ -115,6 +118,9 @@ class Key:
 
     def in_corner(self, ax: Axes) -> None:
         self._write(ax, 1, loc="upper right")
+
+    def within(self, ax: Axes) -> None:
+        self._write(ax, 7, loc="upper center", borderaxespad=0)
 
     def at_foot(self, figure: Figure) -> None:
         self._write(figure, 7, loc="outside lower center")
