@@ -67,7 +67,7 @@ def on_axes(picture: Picture, parts: Sequence[Part], ax: Axes, columns: int | No
         raise ValueError("this picture has several panels, so ax must be a subplot, whose place they can share")
     # No layout makes room beside grids within grids, so the bar and the key get places of their own.
     figure = ax.figure
-    width, height = place.get_position(figure.figure).size * figure.bbox.size / figure.dpi
+    width, height = np.array(place.get_position(figure.figure).size) * figure.bbox.size / figure.dpi
     outer = place.subgridspec(2, 2, width_ratios=[width, AROUND_ALL[0]], height_ratios=[height, AROUND_ALL[1]])
     grid = outer[0, 0].subgridspec(*_grid(picture, columns))
     ax.set_subplotspec(grid[0])

@@ -27,7 +27,8 @@ Layout: TypeAlias = Literal["compressed", "constrained"]
 MOST_EVENTS = 20_000  # that a picture shows
 FRINGE = 1.5, 1.0  # inches beside a picture and below it, for the bar and the key
 NO_EVENTS = "this result holds no events, so it cannot be drawn with events=True"
-CROWD = 1000  # events, past which their dots shrink
+CROWD = 15  # events to a square inch, past which their dots shrink so as not to hide the colours
+LEAST_DOT = 0.07  # of the usual area
 
 
 class Picture(ABC):
@@ -107,9 +108,9 @@ class Picture(ABC):
 
 def dots(ax: Axes, xy: Array, area: float = 10) -> None:
     """Events. A pale rim keeps them visible on a dark peak."""
-    room = min(1, CROWD / max(len(xy), 1)) ** 0.5
-    rim = 0.35 * (room > 0.5)
-    scatter(ax, xy, s=area * room, color=INK, edgecolors="white", linewidths=rim, zorder=4, rasterized=room < 1)
+    room = np.clip(CROWD * ax.bbox.width * ax.bbox.height / ax.figure.dpi**2 / max(len(xy), 1), LEAST_DOT, 1)
+    rim = 0.35 * (room > 0.3)
+    scatter(ax, xy, s=area * room, color=INK, edgecolors="white", linewidths=rim, zorder=4, rasterized=bool(room < 1))
 
 
 class Coloured(Picture):
