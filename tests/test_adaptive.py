@@ -174,7 +174,10 @@ def test_bayes_agrees_with_a_long_mcmc_run():
     draws, rungs = metropolis(events, sigmas, places)
     mean, (low, high) = draws.mean(axis=0), np.quantile(draws, [0.025, 0.975], axis=0)
     assert density.pdf(places) == pytest.approx(mean, abs=0.02 * mean.max())
-    assert np.abs(np.array(density.interval(places)) - (low, high)).max() < 0.15 * (high - low).max()
+    credible = np.quantile(density.posterior.draws(places, 4000), [0.025, 0.975], axis=0)
+    assert np.abs(credible - (low, high)).max() < 0.15 * (high - low).max()
+    least, most = density.interval(places)
+    assert (least < low).all() and (most > high).all()
     assert density.posterior.probability == pytest.approx(
         np.bincount(rungs, minlength=len(sigmas)) / len(rungs), abs=0.08
     )

@@ -244,3 +244,10 @@ def test_bayes_covers_a_peak_that_its_one_scale_flattens():
         covered.append((low <= truth(places)) & (truth(places) <= high))
         assert np.median((high - low) / truth(places)) < 1.5
     assert np.mean(covered, axis=0)[:5].mean() >= 0.85 and np.mean(covered) >= 0.92
+
+
+def test_a_quadrature_sees_a_peak_far_narrower_than_the_rest():
+    sphere = ow.Sphere()
+    density = ow.estimate(sphere, sphere.uniform(150), counts=[41] + [1] * 149)
+    values, weights = tabulated(sphere, density.fit.field)
+    assert values.max() > 1e6 and weights @ values == pytest.approx(1, abs=5e-3)

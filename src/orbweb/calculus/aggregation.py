@@ -42,7 +42,7 @@ def resolved(links: Sparse, mass: Array) -> Array:
 def aggregate(links: Sparse, mass: Array, labels: Array, scale: Array | float) -> Aggregated | None:
     """Merge the nodes that are finer than the `scale` at each needs. None if that would save little.
 
-    Chance enters only through the nodes' `labels`, so a change to the graph in one place leaves the others as they were.
+    Chance enters only through the nodes' `labels`, so a change in one place leaves the others as they were.
     """
     found = Aggregated([], links, mass, np.arange(len(mass)))
     wanted = np.broadcast_to(scale, len(mass))
@@ -77,7 +77,7 @@ def aggregate(links: Sparse, mass: Array, labels: Array, scale: Array | float) -
 def _probes(links: Sparse, pace: Array, labels: Array) -> Array:
     """Random functions, each smooth at every node's own scale. `pace` is the mass over the square of that."""
     noise = signs(labels, PROBES) / np.sqrt(pace)[:, None]
-    return np.ascontiguousarray(Laplacian(links, pace).operator(heat(1), PROBES, 1e-2)(noise))
+    return np.ascontiguousarray(Laplacian(links, pace).operator(heat(1), PROBES, 1e-3)(noise))
 
 
 def blur(links: Sparse, mass: Array, moved: Array, share: float) -> Sparse:

@@ -154,7 +154,7 @@ class Bisected(Elements):
         return np.vstack([points for points, _ in found]), np.concatenate([mass for _, mass in found])
 
 
-class BisectedGrid(Bisected, SparseGrid):
+class BisectedGrid(Bisected, SparseGrid):  # type: ignore[override]
     headroom = 1.0
 
     @cached_property

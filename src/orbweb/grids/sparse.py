@@ -72,7 +72,7 @@ class SparseGrid(Grid):
 
     def coarsened(self, scale: float) -> "tuple[MergedGrid, list[Sparse]] | None":
         grid = self.merged(scale)
-        return grid and (grid, grid.lifts)
+        return None if grid is None else (grid, grid.lifts)
 
     def merged(self, scale: Array | float) -> "MergedGrid | None":
         """With the nodes merged that are finer than the scale at each. None if few are."""
@@ -88,7 +88,7 @@ class SparseGrid(Grid):
         if len(self.weights) <= max(OVERRUN * nodes, DENSE):
             return self.merged(self.scale / 2) or self  # a few tiny nodes would make every filter stiff
         counts = self.spread(focus.points, focus.counts[:, None])[:, 0] * self.weights
-        wanted = local_scales(self.laplacian.links, self.weights, counts, crowd_for(focus, nodes, 1), CLUSTER)
+        wanted = local_scales(self.laplacian.links, self.weights, counts, crowd_for(focus, nodes, 2), CLUSTER)
         return self.merged(np.clip(wanted, self.scale, max(widest, self.scale))) or self
 
 

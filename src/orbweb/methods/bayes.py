@@ -31,7 +31,7 @@ BASE_WIDTH, BASE_DECAY = (
     4.0,
     0.25,
 )  # the narrowest kernel of a base in pilot bandwidths, and the weight of each next octave
-ROUGHER = 1.45  # the error over the posterior's deviation: real densities are rougher than the prior's analytic ones
+ROUGHER = 1.6  # the error over the posterior's deviation: real densities are rougher than the prior's analytic ones
 DRAWS = 200  # behind an interval on a small grid, so that its width is right within 5%
 WIDEST_MARGIN = 300.0  # in the logarithm, which keeps a bound finite
 MOST_DRAWN = 2e8  # values at the nodes in one call of `draws`, which take 1.6 GB

@@ -10,7 +10,8 @@ from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.gridded import diagonal, following_grid
 
 RATIO = 2**0.5  # between the scales that are tried
-NOTICED = 1.5  # standard deviations at which a gap begins to count; one more, and it counts in full
+NOTICED = 1.0  # standard deviations at which a gap begins to count; one more, and it counts in full
+STRICTER = 0.4  # more of them for each finer octave, which has more places for chance to show a gap
 ANSCOMBE = 3 / 8  # added to a count, so that its root has a deviation of ½ even when it is small
 NODES_PER_EVENT = 2
 MOST_NODES = 20_000
@@ -33,7 +34,7 @@ def misfit(sample: Sample, rate: Field, widest: float, fallback: Grid) -> Gridde
         seen, expected, exposed = np.maximum(grid.pyramid.operator(heat(scale), 3, LOOSE)(columns), 0).T
         one_event = diagonal(grid, heat(scale).squared()) / n
         z = 2 * (np.sqrt(seen / one_event + ANSCOMBE) - np.sqrt(expected / one_event + ANSCOMBE))
-        gap = np.clip(np.abs(z) - NOTICED, 0, 1) * (np.abs(z) + 0.5) / 2
+        gap = np.clip(np.abs(z) - NOTICED - STRICTER * np.log2(widest / scale), 0, 1) * (np.abs(z) + 0.5) / 2
         gap *= np.sqrt(one_event / np.maximum(exposed, UNEXPOSED))
         np.maximum(deviations, gap[:, None] * np.column_stack([z < 0, z > 0]), out=deviations)
         scale /= RATIO

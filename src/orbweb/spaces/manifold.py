@@ -7,7 +7,7 @@ import numpy as np
 
 from orbweb.arrays import Array, Random, choose, extent, outside
 from orbweb.core.cells import Cells
-from orbweb.core.fields import Field, Summary
+from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.core.space import Space
 from orbweb.filters import heat
 from orbweb.grids import budget
@@ -22,6 +22,7 @@ PROPOSAL = 3  # in a field's scales: importance sampling from a kernel this wide
 PATCH_REACH = 5  # likewise, for the extent of a patch
 # Draws for importance sampling: of a whole field, of its outliers, and at least for resampling.
 WHOLE_DRAWS, OUTLIER_DRAWS, FEWEST_DRAWS = 2**21, 2**18, 2**15
+SPECK = 1e-3  # of a field's scale: a part this narrow falls between the nodes of its grid
 OVERSAMPLING = 8  # proposals for each point that is kept, so that few are kept twice
 
 
@@ -41,6 +42,11 @@ class Manifold(Space):
 
     def quadrature(self, field: Field) -> tuple[Array, Array]:
         """A grid where one reaches. Elsewhere, importance sampling around the sources."""
+        peaks = [part for _, part in field.parts() if part.source is not None and part.scale < SPECK * field.scale]
+        if peaks:  # their points stand for so little of the space that counting it twice is harmless
+            rest = Mixture([(weight, part) for weight, part in field.parts() if part not in peaks])
+            points, weights = zip(*map(self.quadrature, [rest, *peaks]), strict=True)
+            return np.vstack(points), np.concatenate(weights)
         if own := field.quadrature(Budget.INTEGRATED):
             return own
         resolved = budget.fits(self.grids, 2 * field.scale)
