@@ -246,3 +246,16 @@ def test_a_damaged_model_is_refused(change, tmp_path):
             bad.writestr(name, content)
     with pytest.raises(ValueError, match="damaged.*'labels'"):
         ow.load(tmp_path / "bad")
+
+
+def test_a_product_finds_a_place_at_a_time():
+    rng = np.random.default_rng(7)
+    x, hours = rng.random(2000), rng.uniform(0, 24, 2000)
+    case = rng.random(2000) < np.where(np.hypot((x - 0.3) / 0.15, (hours - 18) / 3) < 1, 0.8, 0.1)
+    found = ow.compare(ow.Box([(0, 1)]) * CLOCK, (x, hours), case)
+    risk = found.relative_risk(([0.3, 0.3, 0.8], [18, 6, 18]))
+    assert risk[0] > 5 > 1 > risk[1:].max()
+    top = found.hotspots().iloc[0]
+    assert (top.centre_first, top.centre_second) == pytest.approx((0.3, 18), rel=0.2)
+    assert top["size"] == pytest.approx(np.pi * top.radius_first * top.radius_second, rel=0.1)
+    assert found.p_value == 0.001

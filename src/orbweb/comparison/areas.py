@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from orbweb.answers.hotspots import neighbourhoods
 from orbweb.answers.hotspots.places import Neighbourhoods, Place
 from orbweb.answers.hotspots.search import search
 from orbweb.answers.hotspots.table import peaks, table
@@ -15,6 +14,7 @@ from orbweb.arrays import Array
 from orbweb.comparison.overall import gathering
 from orbweb.comparison.pool import Pool
 from orbweb.comparison.shuffling import Shuffling
+from orbweb.comparison.windows import windows_over
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 
@@ -50,7 +50,7 @@ class Areas:
         """For the first of a pool's two labels. The level is shared among the `signs` that are looked for."""
         shuffling = Shuffling.of(pool)
         masses = shuffling.pool.masses
-        hoods = neighbourhoods(space, pool.points, masses.sum(axis=1), radius)
+        hoods = windows_over(space, pool.points, masses.sum(axis=1), radius)
         gather = gathering(hoods)
         values = gather @ masses
         rng = np.random.default_rng(seed)

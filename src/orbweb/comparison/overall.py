@@ -3,18 +3,19 @@
 import numpy as np
 from scipy import sparse
 
-from orbweb.answers.hotspots import neighbourhoods
 from orbweb.answers.hotspots.places import Neighbourhoods
 from orbweb.answers.hotspots.search import p_values
-from orbweb.arrays import Array, Sparse, blocks
+from orbweb.arrays import Array, Random, Sparse, blocks
 from orbweb.comparison.pool import Pool
 from orbweb.comparison.shuffling import Shuffling
+from orbweb.comparison.windows import windows_over
 from orbweb.core.space import Space
 from orbweb.progress import report
 
 SHUFFLES = 999
 FEWER_SHUFFLES = 199  # for a pool of more than MOST_VALUES, where each takes a while
 MOST_VALUES = 200_000  # sites times labels
+MOST_SITES = 10_000  # more are merged with their neighbours, which keeps every event and bounds the search
 AT_ONCE = 300_000  # sites times labels times shuffles, which the cache about holds
 BAND = 4.0  # windows whose sizes are within this ratio are averaged together
 
@@ -27,12 +28,13 @@ def p_value(space: Space, pool: Pool, seed: int) -> float:
     """
     shuffling = Shuffling.of(pool)
     masses = shuffling.pool.masses
-    hoods = neighbourhoods(space, pool.points, masses.sum(axis=1), None)
+    rng = np.random.default_rng(seed)
+    points, merging = _merged(space, pool.points, rng)
+    hoods = windows_over(space, points, merging @ masses.sum(axis=1), None)
     if not len(hoods.windows):
         return 1.0
-    rng = np.random.default_rng(seed)
     count = SHUFFLES if masses.size <= MOST_VALUES else FEWER_SHUFFLES
-    statistics = _Statistics(hoods)
+    statistics = _Statistics(hoods, gathering(hoods) @ merging)
     found = [statistics.of(masses[:, None])]
     for some in blocks(count, AT_ONCE / masses.size):
         report(f"shuffling the labels: {some.start:,} of {count:,}")
@@ -45,14 +47,29 @@ def p_value(space: Space, pool: Pool, seed: int) -> float:
 
 def gathering(hoods: Neighbourhoods) -> Sparse:
     """The matrix that adds up values at the pool's points into values at the search's sites."""
-    points = np.arange(len(hoods.site))
-    return sparse.csr_array((np.ones(len(points)), (hoods.site, points)), (len(hoods.slots), len(points)))
+    return _adding(hoods.site, len(hoods.slots))
+
+
+def _adding(target: Array, targets: int) -> Sparse:
+    return sparse.csr_array((np.ones(len(target)), (target, np.arange(len(target)))), (targets, len(target)))
+
+
+def _merged(space: Space, points: Array, rng: Random) -> tuple[Array, Sparse]:
+    """Some of the points, if they are many, and the matrix that adds each one's values to the nearest of those."""
+    from scipy.spatial import KDTree
+
+    if len(points) <= MOST_SITES or space.coordinates is None:
+        return points, _adding(np.arange(len(points)), len(points))
+    xy = space.coordinates.embed(points)
+    kept = rng.choice(len(points), MOST_SITES, replace=False)
+    used, nearest = np.unique(KDTree(xy[kept]).query(xy)[1], return_inverse=True)
+    return points[kept[used]], _adding(nearest, len(used))
 
 
 class _Statistics:
-    def __init__(self, hoods: Neighbourhoods) -> None:
+    def __init__(self, hoods: Neighbourhoods, gather: Sparse) -> None:
         self.windows = hoods.windows
-        self.gathering = gathering(hoods)
+        self.gathering = gather
         held = self.windows.totals(hoods.slots)
         whole = hoods.slots.sum()
         self.constant = _entropic(held) + _entropic(whole - held) - _entropic(whole)
