@@ -59,7 +59,7 @@ def likelihood(data, seed):
     table("Mean held-out log likelihood of the labels (fold = row mod 5)", rows)
 
 
-def shuffled(data, seed, runs=100):
+def shuffled(data, seed, runs=40):
     rng = np.random.default_rng(seed)
     rows = []
     for name in SETS:
@@ -187,7 +187,7 @@ def _null_samples(data, rng):
     yield "chicago's streets", (streets, points, rng.permutation(thefts)), {}
 
 
-def level(data, seed, runs=100):
+def level(data, seed, runs=40):
     rng = np.random.default_rng(seed)
     streets = labelled(data, "chicago")
     rows = []

@@ -18,7 +18,7 @@ Smooth: TypeAlias = Callable[[Array, Array], Field]  # from points, and columns 
 NODES = 2000, 100_000  # the fewest and most; between them there is one for each site, as a risk needs several events
 MOST_VALUES = 2e6  # nodes times labels
 MOST_DIM = 3  # in more dimensions, a grid of so few nodes resolves nothing
-USES = 40  # columns that a fit puts through each kernel
+USES = 8  # columns at a time; for more, a small grid is decomposed, which its one or two kernels do not repay
 TOLERANCES = 1e-6, 1e-3  # the bounds on a filter's error, beside its peak
 STRAY_ERROR = 0.1  # events; the error that a filter may make beside a peak that holds them all
 
