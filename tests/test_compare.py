@@ -70,6 +70,8 @@ def test_overlap_of_two_normals():
     assert found.overlap == pytest.approx(truth, abs=0.04)
     assert low < truth < high < low + 0.15
     assert found.overlap_interval(0.5)[0] > low
+    assert found.relative_risk([1e6]) == pytest.approx(1)
+    assert np.ravel(found.interval([1e6])).tolist() == [0, np.inf]
 
 
 def test_many_labels_and_a_reference():

@@ -152,7 +152,7 @@ def _rung(pool: Pool, trial: Trial, kernel: Kernel, tolerance: float, earlier: A
     mass = pool.masses.sum(axis=1)
     passes: list[Pass] = []
     total = np.zeros(pool.labels)
-    labels = np.arange(pool.labels if pool.labels > 2 else 1)  # of two labels, one against the rest says it all
+    labels: Array = np.arange(pool.labels if pool.labels > 2 else 1)  # of two, one against the other says it all
     while len(labels) and len(passes) < MOST_PASSES:
         masses = trial.expected
         balance = Balance(observed, under_kernel(masses))

@@ -141,4 +141,6 @@ class Odds:
         """The log densities and their variances, with a column for each label."""
         log, error = np.hsplit(self.corrections.at(points), 2)
         withheld = (1 - self.structure) * log
-        return log - withheld + self.offsets, np.square(error) + np.square(withheld)
+        known = error.any(axis=1, keepdims=True)  # beyond its grid a field is zero, and nothing is known
+        variance = np.square(error) + np.square(withheld)
+        return np.where(known, log - withheld + self.offsets, 0), np.where(known, variance, np.inf)

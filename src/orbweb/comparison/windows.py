@@ -61,7 +61,7 @@ class PairBalls(Balls):
     def coordinates(self, points: Array) -> "DataFrame":
         import pandas as pd
 
-        columns = {}
+        columns: dict[str, Array] = {}
         for name, space, own in zip(SIDES, self.factors.spaces, self.factors.split(points), strict=True):
             given = np.asarray(space.export(own))
             columns |= {name: given} if given.ndim == 1 else {f"{name}_{axis}": x for axis, x in enumerate(given.T)}
