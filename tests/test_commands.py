@@ -127,6 +127,8 @@ def test_cells_on_mars_are_not_tagged_as_earth(orbweb):
         ("fit crashes.csv --on streets.gpkg --exposure AADT --exposure-is sum", "total or level"),
         ("fit crashes.csv --on streets.gpkg --covariates class,lanes", "no column 'lanes'"),
         ("fit crashes.csv --on streets.gpkg -o a.tif", "a raster is of one area"),
+        ("compare in.csv --by kind --plot a.gif", "one picture"),
+        ("fit in.csv --by kind --where kind=a --plot a.gif", "one frame"),
         ("compare in.csv --by kind --reference c", "--reference must be a value of kind: 'a', 'b'"),
     ],
 )

@@ -21,6 +21,8 @@ MOST_OVERLAPS = 8  # labels, whose 28 pairs still make a table to read
 
 
 def run(options: Options) -> None:
+    if options.plot and options.plot.suffix.lower() == ".gif":
+        raise ValueError("a comparison's --plot is one picture, so it must end in .png, .pdf or .svg")
     with progress_bar():
         survey, space = opened(options)
         options = replace(options, by=survey.roles["by"].strip())
@@ -33,7 +35,7 @@ def run(options: Options) -> None:
         comparison = ow.compare(events.space, events, reference=_reference(options, labels), seed=options.seed)
         findings = Findings({None: comparison})
         lines = [*reader.summary(events.store.tally), repr(comparison)]
-        facts = events.facts | _facts(comparison)
+        facts: dict[str, Any] = events.facts | _facts(comparison)
         if 2 < len(labels) <= MOST_OVERLAPS:
             report("measuring the overlaps")
             overlaps = comparison.overlaps()

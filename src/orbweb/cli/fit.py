@@ -77,6 +77,8 @@ def _parts(events: TableEvents, options: Options) -> Parts:
     if count > MOST_CATEGORIES:
         raise OutOfReach(f"--by {options.by} has {count:,} values. The limit is {MOST_CATEGORIES:,}")
     check_panels(options, count)
+    if count == 1 and options.plot and options.plot.suffix.lower() == ".gif" and not options.time:
+        raise ValueError(f"--by {options.by} has one value, so a .gif would have one frame. Use .png")
     parts: Parts = dict(events.split().items())
     check_outputs(options, events.space, list(parts))
     return parts

@@ -103,7 +103,7 @@ class Writer:
 
     @cached_property
     def cells(self) -> Cells | None:
-        return self.common and self.common.partition(self.request.resolution)
+        return None if self.common is None else self.common.partition(self.request.resolution)
 
     def output(self, target: Path, stage: Stage) -> None:
         kind = format_of(target)
@@ -181,7 +181,7 @@ class Writer:
         from orbweb import plot
 
         rose = self.options.is_wind and not self.options.show_events  # with its events, it is drawn as a map
-        asked = {
+        asked: dict[str, Any] = {
             "hotspots": self._by_label(self.findings.hotspots) if is_seen(self.first.space) and not rose else None,
             "calms": self._by_label(self.findings.calms) if rose else None,
             "levels": self.request.levels if self.options.contours and is_map(self.first.space) else None,

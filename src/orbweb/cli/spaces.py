@@ -51,7 +51,9 @@ def _timeline(options: Options, events: Survey | None) -> Space:
 def _wind(options: Options, events: Survey | None) -> Space:
     if options.time is not None:
         raise ValueError("--time cannot be combined with --on wind. To compare periods, use --by")
-    return wind_space(events, _periods(options)) if events else ow.Circle(360) * ow.Box([(0, np.inf)])
+    if events is None:
+        raise ValueError("wind is a circle times a half-line. Check each: --on circle, and --on box --bounds 0:inf")
+    return wind_space(events, _periods(options))
 
 
 def _simplex(options: Options, events: Survey | None) -> Space:

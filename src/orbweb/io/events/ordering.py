@@ -111,7 +111,7 @@ def stated_order(survey: Survey, text: str, beside: list[str]) -> Order:
 def possible_orders(survey: Survey, located: list[str]) -> list[Noticed]:
     """The table's dates, each with and then without a column that may tell tracks apart."""
     free = [name for name in survey.free if name not in located]
-    dates = [(name,) for name in free if holds_dates(survey, name)]
+    dates: list[tuple[str, ...]] = [(name,) for name in free if holds_dates(survey, name)]
     clocks = [name for name in free if TIME.is_in(name) and (name,) not in dates and survey.suits(name, TIME)]
     if len(dates) == 1 and len(clocks) == 1 and not any(TIME.spelled(cell) > 0 for cell in survey.cells(*dates[0])):
         dates = [(*dates[0], *clocks)]

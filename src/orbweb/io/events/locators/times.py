@@ -13,7 +13,7 @@ from orbweb.io.cells import is_numeric
 from orbweb.io.events import choosing
 from orbweb.io.events.locators.base import Locator, S
 from orbweb.io.events.meanings import NUMBER, TIME
-from orbweb.io.events.moments import NO_DATE, Moments, holds_dates
+from orbweb.io.events.moments import NO_DATE, Moments, holds_dates, instants
 from orbweb.io.events.rows import Column, Rows
 from orbweb.io.events.survey import Survey, listed
 from orbweb.spaces.dates import PERIODS, Cycle, Dates, cycle
@@ -114,7 +114,7 @@ class OnTimeline(Dating[Timeline]):
 
     def _ends(self, rows: Rows) -> Dates:
         dates = self.dates(rows)
-        times = dates.clock if dates.utc is None else dates.utc
+        times = instants(dates)
         ends = [times.argmin(), times.argmax()] if len(times) else []
         return replace(dates, clock=dates.clock[ends], utc=None if dates.utc is None else dates.utc[ends])
 
@@ -149,7 +149,7 @@ class InCycle(Dating[Circle]):
             )
         # A date alone stands for its whole day, whose middle is noon.
         self.shift = 0.5 if length != "day" and not hours.any() else 0.0
-        if dates.zone == "UTC" and np.array_equal(dates.clock, dates.utc):
+        if dates.zone == "UTC" and np.array_equal(dates.clock, instants(dates)):
             survey.assume(f"{self.moments.label} is in UTC, so the {length} follows that clock, not a local one")
         start = {"day": "hours since midnight", "week": "days since Monday began", "year": "days since New Year"}
         survey.assume(f"times are {start[length]}")
