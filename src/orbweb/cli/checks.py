@@ -9,8 +9,6 @@ from orbweb.errors import OutOfReach, share
 from orbweb.io.output import FORMATS, DensityFormat, Format, PageFormat, RasterFormat, TableFormat, format_of, place_of
 from orbweb.io.targets import check_targets, labelled_paths
 from orbweb.spaces.discrete.base import Discrete
-from orbweb.spaces.network.space import Network
-from orbweb.spaces.sheets import sheet_of
 
 PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".gif")
 MOST_PANELS = 36  # six by six can still be read
@@ -76,10 +74,6 @@ def _check_effects(options: Options, space: Space) -> None:
         raise ValueError(f"--plot must end in one of {', '.join(PICTURES)}")
     if options.plot and options.plot.suffix.lower() == ".gif" and not (options.time or options.by):
         raise ValueError("a .gif has a frame for each time or category, so it needs --time or --by")
-
-
-def is_map(space: Space) -> bool:
-    return isinstance(space, Network) or sheet_of(space) is not None
 
 
 def is_seen(space: Space) -> bool:

@@ -67,10 +67,16 @@ class Request:
         level = HOTSPOT_LEVEL if options.hotspot_level is None else options.hotspot_level
         if not LEAST_LEVEL <= level < 1:
             raise ValueError(f"--hotspot-level must be at least {LEAST_LEVEL:g} and under 1, got {level:g}")
+        levels = LEVELS if options.levels is None else _levels(options.levels)
+        if options.plot and options.levels:
+            from orbweb.plot.options import MOST_LEVELS
+
+            if len(levels) > MOST_LEVELS:
+                raise ValueError(f"--plot can outline at most {MOST_LEVELS} --levels, got {len(levels)}")
         return cls(
             options,
             None if options.resolution is None else ruler.resolution(options.resolution),
-            LEVELS if options.levels is None else _levels(options.levels),
+            levels,
             level,
             None if options.hotspot_radius is None else ruler.place(options.hotspot_radius, "--hotspot-radius"),
         )

@@ -11,7 +11,7 @@ import pandas as pd
 
 from orbweb.answers.maps import raster
 from orbweb.answers.result import Result
-from orbweb.cli.checks import check_outputs, each_path, is_map, is_seen, targets
+from orbweb.cli.checks import check_outputs, each_path, is_seen, targets
 from orbweb.cli.console import within
 from orbweb.cli.findings import Findings, Tables
 from orbweb.cli.options import Options
@@ -184,7 +184,7 @@ class Writer:
         asked: dict[str, Any] = {
             "hotspots": self._by_label(self.findings.hotspots) if is_seen(self.first.space) and not rose else None,
             "calms": self._by_label(self.findings.calms) if rose else None,
-            "levels": self.request.levels if self.options.contours and is_map(self.first.space) else None,
+            "levels": self.request.levels if self.options.contours and is_seen(self.first.space) else None,
             "events": self.options.show_events or None,
         }
         asked = {name: value for name, value in asked.items() if value is not None}
