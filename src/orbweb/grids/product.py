@@ -20,7 +20,6 @@ BANDS = 24  # into which the spectrum is lumped for each factor of e
 MOST_DENSE = 200  # nodes of the smaller grid, up to which one matrix product is the quickest way to filter along it
 PRECISE = 1e-10  # the tolerance of the kernel whose eigenvalues give a grid's frequencies
 SAME = 5  # digits to which two frequencies, in units of a filter's, must agree to share one operator
-GROWTH = 2**0.25  # between the scales that are tried for a grid that follows the events
 
 
 @dataclass(frozen=True)
