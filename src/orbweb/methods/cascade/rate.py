@@ -16,6 +16,8 @@ from orbweb.methods.cascade.rule import corrected
 from orbweb.methods.cascade.rungs import Dispersion, ladder_on, scales_between
 
 TRAINED_DEVIATES = 1.96  # the margins were trained for 95% intervals
+TRIM = 0.94  # without it they cover about 98% on densities that are tamer than the training's
+TAILS = 1.25  # errors have heavier tails than a normal's, so margins grow as this power of the deviates
 CHANCE_GAIN = 5.0  # nats; what the cascade gains over an even rate on about one in twenty even samples
 DOUBT = 0.8  # nats; belief in the structure rises over a few of these, so that no one event tips the picture
 ROOMY = 0.9  # of the grid's scale; under a finest kernel wider than this, the nodes could hold detail that it forbids
@@ -23,6 +25,7 @@ LEAST_DOUBT = 1e-10  # a squared margin; interpolation can take one below zero
 # In a very small sample the rule allows for a hidden spike at every clump. These cap its upper margin.
 MOST_BIAS = 0.25
 MOST_NOISE = 1.5  # times the margin of a plain count under the node's own kernel
+AT_PEAKS = 0.5  # the upper margin is widened by this share at a top, whose point smoothing rounds off
 TOLERANCES = 1e-6, 1e-3  # the bounds on a filter's error, beside its peak
 STRAY_ERROR = 0.1  # events; the error that a filter may make beside a peak that holds them all
 
@@ -52,7 +55,7 @@ class Rate:
 
 
 def bounds(rate: Array, below: Array, above: Array, deviates: float) -> tuple[Array, Array]:
-    factor = deviates / TRAINED_DEVIATES
+    factor = TRIM * (deviates / TRAINED_DEVIATES) ** TAILS
     return rate * np.maximum(1 - factor * below, 0) ** 2, rate * (1 + factor * above) ** 2
 
 
@@ -116,11 +119,13 @@ def untested(
 
 def _readings(ladder: Ladder, evidence: Evidence, scales: Array, log_rate: Array, doubts: Array) -> Array:
     """Both margins and the scale. The rule's margins jump around single events, so they are smoothed at that scale."""
-    margins = ladder.levels(np.sqrt(np.sqrt(np.maximum(doubts, LEAST_DOUBT))))
-    options = [
-        np.vstack([rung.smooth(margins[rung.level]), np.log(seen * rung.reach + STRAYS), index + 0 * seen])
-        for index, (rung, seen) in enumerate(zip(ladder.rungs, evidence.seen, strict=True))
-    ]
+    levels = ladder.levels(np.vstack([np.sqrt(np.sqrt(np.maximum(doubts, LEAST_DOUBT))), log_rate]))
+    options = []
+    for index, (rung, seen) in enumerate(zip(ladder.rungs, evidence.seen, strict=True)):
+        below, above, mean = rung.smooth(levels[rung.level])
+        height = (levels[rung.level][-1] - mean).clip(0, finish.NOTICEABLE) / finish.NOTICEABLE
+        above = above * np.sqrt(1 + AT_PEAKS * height)
+        options.append(np.array([below, above, np.log(seen * rung.reach + STRAYS), index + 0 * seen]))
     blurred = finish.blurs(ladder, evidence, log_rate)
     below, above, log_count, index = finish.at_own_scale(ladder, blurred, options).astype(float)
     most = MOST_BIAS + MOST_NOISE * np.exp(-log_count / 2)
