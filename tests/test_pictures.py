@@ -186,6 +186,11 @@ def test_options_on_a_plane():
     assert green > red + 0.2 and green > blue + 0.2
 
 
+def test_the_same_vmax_gives_the_same_colours(rng):
+    scales = [colour_scale(Scale.AMOUNT, rng.lognormal(0, spread, 500), np.ones(500), 5) for spread in (0.1, 3)]
+    assert np.array_equal(*(scale.colours(np.linspace(0, 6, 20)) for scale in scales))
+
+
 def test_a_curve_shades_its_levels():
     ax = ow.estimate(ow.Euclidean(), [5], ow.Heat(1)).plot(color="blue", levels=[0.6827], extent=(2, 9))
     x, y = ax.lines[0].get_data()
@@ -506,6 +511,14 @@ def test_a_hotspot_is_in_the_panels_of_its_time(rng):
     density = ow.estimate(space, (events[:, :2], events[:, 2]), ow.Heat((1, 2)))
     morning, evening, _ = density.plot(slices=2, hotspots=density.hotspots(simulations=39)[:1]).figure.axes
     assert not badges(morning) and badges(evening)["1"] == pytest.approx((8, 2), abs=0.5)
+
+
+def test_hotspots_on_a_timeline_and_on_two_lines(rng):
+    x, y = np.vstack([rng.random((200, 2)) * (24, 7), rng.normal((15, 2), 0.15, (50, 2))]).T
+    dated = ow.estimate(ow.Timeline(), pd.Timestamp("1970-01-01") + pd.to_timedelta(x, "D"), ow.Heat(1))
+    assert badges(dated.plot(hotspots=dated.hotspots(simulations=39)))["1"][0] == pytest.approx(15, abs=0.3)
+    both = ow.estimate(ow.Circle(24) * ow.Circle(7), (x, y), ow.Heat((1, 1)))
+    assert badges(both.plot(hotspots=both.hotspots(simulations=39)))["1"] == pytest.approx((15, 2), abs=0.3)
 
 
 def test_a_gif_moves_with_the_events(drift):

@@ -26,6 +26,7 @@ TICK_GAP = 0.08  # of a bar's length, which keeps two labels apart
 LOW, MIDDLE, HIGH = 0.1, 0.5, 0.97
 LOW_POSITION = 0.22  # where the low level should lie, so that it is just visible
 LEAST_POWER = 0.45  # a smaller one colours the empty tails
+CAPPED_POWER = 0.6  # under a vmax, whatever the values, so that pictures with the same vmax have the same colours
 MOST_BODY = 30  # times the middle level: where the peaks begin at the latest
 PEAK_SHARE = 0.3  # of the colours, at most, are kept for the peaks
 FLAT_ROOM = 1.8  # times the low level: the least top, so that a nearly even density is not all dark
@@ -123,11 +124,13 @@ def colour_scale(scale: Scale, values: Array, sizes: Array, vmax: float | None =
 
 def _amounts(values: Array, sizes: Array, vmax: float | None) -> ColourScale:
     """A power of the value for most of the mass, and its logarithm for the peaks, so neither washes the other out."""
+    positions = np.linspace(0, 1, STOPS)
+    if vmax is not None:
+        return ColourScale(vmax * positions ** (1 / CAPPED_POWER))
     low, middle, high = quantiles(values, values * sizes + 1e-300, [LOW, MIDDLE, HIGH])
-    top = vmax or max(values.max(), FLAT_ROOM * low) or 1.0
+    top = max(values.max(), FLAT_ROOM * low) or 1.0
     knee = min(max(min(high, MOST_BODY * middle), FLAT_ROOM * low) or top, top)
     power = np.clip(np.log(LOW_POSITION) / np.log(np.clip(low / knee, 1e-9, 0.5)), LEAST_POWER, 1)
-    positions = np.linspace(0, 1, STOPS)
     if top < FLAT_ROOM * knee:
         return ColourScale(top * positions ** (1 / power))
     body = max(1 / (1 + power * np.log(top / knee)), 1 - PEAK_SHARE)  # where the two parts meet with one slope

@@ -13,6 +13,7 @@ from matplotlib.typing import LineStyleType
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, outside
 from orbweb.plot.style import INK, SMALL, Key, Style
+from orbweb.spaces.timeline import Timeline
 
 if TYPE_CHECKING:
     from geopandas import GeoSeries
@@ -151,7 +152,14 @@ def columns(table: "DataFrame", names: Sequence[Hashable]) -> "DataFrame":
 
 def balls(result: Result, table: "DataFrame", dim: int) -> tuple[Array, Array, Array]:
     """Where there is no geometry: each hotspot's peak, its centre, and its reach along each of `dim` axes."""
-    names = result.naming.axis_labels or (["x"] if dim == 1 else [f"x{axis}" for axis in range(dim)])
+    if isinstance(result.space, Timeline):
+        peaks, centres, reach = (dates for _, dates in columns(table, ["time", "centre_time", "radius"]).items())
+        if not len(table):
+            return np.zeros((0, 1)), np.zeros((0, 1)), np.zeros((0, 1))
+        return result.domain.check(peaks), result.domain.check(centres), reach.to_numpy(float)[:, None]
+    names = list(result.naming.columns)
+    if len(names) != dim or f"centre_{names[0]}" not in table:
+        names = ["x"] if dim == 1 else [f"x{axis}" for axis in range(dim)]
     radii = ["radius"] * dim if "radius" in table else [f"radius_{name}" for name in names]
     peaks, centres, reach = (
         columns(table, wanted).to_numpy(float) for wanted in (names, [f"centre_{name}" for name in names], radii)

@@ -34,7 +34,8 @@ GAP = 0.05  # of a panel's side
 
 def density_only(result: Result, options: Options, picture: str) -> Quantity:
     """For pictures that are made from draws."""
-    if options.show not in (None, "density") or "density" not in result.layers:
+    usual = "density" if "intensity" in result.layers else result.usual_layer
+    if (options.show or usual) != "density" or "density" not in result.layers:
         raise ValueError(f"{picture} can show only a density. Read other quantities at points, or with to_frame")
     return Quantity(result, "density")
 

@@ -13,11 +13,12 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.typing import ColorType
 
 from orbweb.answers.result import Result
-from orbweb.arrays import Array, quantiles
+from orbweb.arrays import Array, product, quantiles
 from orbweb.core.fields import Summary
 from orbweb.density import Density
 from orbweb.errors import whole
 from orbweb.filters import heat
+from orbweb.plot import hotspots as marks
 from orbweb.plot.axes import axis_names, mark_axis, shared_box
 from orbweb.plot.boxes import spaced
 from orbweb.plot.colours import HEAT, rounded_down, spelled
@@ -27,7 +28,7 @@ from orbweb.plot.marginals import density_only
 from orbweb.plot.options import Options
 from orbweb.plot.parts import Margin, factors_of
 from orbweb.plot.picture import Picture
-from orbweb.plot.planes import FREE
+from orbweb.plot.planes import FREE, TURNS
 from orbweb.plot.quantity import Quantity
 from orbweb.plot.rose import Dial
 from orbweb.plot.specks import scouts
@@ -105,6 +106,21 @@ class TwoLines(Map):
 
     def view(self, box: Array) -> View:
         return ProductPixels(box, self.quantities[0].result, (self.shape(box)[1], STEPS))
+
+    def places(self, result: Result, table: "DataFrame") -> tuple[Array, Array]:
+        """Each is a stretch of the first line for a span of the second. One that leaves a circle comes back."""
+        import shapely
+
+        if not len(table):
+            return np.zeros(0, object), np.zeros((0, 2))
+        peaks, centres, reach = marks.balls(Margin(result, 0), table, 1)
+        start, end = (self.lines[1].check(column) for _, column in marks.columns(table, ["start", "end"]).items())
+        periods = np.array([line.volume if line.chart.periodic else 0 for line in self.lines])
+        end = end + periods[1] * (end <= start)
+        boxes = np.hstack([centres - reach, start, centres + reach, end])
+        shifts = np.unique(product([TURNS, TURNS]) * periods, axis=0)
+        corners = np.vstack([boxes + np.tile(shift, 2) for shift in shifts])
+        return shapely.box(*corners.T), self.xy(np.hstack([peaks, (start + end) / 2]))
 
     def dress(self, ax: Axes, view: View) -> None:
         ax.set(xlim=view.box[:, 0], ylim=view.box[:, 1])
