@@ -114,7 +114,7 @@ class TwoLines(Map):
         if not len(table):
             return np.zeros(0, object), np.zeros((0, 2))
         peaks, centres, reach = marks.balls(Margin(result, 0), table, 1)
-        start, end = (self.lines[1].check(column) for _, column in marks.columns(table, ["start", "end"]).items())
+        start, end = (self.lines[1].check(table[name]) for name in ("start", "end"))
         periods = np.array([line.volume if line.chart.periodic else 0 for line in self.lines])
         end = end + periods[1] * (end <= start)
         boxes = np.hstack([centres - reach, start, centres + reach, end])
