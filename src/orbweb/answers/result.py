@@ -145,6 +145,33 @@ class Result(Saved, ABC):
 
         write_raster(self, path, resolution, layers=layers, bounds=bounds)
 
+    def to_html(
+        self,
+        path: str | PathLike[str],
+        *,
+        hotspots: "DataFrame | bool" = True,
+        contours: "DataFrame | bool" = True,
+        events: bool = False,
+        title: str | None = None,
+    ) -> None:
+        """Write one page with an interactive map. It needs no network, and contacts no host until a base map is on.
+
+        Args:
+            path: The file, ending in .html.
+            hotspots: A table from `hotspots`, True to search for them, or False.
+            contours: A table from `contours`, True for those of 50% and 95% on an area, or False.
+            events: Put the events' own places in the page, where every reader can get at them.
+            title: By default, the file's name.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> nests = ow.estimate(ow.Earth(), [(8.54, 47.37), (8.55, 47.38)], ow.Heat(300))
+            >>> nests.to_html("nests.html", hotspots=False)
+        """
+        from orbweb.io.page import save_page
+
+        save_page(self, path, hotspots, contours, events, title)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write one self-contained file, which `orbweb.load` reads.
 

@@ -1,7 +1,7 @@
 """The fields that an estimate with an exposure is made of."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,7 +14,12 @@ FEWEST_PROPOSALS, MOST_PROPOSALS = 20_000, 2_000_000  # at once: enough to see t
 class Weight(Protocol):
     """What a weighted field needs of its measure."""
 
+    @property
+    def jumps(self) -> bool: ...
+
     def at(self, points: Array) -> Array: ...
+
+    def means(self, cells: Any) -> Array: ...
 
     def quadrature(self, field: Field) -> tuple[Summary, Array]: ...
 
@@ -67,6 +72,12 @@ class Weighted(Field):
         nodes, weight = self.weight.quadrature(self.smooth)
         mass = np.abs(self.smooth(nodes.points)) * nodes.weights[:, 0]
         gain = mean_in(cells, nodes.points, mass, self._gain(nodes.points, weight), self.gain)
+        if self.weight.jumps:  # the nodes may miss a sliver of a row, so take the weight as the rate's divisor does
+            found = mean_in(cells, nodes.points, nodes.weights[:, 0], weight, self.weight.at)
+            gain = np.divide(gain, found, out=gain, where=found > 0)
+            if (found <= 0).any():
+                gain[found <= 0] = self._gain(cells.centres()[found <= 0], np.ones(1))
+            gain *= self.weight.means(cells)
         return self.smooth.integrals(cells) * gain
 
     def draw(self, space: Sampler, n: int, rng: Random) -> Array:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -169,7 +170,18 @@ class Exposure(Measure):
         return mean_in(cells, patches.points, patches.size, values, factors.at)
 
     def means(self, cells: Cells) -> Array:
-        return self._means(cells, self)
+        if cells not in self._cell_means:
+            self._cell_means[cells] = self._means(cells, self)
+        return self._cell_means[cells]
+
+    @cached_property
+    def _cell_means(self) -> WeakKeyDictionary[Cells, Array]:
+        return WeakKeyDictionary()
+
+    @property
+    def jumps(self) -> bool:
+        """Whether the weight is given row by row."""
+        return self.features is not None
 
     def level_means(self, cells: Cells) -> Array:
         return self._means(cells, self._with(effects=(), mean=1.0))

@@ -11,6 +11,7 @@ from orbweb.answers.result import Result
 from orbweb.core.space import Space
 from orbweb.density import Density
 from orbweb.io import raster
+from orbweb.io.page import why_no_page, write_page
 from orbweb.io.staging import Merge, Stage, writing
 from orbweb.io.storable import storable
 from orbweb.io.writers import geopackage, layers, maps, shapefile, sheets
@@ -146,6 +147,7 @@ FORMATS: dict[str, Format] = {
         suffix: RasterFormat(objection=_with_pixels, sidecars=tuple(suffix + ending for ending in raster.SIDECARS))
         for suffix in raster.SUFFIXES
     },
+    ".html": PageFormat(write=write_page, objection=why_no_page),
     ".ply": DensityFormat(write=maps.write_ply, objection=_on_mesh),
     ".fits": DensityFormat(write=maps.write_healpix, objection=_on_globe, extra=("astropy.io.fits", "healpix")),
 }
