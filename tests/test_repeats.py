@@ -379,3 +379,12 @@ def test_every_spelling_of_an_order_gives_the_same_blocks():
     for order, message in [([1, 2], "2 values"), ([np.nan] * 600, "missing"), (["3/4/24"] * 600, "such as 2024")]:
         with pytest.raises(ValueError, match=message):
             ow.estimate(ow.Euclidean(2), track, order=order)
+
+
+def test_a_dense_peak_on_a_street_is_no_set_of_repeated_sites():
+    rng = np.random.default_rng(0)
+    street = ow.Network.from_edges([(0, 0), (1000, 0)], [(0, 1)])
+    finest = street.scales()[0]
+    along = np.append(rng.uniform(0, 1000, 60), rng.normal(400, 5 * finest, 150))
+    sample = ow.estimate(street, np.column_stack([along, 0 * along]), ow.Heat()).source.tuning[0]
+    assert sample.excess is None and sample.effective > 190

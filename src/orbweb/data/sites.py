@@ -20,6 +20,7 @@ TRIALS = 7  # radii, each a quarter of the last
 COPIED = 0.95  # the share of sites whose counts have a factor, from which rows were duplicated
 MANY = 20  # sites; the counts of fewer may have a common factor by chance
 DOMINANT = 0.2  # the share of the weight at one site from which the quantiles of the data say little
+CHAIN = 3.0  # radii; several points further than this along one chain are no single site
 CLUMP = 6  # events; chance rarely joins so many at a radius that is not crowded
 
 
@@ -101,15 +102,20 @@ def _leaders(xy: Array, counts: Array, finest: float) -> tuple[Array, float]:
         order = np.lexsort([-counts, clump])
         leader = order[np.searchsorted(clump[order], clump)]
         distance = np.linalg.norm(xy - xy[leader], axis=1)
-        chance = count - _clumps(xy - low, 2 * radius).max() - 1
+        wider = _clumps(xy - low, 2 * radius)
+        chance = count - wider.max() - 1
         compact = np.mean(distance > 3 * radius) < CROWDED
         if radius > finest:  # then a site must stand well apart, and be one of many: a town on the globe is not
             compact &= count >= MANY and chance <= max(CLEAR * count, 2)
         if compact and chance <= max(CROWDED * count, 2):
-            if counts.sum() - count <= 3 * chance + 2:  # no more were joined than chance would join
-                small = np.bincount(clump, counts)[clump] < CLUMP
-                leader[small] = np.flatnonzero(small)
-                distance[small] = 0
+            # A narrow peak is crowded where the rest is not: its points chain together, far beyond one site's reach.
+            chained = np.linalg.norm(xy - xy[np.unique(wider, return_index=True)[1][wider]], axis=1) > CHAIN * radius
+            apart = (np.bincount(wider, chained) >= CLUMP)[wider]
+            joined = counts[~apart].sum() - len(np.unique(clump[~apart]))
+            if joined <= 3 * chance + 2:  # no more than chance would join
+                apart |= np.bincount(clump, counts)[clump] < CLUMP
+            leader[apart] = np.flatnonzero(apart)
+            distance[apart] = 0
             return leader, float(distance.max())
         radius /= 4
     return alone
