@@ -228,6 +228,21 @@ def test_an_exposure_may_vary_with_time():
     assert density.rate(([10, 200], [6, 18])) == pytest.approx(2000 / (360 * 48), rel=0.15)
 
 
+def test_a_factor_keeps_the_names_of_its_columns():
+    table = pd.DataFrame({"east": [0.2, 0.7], "north": [0.1, 0.9], "age": [0.3, 0.4]})
+    density = ow.estimate(CUBE, table, ow.Heat((0.1, 0.1)))
+    for own in (density.given(0.3), density.marginal(0)):
+        assert own.pdf(table[["north", "east"]]) == pytest.approx(own.pdf(table.to_numpy()[:, :2]))
+
+
+def test_more_events_than_are_tuned_in_memory():
+    rng = np.random.default_rng(0)
+    hours = rng.uniform(0, 24, 210_000)
+    density = ow.estimate(ow.Circle(360) * ow.Circle(24), (15 * hours + rng.normal(0, 30, len(hours)), hours))
+    assert density.given(6).pdf([90, 120]) == pytest.approx(np.exp([0, -0.5]) / (30 * np.sqrt(2 * np.pi)), rel=0.05)
+    assert density.marginal(1).intensity([3, 15]) == pytest.approx(210_000 / 24, rel=0.03)
+
+
 def test_a_long_timeline_costs_no_table_until_one_is_asked_for():
     places = STREETS.uniform(50)
     dates = START + pd.to_timedelta(np.linspace(0, 36_500, 50), "D")

@@ -311,7 +311,7 @@ class Density(Result):
 
     @property
     def _estimate(self) -> factors.Estimate:
-        return factors.Estimate(self.space, self.domain, self.method, self.fit, self.source)
+        return factors.Estimate(self.space, self.domain, self.method, self.fit, self.source, self.naming)
 
     def marginal(self, axes: int | ArrayLike) -> "Density":
         """The density on one factor of a product, 0 or 1, whatever the other's value.
@@ -323,7 +323,7 @@ class Density(Result):
             array([0.2, 0. ])
         """
         part = factors.marginal(self._estimate, axes)
-        return Density(part.space, part.method, part.fit, part.source)
+        return Density(part.space, part.method, part.fit, part.source, part.naming)
 
     def given(self, value: Any) -> "Density":
         """On a product, the density on the first factor at that value of the second.
@@ -337,14 +337,14 @@ class Density(Result):
             array([0. , 0.4])
         """
         part = factors.given(self._estimate, value, self.bounds)
-        return Density(part.space, part.method, part.fit, part.source)
+        return Density(part.space, part.method, part.fit, part.source, part.naming)
 
     @property
     def posterior(self) -> "PosteriorView":
         """The posterior of a `Bayes` fit."""
         return PosteriorView(self)
 
-    def cells(self, resolution: float | None = None) -> tuple[Cells, Array]:
+    def cells(self, resolution: Any = None) -> tuple[Cells, Array]:
         """A partition of the space, and the mean density in each cell."""
         cells = self.partition(resolution)
         return cells, self.averages(cells)

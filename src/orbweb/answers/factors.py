@@ -1,7 +1,7 @@
 """From a density on a product to one on a factor: its marginal, or its conditional at a value of the other."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.core.space import Space
 from orbweb.data.factored import projected
+from orbweb.data.naming import Naming
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Source
 from orbweb.filters import heat
@@ -29,6 +30,7 @@ class Estimate:
     method: Method | None
     fit: Fit
     source: Source | None
+    naming: Naming
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,13 @@ def _factors(space: Space, call: str) -> Factors[Space]:
     return space.factors
 
 
+def _naming(naming: Naming, axis: int) -> Naming:
+    """The last column is the second factor's. The frame and the CRS are the first's."""
+    own = slice(-1, None) if axis else slice(-1)
+    kept = Naming() if axis else naming
+    return replace(kept, columns=naming.columns[own], meanings=naming.meanings[own], units=naming.units[own])
+
+
 def marginal(whole: Estimate, axes: Any) -> Estimate:
     factors = _factors(whole.domain, "marginal")
     chosen = np.ravel(axes).tolist()
@@ -70,7 +79,9 @@ def marginal(whole: Estimate, axes: Any) -> Estimate:
     recipe = restored_recipe(source, whole.method, scale) if source and whole.method else None
     field = Mixture(section(factors, whole.fit.field, axis))
     fit = Fit(recipe, field, scale, [f"the marginal of a density on {whole.space!r}"], domain=domain)
-    return Estimate(_factors(whole.space, "marginal").spaces[axis], domain, whole.method, fit, source)
+    return Estimate(
+        _factors(whole.space, "marginal").spaces[axis], domain, whole.method, fit, source, _naming(whole.naming, axis)
+    )
 
 
 def given(whole: Estimate, value: Any, bounds: Callable[[Array, float], Bounds]) -> Estimate:
@@ -94,4 +105,4 @@ def given(whole: Estimate, value: Any, bounds: Callable[[Array, float], Bounds])
     fit = Fit(
         Conditional(factors, point, mass, bounds), field, whole.fit.scale * factors.stretch[0], [note], domain=domain
     )
-    return Estimate(space, domain, whole.method, fit, source)
+    return Estimate(space, domain, whole.method, fit, source, _naming(whole.naming, 0))
