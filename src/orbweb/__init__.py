@@ -6,7 +6,7 @@ Names load on first use, so that importing the package and `orbweb --help` are q
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from orbweb import theory as theory
