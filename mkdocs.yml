@@ -20,10 +20,16 @@ plugins:
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
 nav:
   - index.md
-  - Guides: [streets.md, graphs.md, directions.md, globe.md, textures.md, surfaces.md]
-  - methods.md
-  - files.md
-  - large-data.md
+  - Jobs:
+      - black-spots.md
+      - exposure.md
+      - relative-risk.md
+      - heat-maps.md
+      - time.md
+  - Spaces: [streets.md, surfaces.md, globe.md, directions.md, textures.md, graphs.md]
+  - Input: [files.md, formats.md, repeats.md, large-data.md]
+  - Results: [output.md, pictures.md]
+  - Methods: [default.md, methods.md, grids.md]
   - Theory: [theory.md, theorems.md]
   - Reference: [api.md, command-line.md, limits.md, format.md, translating.md]
   - benchmarks.md
