@@ -1,6 +1,6 @@
 """The default's speed beside another release's. Usage: python benchmarks/releases.py OTHER/src [--events N]
 
-Each release runs in its own process, on the same events. Times are CPU seconds for `estimate` and `pdf` on a newly built
+Each release runs in its own process, on the same events. Times are CPU seconds for `estimate` and `pdf` on a new
 space, after one small fit that loads and compiles everything. "Intervals" is this release's, at 1,000 places.
 """
 

@@ -178,3 +178,9 @@ def test_the_trainer_makes_weights_of_the_shipped_shapes(tmp_path):
 def test_a_weighted_density_can_be_pickled():
     density = ow.estimate(CIRCLE, ANGLES[:200], weights=np.arange(1, 201))
     assert np.array_equal(pickle.loads(pickle.dumps(density)).interval(ANGLES), density.interval(ANGLES))
+
+
+def test_a_vertex_with_no_edges_keeps_its_events():
+    graph = nx.disjoint_union(nx.path_graph(600), nx.empty_graph(2))
+    density = ow.estimate(ow.Graph(nx.to_scipy_sparse_array(graph)), np.append(np.arange(300), [600] * 100))
+    assert density.pdf([600, 601]) == pytest.approx([0.25, 0], abs=0.03)

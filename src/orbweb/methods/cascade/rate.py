@@ -20,6 +20,7 @@ TRIM = 0.94  # without it they cover about 98% on densities that are tamer than 
 TAILS = 1.25  # errors have heavier tails than a normal's, so margins grow as this power of the deviates
 CHANCE_GAIN = 5.0  # nats; what the cascade gains over an even rate on about one in twenty even samples
 DOUBT = 0.8  # nats; belief in the structure rises over a few of these, so that no one event tips the picture
+UNLINKED = 1e12  # times the coarsest scale: a node so large has no links, whereas a smaller one reaches an outlier
 ROOMY = 0.9  # of the grid's scale; under a finest kernel wider than this, the nodes could hold detail that it forbids
 LEAST_DOUBT = 1e-10  # a squared margin; interpolation can take one below zero
 # In a very small sample the rule allows for a hidden spike at every clump. These cap its upper margin.
@@ -98,7 +99,8 @@ def untested(
         raise ValueError("a rate needs some events and some exposure")
     dispersion = cache(dispersion or _independent)
     events = (masses * volume).astype(np.float32)
-    scales = scales_between(finest, max(coarsest, grid.sizes.max() / 2))
+    widest = np.max(grid.sizes / 2, initial=coarsest, where=grid.sizes < UNLINKED * coarsest)
+    scales = scales_between(finest, widest)
     ladder = ladder_on(grid, scales, events, dispersion, float(np.clip(STRAY_ERROR / count, *TOLERANCES)))
     evidence = Evidence(ladder, events, (exposure * (volume / exposed)).astype(np.float32))
     guess = first_guess(ladder, evidence, _weights())
