@@ -22,7 +22,7 @@ from orbweb.methods.pairing import paired
 from orbweb.progress import report
 
 USUAL_EVENTS = 10_000
-NODES = 1500, 16_000, 30_000  # for so many events, in one, two and more dimensions
+NODES = 1500, 16_000, 9000, 30_000  # for so many events, by dimension; graded grids in three cost most for each node
 NODE_GROWTH = 0.35  # nodes grow as this power of the events, about as the detail that those can show
 FEWEST_EVENTS = 100  # a smaller sample gets as many nodes, since it may hold a tight cluster too
 MOST_NODES = 120_000  # which take a few seconds
