@@ -172,7 +172,7 @@ def _contours(surface: Surface, table: "DataFrame | None") -> list[dict[str, Any
     if table is None:
         return None
     shapes = surface.plane.paths(table.geometry)
-    return [shape | {"name": f"{100 * level:g}% of the mass"} for shape, level in zip(shapes, table.level, strict=True)]
+    return [shape | {"name": f"{100 * level:g}%"} for shape, level in zip(shapes, table.level, strict=True)]
 
 
 def _events(packet: Packet, surface: Surface, result: Result) -> dict[str, Any]:

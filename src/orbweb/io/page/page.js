@@ -232,7 +232,10 @@
       outline(spot).addTo(hotspots);
       if (index >= NUMBERED) return;
       const icon = L.divIcon({ className: "rank", html: String(index + 1), iconSize: [18, 18], iconAnchor: [-6, 24] });
-      L.marker(bounds.getCenter(), { icon, zIndexOffset: -10 * index }).on("click", button.onclick).addTo(hotspots);
+      const middle = bounds.getCenter();
+      const nearer = (a, b) => (map.distance(a, middle) <= map.distance(b, middle) ? a : b);
+      const anchor = spot.closed ? middle : spot.paths.flat().map(place).reduce(nearer);
+      L.marker(anchor, { icon, zIndexOffset: -10 * index }).on("click", button.onclick).addTo(hotspots);
     });
   }
 
@@ -289,7 +292,7 @@
   offer("estimate", "Estimate", estimate, true);
   offer("events", "Events", events, page.groups[0].events);
   offer("hotspots", "Hotspots", hotspots, page.groups.some((group) => group.hotspots));
-  offer("contours", `Contours: ${rings?.map((ring) => ring.name).join(", ")}`, contours, rings);
+  offer("contours", `Contours (${rings?.map((ring) => ring.name).join(", ")} of the mass)`, contours, rings);
   offer("areas", "Significantly high (solid) or low (dashed)", areas, page.layers.some((layer) => layer.areas));
   offer("base", "Base map (from openstreetmap.org)", base, page.mercator, false);
 

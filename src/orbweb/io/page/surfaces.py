@@ -10,6 +10,7 @@ from orbweb.answers.result import Result
 from orbweb.arrays import Array, extent
 from orbweb.core.cells import Cells
 from orbweb.core.space import Space
+from orbweb.core.terms import draws
 from orbweb.exposure.features import Polygons
 from orbweb.io.page.packing import Packet
 from orbweb.io.page.plane import TURN, Plane
@@ -98,7 +99,7 @@ class Pixels(Surface):
         first = results[0]
         self.space = first.domain
         own = sheet_for(first)
-        marks = own.to_xy(own.particles(first.field, MARKS).points)
+        marks = own.to_xy(draws(self.space, first.field, MARKS))
         self.plane = Plane(own.crs, marks[np.isfinite(marks).all(axis=1)])
         self.sheet = sheet = sheet_for(first, self.plane.crs)
         self.table = self.space.table if isinstance(self.space, Region) and self.space.table.shape[1] else None
