@@ -28,7 +28,7 @@ nav:
       - time.md
   - Spaces: [streets.md, surfaces.md, globe.md, directions.md, textures.md, graphs.md]
   - Input: [files.md, formats.md, repeats.md, large-data.md]
-  - Results: [output.md, pictures.md]
+  - Results: [output.md, pictures.md, web-maps.md]
   - Methods: [default.md, methods.md, grids.md]
   - Theory: [theory.md, theorems.md]
   - Reference: [api.md, command-line.md, limits.md, format.md, translating.md]
