@@ -184,3 +184,11 @@ def test_a_vertex_with_no_edges_keeps_its_events():
     graph = nx.disjoint_union(nx.path_graph(600), nx.empty_graph(2))
     density = ow.estimate(ow.Graph(nx.to_scipy_sparse_array(graph)), np.append(np.arange(300), [600] * 100))
     assert density.pdf([600, 601]) == pytest.approx([0.25, 0], abs=0.03)
+
+
+def test_chance_pairs_on_a_large_graph_make_no_spikes():
+    lattice = ow.Graph(nx.to_scipy_sparse_array(nx.grid_2d_graph(150, 150)))
+    truth = ow.Density.from_function(lattice, lambda vertex: 1 + 4 * (vertex < 7000))
+    vertices = np.arange(150**2)
+    for seed in range(3):
+        assert ow.estimate(lattice, truth.sample(1000, seed)).pdf(vertices).max() < 3 * truth.pdf(vertices).max()

@@ -17,6 +17,8 @@ RESOLVED = 0.24  # of a node's size: the finest kernel that acts there, about ha
 USES = 80  # columns that one fit puts through each kernel
 PROBES = 12, 128  # the fewest and most columns of noise behind the volume under a kernel
 PROBED = 40_000  # nodes × probes, between those bounds
+SELECTED = 0.3  # of the events; a rung that acts on fewer sees only the places where they happen to crowd
+CLUSTER = 6.0  # events under a kernel, which chance seldom gathers at such a place
 HIGHEST_DIM = 4.0  # the rule has seen no faster growth
 
 
@@ -52,8 +54,20 @@ def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion, 
         spread = dispersion(scales[j])
         log_spread = move(np.log(spread), 0, level) if np.ndim(spread) else np.log(spread)
         reach = np.exp(volumes.get(j, (above + below) / 2) - log_spread, dtype=np.float32)
-        rungs.append(Rung(level, smooths[j], reach, active.astype(np.float32), float(np.clip(dim, 0, HIGHEST_DIM))))
+        # Every node votes, since the events themselves chose the nodes that are fine enough to be active.
+        voters = np.ones_like(reach)
+        dim = float(np.clip(dim, 0, HIGHEST_DIM))
+        rungs.append(Rung(level, smooths[j], reach, active.astype(np.float32), voters, dim))
+    while len(rungs) > 2 and _only_chance(rungs[-1], masses[rungs[-1].level], weights[rungs[-1].level]):
+        rungs.pop()
     return Ladder(np, rungs, weights, move)
+
+
+def _only_chance(rung: Rung, events: Array, weights: Array) -> bool:
+    """A grid is refined around chance pairs too. A rung that acts only there has nothing to find."""
+    if rung.active @ (events * weights) > SELECTED * (events @ weights):
+        return False
+    return bool((rung.smooth(events) * rung.reach * rung.active).max() < CLUSTER)
 
 
 def _by_rows(apply: Operator, values: Array) -> Array:
