@@ -21,6 +21,7 @@ INTRICATE = 2000  # vertices of a border, past which filters work on a simpler o
 STRAYING = 0.1  # in edges: how far that may stray from the true one. The areas on its two sides nearly cancel
 FIRST_STRAYING = 0.005  # in edges of level 0, for the outline from which the coarser ones are made
 NEIGHBOURS = 5  # events, about as many as make a node crowded
+STEPS = 2.0**36  # across a polygon: far finer than any survey, and far coarser than rounding errors
 CLEARANCE = 0.55  # in edges, between the lattice and the border, so that no sliver lies between them
 
 
@@ -121,7 +122,7 @@ def _triangulate(polygon: "Polygon", spacing: float) -> tuple[Array, Array]:
     import shapely
 
     border, ring = shapely.get_coordinates(shapely.get_rings(shapely.segmentize(polygon, spacing)), return_index=True)
-    first, vertex = distinct(border)
+    first, vertex = distinct(_snapped(border, polygon))
     edges = np.column_stack([vertex[:-1], vertex[1:]])[(ring[1:] == ring[:-1]) & (vertex[1:] != vertex[:-1])]
 
     # The time of a buffer grows much faster than the vertices within its width.
@@ -136,9 +137,21 @@ def _triangulate(polygon: "Polygon", spacing: float) -> tuple[Array, Array]:
         lattice = np.column_stack([west + spacing * (i + j % 2 / 2), south + EQUILATERAL * spacing * j])
         points.append(lattice[shapely.contains_xy(inner, lattice)])
     mesh: Any = cdt.Triangulation(cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.TRY_RESOLVE, 0.0)
-    mesh.insert_vertices(np.vstack(points))
+    given = np.vstack(points)
+    mesh.insert_vertices(_snapped(given, polygon))
     mesh.insert_edges(edges.astype(np.uintc))
     mesh.erase_outer_triangles_and_holes()
     used, faces = np.unique(mesh.triangles_array()["vertices"], return_inverse=True)
-    vertices = mesh.vertices_array()
-    return np.column_stack([vertices["x"], vertices["y"]])[used], faces.reshape(-1, 3)
+    added = mesh.vertices_array()[len(given) :]  # where edges crossed
+    crossings = (west, south) + np.column_stack([added["x"], added["y"]]) * _step(polygon)
+    return np.vstack([given, crossings])[used], faces.reshape(-1, 3)
+
+
+def _step(polygon: "Polygon") -> float:
+    west, south, east, north = polygon.bounds
+    return float(max(east - west, north - south) / STEPS)
+
+
+def _snapped(points: Array, polygon: "Polygon") -> Array:
+    """Whole steps from the polygon's corner. A lattice is full of ties, which the unit of length must not decide."""
+    return np.rint((points - polygon.bounds[:2]) / _step(polygon))
