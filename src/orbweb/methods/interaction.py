@@ -89,34 +89,41 @@ def _grid(sample: Sample, nodes: float, finest: float) -> Grid | None:
 
 
 def _best_pair(sample: Sample, grids: tuple[Grid, Grid]) -> tuple[float, Array]:
-    """The fixed bandwidths with which one factor best predicts the other, and their held-out gain in nats."""
+    """The fixed bandwidths with which one factor best predicts the other, and their held-out gain in nats.
+
+    The factor with fewer nodes gets dense kernels. Its nodes are called moments here, and the other's places.
+    """
     factors = sample.space.factors
     assert factors is not None
     grid = ProductGrid(factors, grids, 1.0)
-    training = sample.training.on(grid).reshape(*grid.shape, -1)
+    order = [0, 1] if grid.shape[1] <= grid.shape[0] else [1, 0]
+    major, minor = (grids[axis] for axis in order)
+    training = sample.training.on(grid).reshape(*grid.shape, -1).transpose(*order, 2)
     points, fold, weights = sample.held
     inside = grid.covers(points)
     stencil = grid.stencil(points[inside]).tocoo()
-    entries = stencil.col * training.shape[2] + fold[inside][stencil.row]
-    ladders = [
-        half_octaves(own.scale / 2, space.scales()[1])[::2] for own, space in zip(grids, factors.spaces, strict=True)
-    ]
-    kernels = [grids[1].apply(heat(scale), np.eye(grid.shape[1]), LOOSE) for scale in ladders[1]]
-    moments = np.einsum("i,ijk->jk", grids[0].weights, training)
+    place, moment = np.array(np.divmod(stencil.col, grid.shape[1]))[order]
+    fold = fold[inside][stencil.row]
+    ladders = [half_octaves(grids[axis].scale / 2, factors.spaces[axis].scales()[1])[::2] for axis in order]
+    kernels = [minor.apply(heat(scale), np.eye(len(minor.weights)), LOOSE) for scale in ladders[1]]
+    moments = np.einsum("i,ijk->kj", major.weights, training)
+    marginals = [np.maximum(moments @ kernel.T, LOOSE * moments.mean()) for kernel in kernels]
+    masses = (moments * minor.weights)[:, None]
     gains = np.zeros([len(ladder) for ladder in ladders])
+    columns = training.reshape(len(training), -1)
     for i, scale in enumerate(ladders[0]):
-        columns = training.reshape(len(training), -1)
-        smoothed = grids[0].pyramid.operator(heat(scale), columns.shape[1], LOOSE)(columns).reshape(training.shape)
-        for j, kernel in enumerate(kernels):
-            ratio = np.maximum(kernel @ smoothed, 0) / np.maximum(kernel @ moments, LOOSE * moments.mean())
-            mean = np.einsum("ijk,jk->ik", ratio, moments * grids[1].weights[:, None])[:, None]
+        smoothed = major.pyramid.operator(heat(scale), columns.shape[1], LOOSE)(columns).reshape(training.shape)
+        smoothed = np.ascontiguousarray(smoothed.T)  # so that each fold is one product of matrices
+        for j, (kernel, marginal) in enumerate(zip(kernels, marginals, strict=True)):
+            ratio = (kernel / marginal[:, :, None]) @ smoothed
+            np.maximum(ratio, 0, out=ratio)
+            mean = (masses @ ratio)[:, 0]
             least = LOOSE * mean.mean()
-            held = np.bincount(
-                stencil.row, stencil.data * ((ratio + least) / (mean + least)).ravel()[entries], inside.sum()
-            )
+            relative = (ratio[fold, moment, place] + least) / (mean[fold, place] + least)
+            held = np.bincount(stencil.row, stencil.data * relative, inside.sum())
             gains[i, j] = sample.effective * weights[inside] @ np.log(SHRINK + (1 - SHRINK) * np.maximum(held, 0))
     i, j = np.unravel_index(gains.argmax(), gains.shape)
-    return float(gains[i, j]), np.array([_peak(ladders[0], gains[:, j]), _peak(ladders[1], gains[i])])
+    return float(gains[i, j]), np.array([_peak(ladders[0], gains[:, j]), _peak(ladders[1], gains[i])])[order]
 
 
 def _peak(octaves: Array, scores: Array) -> float:
