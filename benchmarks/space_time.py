@@ -97,6 +97,11 @@ def _least(task):
     return min(times)
 
 
+def _means(density, resolution):
+    """The density in each cell, without a table's geometry."""
+    return density.layers["density"].means(density.partition(resolution))
+
+
 def _crimes(data):
     return pd.read_csv(Path(data, "networks", "valencia", "events.csv"))
 
@@ -110,7 +115,7 @@ def _valencia(data, method):
     def task():
         streets = ow.Network.from_edges(vertices, edges)
         events = streets.locate(crimes.edge, crimes.fraction), crimes.t_days % 1 * 24
-        ow.estimate(streets * ow.Circle(24), events, method).cells((10, 1))
+        _means(ow.estimate(streets * ow.Circle(24), events, method), (10, 1))
 
     return _least(task)
 
@@ -128,7 +133,7 @@ def _voxels(events, sigmas):
     side = (high - low)[:2].max()
     space = ow.Box([(low[0], low[0] + side), (low[1], low[1] + side)]) * ow.Box([(low[2], high[2])])
     steps = side / 128, (high - low)[2] / 32
-    return _least(lambda: ow.estimate(space, (events[["x", "y"]], events.t), ow.Heat(sigmas)).cells(steps))
+    return _least(lambda: _means(ow.estimate(space, (events[["x", "y"]], events.t), ow.Heat(sigmas)), steps))
 
 
 def _libkdv(events, sigmas):

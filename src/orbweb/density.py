@@ -12,7 +12,6 @@ from orbweb.answers.heights import heights
 from orbweb.answers.layers import Averaged, Bounds, Given, Layer, Multiple, Pointwise, Quotient, Scale
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, quantiles
-from orbweb.core.cells import Cells
 from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.core.measure import Measure, Volume, own_weight
 from orbweb.core.space import Space, drawable
@@ -343,14 +342,6 @@ class Density(Result):
     def posterior(self) -> "PosteriorView":
         """The posterior of a `Bayes` fit."""
         return PosteriorView(self)
-
-    def cells(self, resolution: Any = None) -> tuple[Cells, Array]:
-        """A partition of the space, and the mean density in each cell."""
-        cells = self.partition(resolution)
-        return cells, self.averages(cells)
-
-    def averages(self, cells: Cells) -> Array:
-        return self.layers["density"].means(cells)
 
     def __repr__(self) -> str:
         if self.source is None:

@@ -7,10 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-import numpy as np
-
-from orbweb.arrays import Array, blocks
-
 _worker = threading.local()
 
 
@@ -32,10 +28,3 @@ def parallel(task: Callable[[Any], Any], items: Iterable[Any], work: float) -> l
         return list(map(task, items))
     with ThreadPoolExecutor(threads(), initializer=setattr, initargs=(_worker, "busy", True)) as pool:
         return list(pool.map(task, items))
-
-
-def by_columns(task: Callable[[Array], Array], values: Array) -> Array:
-    """Run a long task on groups of columns that fit the cache. The groups depend on sizes alone."""
-    width = -(-values.shape[1] // max(1 + (values.size > 10_000), values.size // 40_000))
-    parts = [np.ascontiguousarray(values[:, columns]) for columns in blocks(values.shape[1], width)]
-    return task(values) if len(parts) == 1 else np.hstack(parallel(task, parts, np.inf))

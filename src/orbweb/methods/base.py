@@ -10,7 +10,7 @@ import numpy as np
 from orbweb.arrays import Array, blocks
 from orbweb.core.fields import Field, Gridded, Mixture
 from orbweb.core.space import MOST_IN_FLOATS, Space
-from orbweb.core.terms import Reference, tabulated
+from orbweb.core.terms import Reference
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Needs, Source
 from orbweb.saved import Saved
@@ -132,9 +132,3 @@ def cut_level(values: Array, weights: Array) -> tuple[Array, Array]:
             break
         level = level + np.maximum(mass - 1, 0) / np.maximum(weights @ above, 1e-300)
     return level, mass
-
-
-def normalised(space: Space, estimate: Field) -> Field:
-    """A single column, rescaled to mass 1 by a quadrature finer than its own."""
-    values, weights = tabulated(space, estimate)
-    return Mixture([(1 / float(weights @ values[:, 0]), estimate)])
