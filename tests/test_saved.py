@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tracemalloc
 import zipfile
 from functools import reduce
@@ -13,52 +14,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from zoo import ball, ring_operator
+from saved_models import MAKERS, model
 
 import orbweb as ow
-from orbweb.data.events import Events
-from orbweb.data.partitions import Chunks
+from orbweb.core.terms import draws
 from orbweb.examples import town
 from orbweb.io.model import VERSION
+from orbweb.io.model.names import METHODS, SPACES
+from orbweb.methods.cascade import rate
 
 FIXTURES = Path(__file__).parent / "fixtures"
-
-
-def models():
-    """Every space and every method, at least once."""
-    streets, profile = (ow.Network(town(2).to_crs(4326)), lambda u: np.where(u < 1, np.cos(np.pi * u / 2) ** 6, 0))
-    plans = {
-        "network-auto": (streets, ow.Auto()),
-        "network-heat": (streets, ow.Heat(40)),
-        "graph-lepski": (ow.Graph.from_networkx(nx.grid_2d_graph(4, 4)), ow.Lepski()),
-        "circle-bayes": (ow.Circle(24), ow.Bayes()),
-        "circle-profile": (ow.Circle(), ow.LittlewoodPaley(0.2, profile=profile)),
-        "torus-series": (ow.Torus([1, 2]), ow.Series(0.1)),
-        "box-needlet": (ow.Box([(0, 1)]), ow.Needlet()),
-        "sphere-needlet": (ow.Sphere(axial=True), ow.Needlet(finest=0.6)),
-        "4-sphere-lepski": (ow.Sphere(4), ow.Lepski(finest=2.0)),
-        "su2-needlet": (ow.SU2(), ow.Needlet(finest=1.0)),
-        "so3-heat": (ow.SO3("m-3m"), ow.Heat()),
-        "mesh-heat": (ow.Mesh(*ball(2)), ow.Heat(0.5)),
-        "region-series": (ow.Region(shapely.box(0, 0, 2, 1)), ow.Series(0.3)),
-        "cloud-heat": (ow.PointCloud(ow.Sphere().uniform(40)), ow.Heat(0.7)),
-        "operator-heat": (ring_operator(20), ow.Heat(0.7)),
-    }
-    made = {name: ow.estimate(space, space.uniform(25), method) for name, (space, method) in plans.items()}
-    hexagonal = ow.SO3("622")  # with a peak, since a uniform estimate would hide a change in the order of the nodes
-    texture = ow.estimate(hexagonal, hexagonal.uniform(1), ow.Heat(0.2)).sample(60)
-    made["so3-needlet"] = ow.estimate(hexagonal, texture, ow.Needlet(finest=0.27))
-    path = ow.Graph(nx.to_scipy_sparse_array(nx.path_graph(3100)))
-    made["graph-merged"] = ow.estimate(path, np.arange(1000, 2000, 10), ow.Needlet())
-    rng, line = np.random.default_rng(0), ow.Euclidean(1)
-    lon, lat = rng.standard_t(2, (2, 80)) / 9
-    made["sphere-pilot"] = ow.estimate(ow.Sphere(), ow.lonlat(lon=lon, lat=lat))
-    made["line-phi"] = ow.estimate(line, rng.normal(size=30), ow.LittlewoodPaley())
-    made["line-auto"] = ow.estimate(line, np.concatenate([rng.normal(mean, 0.1, 60) for mean in range(5)]))
-    made["line-stream"] = ow.estimate(line, Chunks.of(Events.checked(line, rng.integers(9, size=250_000))), ow.Heat())
-    return made
-
-
+ROOT = Path(__file__).parents[1]
 EVERY_FIXTURE = sorted(FIXTURES.glob("format-*/*.orbweb"))
 AS_RELEASED = json.loads((FIXTURES / "read-by-0.2.0.json").read_text())  # what that release made of formats 1 and 2
 
@@ -67,15 +33,140 @@ def label(path):
     return f"{path.parent.name}/{path.stem}"
 
 
-@pytest.mark.parametrize("path", EVERY_FIXTURE, ids=label)
+def is_comparison(path):
+    return path.stem.startswith("comparison")
+
+
+def places(result):
+    """A few points in the internal form, where the result has weight."""
+    return draws(result.domain, result.field, 5)
+
+
+def layers(result, points):
+    return {name: layer.at(points).tolist() for name, layer in result.layers.items()}
+
+
+def assert_layers(result, points, expected, tolerance):
+    found = layers(result, points)
+    for name, values in expected.items():
+        assert found[name] == pytest.approx(values, rel=tolerance, abs=0), name
+
+
+def header_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("model.json"))
+
+
+@pytest.fixture(scope="module")
+def file_of(tmp_path_factory):
+    """The file of each of today's models, by its name."""
+    folder = tmp_path_factory.mktemp("models")
+
+    def path(name):
+        if not (folder / name).exists():
+            model(name).save(folder / name)
+        return folder / name
+
+    return path
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_a_model_comes_back_whole(name, file_of):
+    result, loaded = model(name), ow.load(file_of(name))
+    points = places(result)
+    assert type(loaded) is type(result) and repr(loaded) == repr(result)
+    assert loaded.naming == result.naming and list(loaded.layers) == list(result.layers)
+    assert_layers(loaded, points, layers(result, points), 1e-9)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "network-auto",
+        "network-covariates",
+        "circle-bayes",
+        "circle-excess",
+        "circle-exposure",
+        "torus-series",
+        "line-order",
+        "line-dated",
+        "line-stream",
+        "earth-auto",
+        "product-dated",
+        "product-exposure",
+        "comparison-circle",
+    ],
+)
+def test_intervals_are_made_again_from_the_saved_events(name, file_of):
+    points = model(name).space.export(places(model(name)))
+    expected = np.array(model(name).interval(points))
+    assert np.array(ow.load(file_of(name)).interval(points)) == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+def test_a_stream_at_a_fixed_bandwidth_says_why_it_has_no_intervals(file_of):
+    with pytest.raises(ValueError, match="stream"):
+        ow.load(file_of("line-totals")).interval([4])
+
+
+def test_effects_survive(file_of):
+    pd.testing.assert_frame_equal(ow.load(file_of("network-covariates")).effects, model("network-covariates").effects)
+
+
+def test_values_do_not_depend_on_the_cascades_weights(file_of, monkeypatch):
+    files = {name: file_of(name) for name in MAKERS}
+
+    def missing():
+        raise LookupError("the weights were read")
+
+    monkeypatch.setattr(rate, "_weights", missing)
+    with pytest.raises(LookupError):
+        MAKERS["line-auto"]()
+    for name, path in files.items():
+        loaded = ow.load(path)
+        points = places(loaded)
+        assert_layers(loaded, points, layers(model(name), points), 1e-9)
+    table = ow.load(files["network-auto"]).to_frame()
+    pd.testing.assert_frame_equal(table, model("network-auto").to_frame())
+
+
+def test_every_kind_is_covered_and_documented(file_of):
+    keys, kinds = set(), set()
+    for name in MAKERS:
+        header = header_of(file_of(name))
+        if "method" in header:  # whose settings, and the names of whose shares, are documented with the methods
+            kinds.add(header.pop("method")["name"])
+            header["estimate"]["shares"] = None
+        keys |= {path[-1] for path in leaves(header) if isinstance(path[-1], str)}
+        kinds |= {reduce(getitem, path, header) for path in leaves(header) if path[-1] in ("kind", "layout")}
+    files = [path for path in (ROOT / "src").rglob("*.py") if path.parent.name != "page"]  # pages have their own kinds
+    source = "".join(path.read_text(encoding="utf-8") for path in files)
+    written = set(re.findall(r'\{"(?:kind|layout)": "([\w-]+)"', source))
+    assert {"bisected", "whitened"} <= written
+    assert written | set(SPACES) | set(METHODS) == kinds
+    documented = (ROOT / "docs/format.md").read_text(encoding="utf-8")
+    assert sorted(name for name in keys | kinds if f"`{name}`" not in documented) == []
+
+
+@pytest.mark.parametrize("path", list(filter(is_comparison, EVERY_FIXTURE)), ids=label)
+def test_comparisons_of_every_released_format_still_open(path):
+    expected, comparison = json.loads(path.with_suffix(".json").read_text()), ow.load(path)
+    assert_layers(comparison, np.array(expected["points"]), expected["layers"], 1e-4)
+    assert set(comparison.to_frame().columns) >= set(expected["columns"])
+    assert sum(comparison.counts.values()) == expected["total"]
+
+
+@pytest.mark.parametrize("path", [path for path in EVERY_FIXTURE if not is_comparison(path)], ids=label)
 def test_models_of_every_released_format_still_open(path, tmp_path):
     expected, density = json.loads(path.with_suffix(".json").read_text()), ow.load(path)
     points = density.space.export(np.array(expected["points"]))
     assert density.pdf(points) == pytest.approx(expected["pdf"], rel=1e-4)
-    frame, (low, high) = density.to_frame(), density.interval(points)
+    assert_layers(density, np.array(expected["points"]), expected.get("layers", {}), 1e-4)
+    frame = density.to_frame()
     assert set(frame.columns) >= set(expected["columns"])
     assert frame["intensity"] @ frame["size"] == pytest.approx(expected["total"])
-    assert (low < density.pdf(points)).all() and (density.pdf(points) < high).all()
+    if not path.stem.endswith("totals"):
+        low, high = density.interval(points)
+        assert (low < density.pdf(points)).all() and (density.pdf(points) < high).all()
     assert (density.pdf(density.sample(3)) > 0).all()
     density.save(tmp_path / "again")
     assert ow.load(tmp_path / "again").pdf(points) == pytest.approx(expected["pdf"], rel=1e-4)
@@ -123,7 +214,7 @@ def leaves(value, path=()):
 
 
 @pytest.fixture(params=["network", "sphere", "graph", "region"])
-def model(request, tmp_path):
+def saved(request, tmp_path):
     space, method = {
         "network": lambda: (ow.Network(town(2)), ow.Lepski(finest=60)),
         "sphere": lambda: (ow.Sphere(), ow.Needlet(finest=0.6)),
@@ -132,20 +223,11 @@ def model(request, tmp_path):
     }[request.param]()
     density = ow.estimate(space, space.uniform(20), method)
     density.save(tmp_path / "model")
-    return tmp_path / "model", density.sample(5)
+    return tmp_path / "model"
 
 
-def test_the_format_names_no_class(model):
-    with zipfile.ZipFile(model[0]) as archive:
-        header = json.loads(archive.read("model.json"))
-    assert {"space", "events", "method", "estimate"} <= header.keys()
-    names = {path[-1] for path in leaves(header) if isinstance(path[-1], str)}
-    documented = (Path(__file__).parents[1] / "docs/format.md").read_text(encoding="utf-8")
-    assert [name for name in names - header["method"]["settings"].keys() if f"`{name}`" not in documented] == []
-
-
-def test_a_missing_or_cut_member_is_refused_on_loading(model, tmp_path):
-    with zipfile.ZipFile(model[0]) as archive:
+def test_a_missing_or_cut_member_is_refused_on_loading(saved, tmp_path):
+    with zipfile.ZipFile(saved) as archive:
         arrays = {name: np.load(io.BytesIO(archive.read(name))) for name in archive.namelist() if ".npy" in name}
     for name, array in arrays.items():
         changes = [lambda m, name=name: m.pop(name), lambda m, name=name: m.update({name: m[name][:-4]})]
@@ -153,11 +235,11 @@ def test_a_missing_or_cut_member_is_refused_on_loading(model, tmp_path):
             changes.append(lambda m, name=name, array=array: m.update({name: npy(array * np.nan)}))
         for change in changes:
             with pytest.raises(ValueError, match="damaged"):
-                ow.load(rewritten(model[0], tmp_path / "broken", change))
+                ow.load(rewritten(saved, tmp_path / "broken", change))
 
 
-def test_a_changed_header_gives_one_message_or_a_model_that_works(model, tmp_path):
-    with zipfile.ZipFile(model[0]) as archive:
+def test_a_changed_header_gives_one_message_or_a_model_that_works(saved, tmp_path):
+    with zipfile.ZipFile(saved) as archive:
         paths = list(leaves(json.loads(archive.read("model.json"))))
     rng, refused = np.random.default_rng(0), 0
     for index in rng.permutation(len(paths))[:60]:
@@ -169,7 +251,7 @@ def test_a_changed_header_gives_one_message_or_a_model_that_works(model, tmp_pat
             entry.pop(last) if value is KeyError else entry.__setitem__(last, value)
 
         try:
-            density = ow.load(rewritten(model[0], tmp_path / "changed", change))
+            density = ow.load(rewritten(saved, tmp_path / "changed", change))
         except ValueError as error:
             refused += str(tmp_path / "changed") in str(error)
         else:
@@ -234,11 +316,21 @@ def test_broken_foreign_and_newer_files(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["m"]
 
 
-if __name__ == "__main__":
-    folder = FIXTURES / f"format-{VERSION}"
+def write_fixtures(folder):
     folder.mkdir(parents=True)
-    for name, density in models().items():
-        points = density.space.check(density.sample(3))
-        density.save(folder / f"{name}.orbweb")
-        facts = {"points": points.tolist(), "pdf": density.field(points).tolist(), "total": density.total}
-        (folder / f"{name}.json").write_text(json.dumps(facts | {"columns": list(density.to_frame().columns)}) + "\n")
+    for name in MAKERS:
+        result = model(name)
+        result.save(folder / f"{name}.orbweb")
+        points = places(result)
+        facts = {
+            "points": points.tolist(),
+            "pdf": result.field(points).tolist(),
+            "layers": layers(result, points),
+            "total": result.source.total,
+            "columns": list(result.to_frame().columns),
+        }
+        (folder / f"{name}.json").write_text(json.dumps(facts) + "\n")
+
+
+if __name__ == "__main__":
+    write_fixtures(FIXTURES / f"format-{VERSION}")
