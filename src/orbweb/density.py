@@ -27,6 +27,8 @@ from orbweb.methods.base import Fit, Method
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from orbweb.answers.cumulative import Cumulative
+
 FINEST_FEATURE = 1 / 8000  # of the diameter: what `from_function` resolves on a line, where nodes are cheap
 
 
@@ -287,6 +289,14 @@ class Density(Result):
             level: Rows whose `p_value`, which allows for the search over places and sizes, is above this are left out.
             radius: The most that a hotspot may reach from its centre.
             simulations: How many samples with an even risk the search is compared with.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> clock = ow.Circle(24)
+            >>> hours = [*clock.uniform(60), *[8 + minute / 60 for minute in range(30)]]
+            >>> ow.estimate(clock, hours, ow.Heat(1)).hotspots()[["start", "end"]].round(1)
+               start  end
+            0    8.0  8.5
         """
         from orbweb.answers.flares import flares
         from orbweb.answers.hotspots import hotspots
@@ -302,26 +312,99 @@ class Density(Result):
 
         return contours(self, levels)
 
-    def probability(self, where: Any) -> Any:
-        """The mass in each polygon of a GeoSeries, or where a function of points is true."""
+    def probability(self, where: Any, *, radius: Any = None) -> Any:
+        """The mass in each polygon of a GeoSeries, or where a function of points is true.
+
+        With a `radius`, `where` holds points, and this is the mass within that distance of each. On `SO3`, that is
+        the volume fraction around each orientation and its equivalents, and the radius is an angle in radians.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> from scipy.spatial.transform import Rotation
+            >>> cube, goss = (Rotation.from_euler("ZXZ", [0, tilt, 0], degrees=True) for tilt in (0, 45))
+            >>> texture = ow.estimate(ow.SO3("m-3m"), Rotation.concatenate([cube, cube, cube, goss]), ow.Heat(0.05))
+            >>> texture.probability(goss, radius=0.26).round(2)
+            array([0.25])
+        """
+        from orbweb.answers.nearby import within
         from orbweb.answers.probability import probability
 
-        return probability(self, where)
+        return probability(self, where) if radius is None else within(self, where, radius)
+
+    def modes(self, *, prominence: float = 0.05, least_share: float | None = None) -> "DataFrame":
+        """The peaks of `pdf`, highest first: `rank`, `density`, the `share` of the mass on its slopes, and the place.
+
+        Places are in the terms that were fitted, such as a table's columns, longitude and latitude, strike and dip,
+        or Euler angles. It is a GeoDataFrame in the input's CRS where there is geometry. A flat density has no rows.
+
+        Args:
+            prominence: A peak is only a ripple on a higher one, unless the density dips by this share of its
+                height on every way there.
+            least_share: Of the mass. A lighter peak is left out as a stray, unless it is tall and has several events.
+                By default it is that of four events, but from 0.5% to 5%.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Circle(24), [3, 4, 16], ow.Heat(1)).modes().round(1)
+               rank  density  share     x
+            0     1      0.2    0.7   3.5
+            1     2      0.1    0.3  16.0
+        """
+        from orbweb.answers.modes import modes
+
+        return modes(self, self.source.count if self.source else np.inf, prominence, least_share)
+
+    @cached_property
+    def _cumulative(self) -> "Cumulative":
+        from orbweb.answers.cumulative import cumulative
+
+        return cumulative(self.domain, self.field)
+
+    def cdf(self, x: Any) -> float | Array:
+        """On one axis, the share of the mass below each value. A signed estimate gives that of its positive part.
+
+        On a circle it is counted from the circle's `start`. On several axes, take a `marginal` first.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Euclidean(), [0], ow.Heat(1)).cdf([0, 1.96]).round(3)
+            array([0.5  , 0.975])
+        """
+        return self._cumulative.cdf(self.naming.arranged(x))
+
+    def quantile(self, q: ArrayLike) -> Any:
+        """The inverse of `cdf`: the value below which each share of the mass lies. On a `Timeline`, dates.
+
+        Examples:
+            >>> import orbweb as ow
+            >>> ow.estimate(ow.Euclidean(), [10], ow.Heat(1)).quantile([0.025, 0.5]).round(2)
+            array([ 8.04, 10.  ])
+        """
+        return self._cumulative.quantile(q)
 
     @property
     def _estimate(self) -> factors.Estimate:
         return factors.Estimate(self.space, self.domain, self.method, self.fit, self.source, self.naming)
 
-    def marginal(self, axes: int | ArrayLike) -> "Density":
-        """The density on one factor of a product, 0 or 1, whatever the other's value.
+    def marginal(self, axes: int | str | ArrayLike) -> "Density":
+        """The density on some axes, whatever the values of the others.
+
+        Args:
+            axes: On a flat space, a `Ball` or a `Simplex`: numbers, or names of the fitted table's columns. One part
+                of a composition gives a density on an `Interval` from 0 to 1. Several give one on a `Simplex` whose
+                last part is the sum of the rest. On a product: a factor, 0 or 1.
 
         Examples:
             >>> import orbweb as ow
             >>> week = ow.estimate(ow.Circle(24) * ow.Circle(7), ([8, 23], [1, 5]), ow.Heat((1, 0.5)))
             >>> week.marginal(0).pdf([8, 15]).round(2)
             array([0.2, 0. ])
+            >>> ow.estimate(ow.Euclidean(2), [(0, 5)], ow.Heat((1, 2))).marginal(1).pdf([5]).round(3)
+            array([0.199])
         """
-        part = factors.marginal(self._estimate, axes)
+        from orbweb.answers.marginals import marginal
+
+        part = marginal(self._estimate, axes)
         return Density(part.space, part.method, part.fit, part.source, part.naming)
 
     def given(self, value: Any) -> "Density":

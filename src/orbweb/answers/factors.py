@@ -58,7 +58,7 @@ def _factors(space: Space, call: str) -> Factors[Space]:
     return space.factors
 
 
-def _naming(naming: Naming, axis: int) -> Naming:
+def factor_naming(naming: Naming, axis: int) -> Naming:
     """The last column is the second factor's. The frame and the CRS are the first's."""
     own = slice(-1, None) if axis else slice(-1)
     kept = Naming() if axis else naming
@@ -80,7 +80,12 @@ def marginal(whole: Estimate, axes: Any) -> Estimate:
     field = Mixture(section(factors, whole.fit.field, axis))
     fit = Fit(recipe, field, scale, [f"the marginal of a density on {whole.space!r}"], domain=domain)
     return Estimate(
-        _factors(whole.space, "marginal").spaces[axis], domain, whole.method, fit, source, _naming(whole.naming, axis)
+        _factors(whole.space, "marginal").spaces[axis],
+        domain,
+        whole.method,
+        fit,
+        source,
+        factor_naming(whole.naming, axis),
     )
 
 
@@ -105,4 +110,4 @@ def given(whole: Estimate, value: Any, bounds: Callable[[Array, float], Bounds])
     fit = Fit(
         Conditional(factors, point, mass, bounds), field, whole.fit.scale * factors.stretch[0], [note], domain=domain
     )
-    return Estimate(space, domain, whole.method, fit, source, _naming(whole.naming, 0))
+    return Estimate(space, domain, whole.method, fit, source, factor_naming(whole.naming, 0))

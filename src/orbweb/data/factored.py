@@ -1,8 +1,9 @@
-"""The events on a product, as events on one of its factors."""
+"""The events on a product, as events on one of its factors; and likewise for some axes of any space."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,7 @@ from orbweb.data.partitions import Partitions, T
 from orbweb.data.sample import Sample
 from orbweb.data.source import InMemory, Source, Streamed
 
+Onto: TypeAlias = Callable[[Array], Array]  # from points of one space to those of another
 LEAST_NEAR = 1e-6  # of the nearest event's weight, below which an event is left out
 
 
@@ -29,38 +31,53 @@ def projected(
     total = total or source.total
     measures = source.measure.on_factors()
     measure = measures[axis] if measures and not isinstance(measures[axis], Volume) else None
+    if kernel is None:
+        onto = partial(_on_axis, factors, axis)
+        return moved(source, space, onto, factors.stretch[axis])._with(total=total, _measure=measure)
     shared = {"space": space, "total": total, "seed": source.seed, "_measure": measure}
     if isinstance(source, InMemory):
-        events = _on_axis(factors, axis, source.events)
-        if kernel is not None:
-            events = _weighed(events, _nearness(kernel, factors.split(source.events.points)[1 - axis]), total)
+        points = factors.split(source.events.points)
+        events = _weighed(source.events._with(points=points[axis]), _nearness(kernel, points[1 - axis]), total)
         return object.__new__(InMemory)._with(events=events, count=events.count, **shared)
-    stream = object.__new__(Streamed)._with(count=source.count, **shared)
-    if kernel is None and isinstance(source, Streamed) and source.partitions is not None:
+    found = [] if source.kept is None else [(on_factor(source.tuning[0], axis, kernel)._with(space=space), [])]
+    return object.__new__(Streamed)._with(count=source.count, found=found, **shared)
+
+
+def moved(source: Source, space: Space, onto: Onto, pace: float) -> Source:
+    """The source with its points mapped onto `space`, where a bandwidth is `pace` times as long."""
+    shared = {"space": space, "count": source.count, "total": source.total, "seed": source.seed}
+    if isinstance(source, InMemory):
+        return object.__new__(InMemory)._with(events=_mapped(onto, source.events), **shared)
+    stream = object.__new__(Streamed)._with(found=[], **shared)
+    if isinstance(source, Streamed) and source.partitions is not None:
         partitions, survey = source._live
-        pilot = _on_axis(factors, axis, survey.pilot)
-        return stream._with(found=[], _live=(_Projected(partitions, factors, axis), replace(survey, pilot=pilot)))
-    return stream._with(
-        found=[] if source.kept is None else [(on_factor(source.tuning[0], axis, kernel)._with(space=space), [])]
-    )
+        return stream._with(_live=(_Projected(partitions, onto), replace(survey, pilot=_mapped(onto, survey.pilot))))
+    if source.kept is None:
+        return stream
+    old = source.tuning[0]
+    finest = (old.finest > old.space.scales()[0]) * old.finest * pace
+    return stream._with(found=[(Sample(space, onto(old.points), old.table, old.effective, finest, 0.0, old.seed), [])])
 
 
-def _on_axis(factors: Factors[Space], axis: int, events: Events) -> Events:
-    return events._with(points=factors.split(events.points)[axis])
+def _on_axis(factors: Factors[Space], axis: int, points: Array) -> Array:
+    return factors.split(points)[axis]
 
 
-def _each(factors: Factors[Space], axis: int, each: Callable[[Events, int], T], events: Events, index: int) -> T:
-    return each(_on_axis(factors, axis, events), index)
+def _mapped(onto: Onto, events: Events) -> Events:
+    return events._with(points=onto(events.points))
+
+
+def _each(onto: Onto, each: Callable[[Events, int], T], events: Events, index: int) -> T:
+    return each(_mapped(onto, events), index)
 
 
 @dataclass(frozen=True)
 class _Projected(Partitions):
     partitions: Partitions
-    factors: Factors[Space]
-    axis: int
+    onto: Onto
 
     def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
-        return self.partitions.reduce(partial(_each, self.factors, self.axis, each), add)
+        return self.partitions.reduce(partial(_each, self.onto, each), add)
 
 
 def on_factor(sample: Sample, axis: int, kernel: Field | None = None) -> Sample:

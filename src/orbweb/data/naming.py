@@ -61,6 +61,12 @@ class Naming(Saved):
         """The names of a flat space's axes."""
         return list(self.columns) if self.frame == COLUMNS and self.columns else None
 
+    def axes(self, count: int) -> list[str]:
+        """The names of that many coordinates: the user's columns, or else the usual ones."""
+        if len(self.columns) == count:
+            return list(self.columns)
+        return ["x"] if count == 1 else [f"x{axis}" for axis in range(count)]
+
     def arranged(self, points: Any) -> Any:
         """Points in the frame, and with their columns in the order, that was fitted."""
         if isinstance(points, Framed):

@@ -1,0 +1,34 @@
+"""The mass within a distance of given points, such as the volume fraction around an orientation."""
+
+from typing import Any
+
+import numpy as np
+
+from orbweb.answers.probability import AT_ONCE, DRAWS
+from orbweb.answers.result import Result
+from orbweb.arrays import Array, blocks
+from orbweb.core.terms import draws
+
+CENTRES_AT_ONCE = 16  # whose distances to a block of draws take 32 MB
+
+
+def within(result: Result, centres: Any, radius: Any) -> Array:
+    """Exact where the points are nodes, and otherwise from draws."""
+    space, field = result.domain, result.field
+    if space.factors:
+        raise ValueError("the factors of a product have no common length for a radius. Use marginal or given first")
+    radius = space.lengths(radius, "radius")
+    if space.unit == "radian" and radius > max(np.pi, space.diameter):
+        raise ValueError(f"radius is in radians on {space!r}, and {radius:g} is past any distance. Use numpy.radians")
+    middles = result.checked(centres)
+    if space.coordinates is None:
+        points, weights = space.quadrature(field)
+        masses = weights * field(points)
+    else:
+        points = draws(space, field, DRAWS)
+        masses = np.full(DRAWS, 1 / DRAWS)
+    found = np.zeros(len(middles))
+    for own in blocks(len(middles), CENTRES_AT_ONCE):
+        for rows in blocks(len(points), AT_ONCE):
+            found[own] += (space.between(middles[own], points[rows]) <= radius) @ masses[rows]
+    return found
