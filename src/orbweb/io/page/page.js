@@ -93,8 +93,8 @@
       }
       boxes.set([left, bottom, right, top], 4 * i);
     }
-    let total = 0;
-    for (let i = 0; i < boxes.length; i += 4) total += Math.hypot(boxes[i + 2] - boxes[i], boxes[i + 3] - boxes[i + 1]);
+    const spans = Float32Array.from(rows, (_, i) => Math.hypot(boxes[4 * i + 2] - boxes[4 * i], boxes[4 * i + 3] - boxes[4 * i + 1]));
+    const usual = spans.sort()[Math.floor(spans.length / 3)]; // a town's block, even where country roads are most of the length
     function within(left, bottom, right, top, visit) {
       for (let i = 0, b = 0; i < rows.length; i++, b += 4) {
         if (boxes[b] <= right && boxes[b + 2] >= left && boxes[b + 1] <= top && boxes[b + 3] >= bottom) visit(i);
@@ -113,7 +113,7 @@
             path[p === starts[i] ? "moveTo" : "lineTo"]((xy[2 * p] - left) * pixels, (top - xy[2 * p + 1]) * pixels);
           }
         });
-        const room = Math.min(Math.max(Math.sqrt((total / rows.length) * pixels) / 2, 0.6), 1.8);
+        const room = Math.min(Math.max(Math.sqrt(usual * pixels) / 2, 0.6), 1.8);
         const weight = (shade) => (shade > SHADES ? -0.1 : emphasis(layer, shade / SHADES));
         for (const shade of [...paths.keys()].sort((a, b) => weight(a) - weight(b))) {
           context.lineWidth = room * (1.1 + 4.5 * weight(shade));
