@@ -138,6 +138,7 @@ MAKERS = {
     "line-stream": stream_with_an_excess,
     "line-totals": lambda: stream(rng().integers(9, size=STREAMED), ow.Heat(1)),
     "plane-whitened": correlated_columns,
+    "torus-marginal": lambda: model("torus-series").marginal(1),
     "timeline-auto": lambda: ow.estimate(ow.Timeline(), dates(60)),
     "sphere-needlet": lambda: peaked(ow.Sphere(axial=True), 0.4, ow.Needlet(finest=0.6)),
     "sphere-auto": sphere_with_a_town,
