@@ -39,8 +39,8 @@ def projected(
         points = factors.split(source.events.points)
         events = _weighed(source.events._with(points=points[axis]), _nearness(kernel, points[1 - axis]), total)
         return object.__new__(InMemory)._with(events=events, count=events.count, **shared)
-    found = [] if source.kept is None else [(on_factor(source.tuning[0], axis, kernel)._with(space=space), [])]
-    return object.__new__(Streamed)._with(count=source.count, found=found, **shared)
+    samples = [] if source.kept is None else [on_factor(source.tuning[0], axis, kernel)._with(space=space)]
+    return object.__new__(Streamed)._with(count=source.count, found=[(each, []) for each in samples], **shared)
 
 
 def moved(source: Source, space: Space, onto: Onto, pace: float) -> Source:
@@ -87,7 +87,7 @@ def on_factor(sample: Sample, axis: int, kernel: Field | None = None) -> Sample:
     points = factors.split(sample.points)
     near = np.ones(len(sample.points)) if kernel is None else _nearness(kernel, points[1 - axis])
     shares = sample.whole.weights[:, 0]
-    effective = sample.effective * (shares @ near) ** 2 / (shares @ near**2)
+    effective = float(sample.effective * (shares @ near) ** 2 / (shares @ near**2))
     table = sparse.csr_array(sparse.diags_array(near) @ sample.table)[near > 0]
     finest = (sample.finest > sample.space.scales()[0]) * sample.finest * factors.stretch[axis]
     return Sample(factors.spaces[axis], points[axis][near > 0], table, effective, finest, 0.0, sample.seed)
