@@ -3,12 +3,12 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import brentq
-from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.special import gammaln, ive
 
 from orbweb.arrays import Array, blocks
+from orbweb.calculus.threads import parallel
 from orbweb.core.fields import Summary
 from orbweb.core.space import Space
 from orbweb.errors import OutOfReach, rounded_up
@@ -18,11 +18,12 @@ from orbweb.spaces.weighted.chart import WeightedChart
 from orbweb.spaces.weighted.polynomials import MOST_DEGREE, PolynomialTransform, Recurrence, degree_for
 
 REACH = 6.0  # bandwidths, past which a Gaussian is below 2e-8
-PAIR_COST = 60  # nanoseconds for each coordinate of a pair
-PAIRS_AT_ONCE = 2e6
-PROBES = 200  # targets from which the number of pairs is judged
+TRIAL_COST, PAIR_COST = 1, 5  # nanoseconds for each coordinate of a pair that is tried, and of one within reach
+TRIALS_AT_ONCE = 2e7  # pairs in one task, so that a Ctrl-C is soon heard
+PROBES = 200  # targets, and as many sources, from which the number of pairs is judged
 SHORT = 1e-3  # radians; below, the kernel's concentration is 1/σ² within 1e-5
 LOG_ARGUMENTS = np.linspace(-12, 17, 6000)  # at which Bessel's functions are tabulated; beyond, they are powers
+LOG_STEP = LOG_ARGUMENTS[1] - LOG_ARGUMENTS[0]
 
 
 class WeightedSmoothed(Spectral):
@@ -72,11 +73,11 @@ class BesselSum:
 
     def __init__(self, chart: WeightedChart, source: Summary, sigma: float) -> None:
         self.chart = chart
-        self.source = source
+        self.axis = int(source.points.var(axis=0).argmax())  # along which the sources are sorted
+        self.source = source[np.argsort(source.points[:, self.axis])]
         self.order = (chart.dim - 1 + chart.powers.sum()) / 2
         self.log_kappa = self._log_concentration(sigma)
         self.reach = (REACH + np.sqrt(chart.dim)) * np.exp(-self.log_kappa / 2)
-        self.tree = KDTree(source.points)
 
     def _log_concentration(self, sigma: float) -> float:
         if sigma < SHORT:
@@ -90,30 +91,50 @@ class BesselSum:
         least, most = LOG_ARGUMENTS[[0, -1]]
         return least if excess(least) > 0 else most if excess(most) < 0 else brentq(excess, least, most)
 
-    def _neighbours(self, targets: Array) -> float:
-        return float(
-            self.tree.query_ball_point(targets[:: len(targets) // PROBES + 1], self.reach, return_length=True).mean()
-        )
+    def _spans(self, targets: Array) -> Array:
+        """For each target, the slice of the sources that are within reach along their one axis."""
+        return np.searchsorted(self.source.points[:, self.axis], targets[:, [self.axis]] + [-self.reach, self.reach])
 
     def cost(self, targets: Array) -> float:
-        return PAIR_COST * (self.chart.dim + 1) * len(targets) * self._neighbours(targets)
+        some, centres = (points[:: len(points) // PROBES + 1] for points in (targets, self.source.points))
+        near = (cdist(some, centres) < self.reach).mean() * len(self.source.points)
+        tried = np.diff(self._spans(some)).mean()
+        return float((self.chart.dim + 1) * len(targets) * (TRIAL_COST * tried + PAIR_COST * near))
 
-    def _log_kernel(self, a: Array, b: Array, chord: Array) -> Array:
+    @cached_property
+    def _tables(self) -> Array:
+        """Of each walled coordinate's factor. One more entry gives the slope beyond `LOG_ARGUMENTS`."""
+        arguments = np.append(LOG_ARGUMENTS, LOG_ARGUMENTS[-1] + LOG_STEP)
+        powers, which = np.unique(self.chart.powers[self.chart.walled], return_inverse=True)
+        return np.array([_log_bessel((power - 1) / 2, arguments) for power in powers])[which]
+
+    def _places(self, points: Array) -> Array:
+        """The sum of two points' is where in the tables their factors lie."""
+        logs = np.log(np.maximum(points[:, self.chart.walled], 1e-150))
+        return np.ascontiguousarray(logs + (self.log_kappa - LOG_ARGUMENTS[0]) / 2) / LOG_STEP
+
+    @cached_property
+    def _sources(self) -> tuple[Array, Array, Array]:
+        return self.source.points, self._places(self.source.points), np.ascontiguousarray(self.source.weights)
+
+    @cached_property
+    def _kernel(self) -> tuple[float, float, float]:
         chart = self.chart
-        free = int((~chart.walled).sum())
-        log = -0.5 * np.exp(self.log_kappa) * chord**2 - free / 2 * np.log(2 * np.pi)
-        for axis in np.flatnonzero(chart.walled):
-            products = np.log(np.maximum(a[:, axis] * b[:, axis], 1e-300))
-            log += _log_bessel((chart.powers[axis] - 1) / 2, self.log_kappa + products)
-        return log - _log_bessel(self.order, np.array(self.log_kappa)) + chart.log_total - np.log(chart.volume)
+        gaussian = (~chart.walled).sum() / 2 * np.log(2 * np.pi)
+        total = _log_bessel(self.order, np.array(self.log_kappa)) + gaussian + np.log(chart.volume) - chart.log_total
+        return float(np.exp(self.log_kappa)), float(self.reach**2), -float(total)
 
     def at(self, targets: Array, column: Array | None) -> Array:
-        weights = self.source.weights
-        result = np.empty((len(targets), weights.shape[1]))
-        for rows in blocks(len(targets), PAIRS_AT_ONCE / (1 + self._neighbours(targets))):
-            pairs = KDTree(targets[rows]).sparse_distance_matrix(self.tree, self.reach, output_type="ndarray")
-            values = np.exp(self._log_kernel(targets[rows][pairs["i"]], self.source.points[pairs["j"]], pairs["v"]))
-            result[rows] = (
-                sparse.coo_array((values, (pairs["i"], pairs["j"])), (len(result[rows]), len(weights))) @ weights
-            )
+        from orbweb.spaces.weighted.sums import add_kernels
+
+        result = np.zeros((len(targets), self.source.weights.shape[1]))
+        spans = self._spans(targets)
+        shared = self._sources, self._kernel, self._tables
+
+        def fill(rows: slice) -> None:
+            points = np.array(targets[rows], order="C")
+            add_kernels((points, self._places(points), spans[rows]), *shared, result[rows])
+
+        tried = np.diff(spans)
+        parallel(fill, blocks(len(targets), TRIALS_AT_ONCE / (1 + tried.mean())), float(tried.sum()))
         return result if column is None else result[np.arange(len(result)), column]
