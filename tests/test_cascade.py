@@ -14,7 +14,7 @@ from scipy import linalg, signal, sparse, stats
 import orbweb as ow
 from orbweb.methods.cascade import rate
 from orbweb.methods.cascade.dispersion import dispersion_of
-from orbweb.methods.cascade.rungs import ladder_on, scales_between
+from orbweb.methods.cascade.rungs import independent, ladder_on, scales_on
 
 CIRCLE = ow.Circle()
 ANGLES = np.linspace(0, 2 * np.pi, 500, endpoint=False)
@@ -22,8 +22,8 @@ SQUARE = ow.Box([(0, 1), (0, 1)])
 
 
 def ladder(grid, finest, coarsest):
-    scales = scales_between(finest, coarsest)
-    return scales, ladder_on(grid, scales, np.ones(len(grid.weights)), lambda scale: 1.0, 1e-4)
+    scales = scales_on(grid, finest, coarsest)
+    return scales, ladder_on(grid, scales, np.ones(len(grid.weights)), independent)
 
 
 @pytest.mark.parametrize(

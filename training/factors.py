@@ -1,7 +1,6 @@
 """Small spaces to train on: axes, street maps and graphs, each with its coarser levels.
 
-Lengths are in units of the finest spacing. They are built here, and not by the package's own grids, so that a change
-to those does not change what a seed trains.
+Lengths are in units of the finest spacing. Their kernels are dense matrices, so many samples share one product.
 """
 
 from dataclasses import dataclass
@@ -115,7 +114,7 @@ def graded_axis(rng: Random, core: int, flank: int, growth: float, depth: int) -
     return _merged(rng, places[:, None], np.diag(gaps, 1) + np.diag(gaps, -1), depth, core)
 
 
-def _plan(rng: Random, junctions: int, extra: float) -> tuple[Array, Array]:
+def plan(rng: Random, junctions: int, extra: float) -> tuple[Array, Array]:
     """Junctions in the unit square, joined by a spanning tree and a share of the other short links."""
     side = int(np.ceil(junctions**0.5))
     points = (np.indices((side, side)).reshape(2, -1).T - (side - 1) / 2) / side
@@ -131,7 +130,7 @@ def _plan(rng: Random, junctions: int, extra: float) -> tuple[Array, Array]:
 
 def streets(rng: Random, nodes: int, depth: int) -> Factor:
     """From a tree like a river's to a full street plan, cut into about that many pieces."""
-    corners, edges = _plan(rng, int(log_uniform(rng, 12, 170)), rng.choice([0, 0.4, 0.9, 0.9]))
+    corners, edges = plan(rng, int(log_uniform(rng, 12, 170)), rng.choice([0, 0.4, 0.9, 0.9]))
     length = np.linalg.norm(corners[edges[:, 0]] - corners[edges[:, 1]], axis=1)
     step = length.sum() / nodes
     points, pieces = list(corners / step), []
@@ -148,7 +147,7 @@ def streets(rng: Random, nodes: int, depth: int) -> Factor:
 
 def graph(rng: Random, nodes: int) -> Factor:
     """A planar graph, sometimes with shortcuts to a few hubs, and sometimes with uneven masses."""
-    points, edges = _plan(rng, nodes, rng.uniform(0.1, 1))
+    points, edges = plan(rng, nodes, rng.uniform(0.1, 1))
     count = len(points)
     shortcuts = int(count * rng.choice([0, 0, 0.03, 0.4]))
     hubs = rng.permutation(count)[(count * rng.random(shortcuts) ** 3).astype(int)]

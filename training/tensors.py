@@ -1,5 +1,8 @@
 """The array library that the trainer hands to the cascade: PyTorch's, with NumPy's kernels where those are quicker."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, concatenate, exp, log, stack
@@ -8,7 +11,9 @@ from torch.autograd.function import FunctionCtx
 
 from orbweb.arrays import Array
 
-__all__ = ["along", "concatenate", "exp", "log", "mapped", "matmul", "maximum", "single", "stack", "tanh", "tensor"]
+__all__ = ["concatenate", "exp", "log", "matmul", "maximum", "stack", "tanh"]
+
+Map = Callable[[Array], Array]
 
 
 def single(values: Array) -> Array:
@@ -33,15 +38,15 @@ def along(matrices: list[Array], values: Array) -> Array:
     return values.reshape(*lead, -1)
 
 
-class _Mapped(Function):
+class _Linear(Function):
     @staticmethod
-    def forward(ctx: FunctionCtx, matrices: list[Array], values: Tensor) -> Tensor:
-        ctx.matrices = matrices
-        return torch.from_numpy(along(matrices, values.detach().numpy()))
+    def forward(ctx: FunctionCtx, apply: Map, transpose: Map, values: Tensor) -> Tensor:
+        ctx.transpose = transpose
+        return torch.from_numpy(apply(values.detach().numpy()))
 
     @staticmethod
-    def backward(ctx: FunctionCtx, slope: Tensor) -> tuple[None, Tensor]:
-        return None, torch.from_numpy(along([matrix.T for matrix in ctx.matrices], slope.numpy()))
+    def backward(ctx: FunctionCtx, slope: Tensor) -> tuple[None, None, Tensor]:
+        return None, None, torch.from_numpy(ctx.transpose(slope.numpy()))
 
 
 class _Product(Function):
@@ -68,9 +73,13 @@ class _Tanh(Function):
         return torch.ops.aten.tanh_backward(slope, *ctx.saved_tensors)
 
 
-mapped = _Mapped.apply
+linear = _Linear.apply
 matmul = _Product.apply
 tanh = _Tanh.apply
+
+
+def mapped(matrices: list[Array], values: Tensor) -> Tensor:
+    return linear(partial(along, matrices), partial(along, [matrix.T for matrix in matrices]), values)
 
 
 def maximum(values: Tensor, least: Tensor | int) -> Tensor:

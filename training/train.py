@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import densities
+import followed
 import numpy as np
 import torch
 import worlds
@@ -23,11 +24,11 @@ from worlds import World
 
 from orbweb.arrays import Random
 from orbweb.methods.cascade import rule
-from orbweb.methods.cascade.ladder import RATIO, Evidence
+from orbweb.methods.cascade.ladder import RATIO, Evidence, Ladder
 from orbweb.methods.cascade.mixture import Guess, first_guess
 
 SEED = 0
-STEPS = 200, 800, 1000, 400  # of the four stages
+STEPS = 200, 1000, 2000, 1800  # of the four stages
 MIXTURE_STEPS = 22
 SWEEPS = 4
 WIDTHS = 32, 24  # of the hidden layers
@@ -38,38 +39,50 @@ KEPT_LESSONS = 40  # of each kind; each is used about twice, since its first gue
 NODES = {worlds.line: 7000, worlds.web: 7000, worlds.plane: 18_000, worlds.solid: 18_000}  # in a lesson's samples
 
 Weights = dict[str, Tensor]
-Kind = Callable[[Random], World]
+Kind = Callable[[Random], World | followed.Stage]
 Draw = Callable[[Random, World], densities.Case]
+Timetable = list[dict[Kind, float]]  # for each lesson of a step, the chance of each kind
+
+PLAIN: Timetable = [{worlds.plane: 1}, {worlds.line: 0.46, worlds.web: 0.42, worlds.solid: 0.12}]
+FULL: Timetable = [
+    {worlds.plane: 0.6, followed.ground: 0.4},
+    {worlds.line: 0.38, worlds.web: 0.2, followed.town: 0.33, worlds.solid: 0.09},
+]
 
 
 class Lesson(NamedTuple):
-    """Several samples on one world."""
+    """One or more samples on one ladder."""
 
-    world: World
+    ladder: Ladder
     evidence: Evidence
     truth: Tensor
+    on_line: bool
 
 
 class School:
-    def __init__(self, rng: Random, draw: Draw) -> None:
+    def __init__(self, rng: Random, draw: Draw, timetable: Timetable) -> None:
         self.rng = rng
+        self.timetable = timetable
         self.draw = draw
-        self.worlds: dict[Kind, list[World]] = defaultdict(list)
+        self.worlds: dict[Kind, list[World | followed.Stage]] = defaultdict(list)
         self.guessed: dict[Kind, list[tuple[Lesson, Guess]]] = defaultdict(list)
 
     def kinds(self) -> list[Kind]:
         """Those of one step."""
-        return [worlds.plane, [worlds.line, worlds.web, worlds.solid][self.rng.choice(3, p=[0.46, 0.42, 0.12])]]
+        return [list(chances)[self.rng.choice(len(chances), p=list(chances.values()))] for chances in self.timetable]
 
     def lesson(self, kind: Kind, draw: Draw) -> Lesson:
         kept = self.worlds[kind]
         if len(kept) < KEPT_WORLDS / 3 or self.rng.random() < (0.7 if kind is worlds.plane else 0.15):
             kept[:] = [kind(self.rng), *kept[: KEPT_WORLDS - 1]]
         world = kept[self.rng.integers(len(kept))]
-        count = int(np.clip(round(NODES[kind] / len(world.mass)), 1, 24))
-        cases = [draw(self.rng, world) for _ in range(count)]
+        if isinstance(world, followed.Stage):
+            ladder, *cases = world.followed(self.rng, draw(self.rng, world))
+        else:
+            ladder = world.ladder
+            cases = [draw(self.rng, world) for _ in range(int(np.clip(round(NODES[kind] / len(world.mass)), 1, 24)))]
         events, truth, exposure = (tensor(np.array(column)) for column in zip(*cases, strict=True))
-        return Lesson(world, Evidence(world.ladder, events, exposure), truth)
+        return Lesson(ladder, Evidence(ladder, events, exposure), truth, kind is worlds.line)
 
     def with_guess(self, kind: Kind, weights: Weights) -> tuple[Lesson, Guess]:
         kept = self.guessed[kind]
@@ -77,7 +90,7 @@ class School:
             return kept[self.rng.integers(len(kept) // 4, len(kept))]
         lesson = self.lesson(kind, self.draw)
         with torch.no_grad():
-            kept[:] = [(lesson, first_guess(lesson.world.ladder, lesson.evidence, weights)), *kept[: KEPT_LESSONS - 1]]
+            kept[:] = [(lesson, first_guess(lesson.ladder, lesson.evidence, weights)), *kept[: KEPT_LESSONS - 1]]
         return kept[0]
 
 
@@ -104,20 +117,22 @@ def fresh(rng: Random) -> Weights:
 
 def error(lesson: Lesson, rate: Tensor) -> Tensor:
     """Logarithms, so that every sample counts alike. The small terms stop a flat truth from dominating."""
-    ladder, truth, count = lesson.world.ladder, lesson.truth, lesson.evidence.total
+    ladder, truth, count = lesson.ladder, lesson.truth, lesson.evidence.total
     estimate = rate * lesson.evidence.exposure[0]
     estimate = estimate / ladder.integral(estimate)
     miss = estimate - truth
     squared = ladder.integral(miss**2) + 0.7 * ladder.integral(truth**2) / count
     divergence = ladder.integral(truth * torch.log((truth + 1e-9) / (estimate + 1e-9))).clip(min=0) + 0.4 / count + 1e-5
     # Ripple costs little in either, but it spoils a picture and makes false modes.
-    ripple = ladder.integral((miss - ladder.rungs[-1].smooth(miss)) ** 2) + 1e-3 * squared.detach()
+    finest = ladder.rungs[-1]
+    miss = ladder.move(miss, 0, finest.level)
+    ripple = ladder.integral((miss - finest.smooth(miss)) ** 2, finest.level) + 1e-3 * squared.detach()
     return 0.5 * torch.log(squared) + 0.42 * torch.log(divergence) + 0.08 * torch.log(ripple)
 
 
 def picture_error(lesson: Lesson, rate: Tensor) -> Tensor:
     """Squared errors reward a small bump wherever a peak is merely possible. Absolute errors in the slope do not."""
-    ladder, truth = lesson.world.ladder, lesson.truth
+    ladder, truth = lesson.ladder, lesson.truth
     estimate = rate * lesson.evidence.exposure[0]
     estimate = estimate / ladder.integral(estimate)
     misses = ladder.levels(estimate - truth)
@@ -126,7 +141,7 @@ def picture_error(lesson: Lesson, rate: Tensor) -> Tensor:
         miss = misses[rung.level]
         variation = variation + ladder.integral(abs(miss - rung.smooth(miss)) * rung.active, rung.level) / RATIO**steps
     loss = 0.88 * error(lesson, rate) + 0.25 * torch.log(variation)
-    if lesson.world.points.shape[1] == 1:  # on a line, a false mode is a stretch that runs against the truth
+    if lesson.on_line:  # a false mode is a stretch that runs against the truth
         against = (-estimate.diff() * truth.diff().sign()).clip(min=0).sum(axis=-1, keepdims=True)
         loss = loss + 0.15 * torch.log1p(against / (0.02 * truth.amax(axis=-1, keepdims=True)))
     return loss
@@ -134,7 +149,7 @@ def picture_error(lesson: Lesson, rate: Tensor) -> Tensor:
 
 def interval_score(lesson: Lesson, outcome: rule.Outcome) -> Tensor:
     """The quantile loss of both bounds, over their width: mostly where events fall, but at peaks and in voids too."""
-    ladder, truth, exposure = lesson.world.ladder, lesson.truth, lesson.evidence.exposure[0]
+    ladder, truth, exposure = lesson.ladder, lesson.truth, lesson.evidence.exposure[0]
     estimate = outcome.log_rate.detach().exp() * exposure / lesson.evidence.total
     ratio = torch.sqrt((truth + 1e-12) / (estimate + 1e-12))
     below, above = outcome.doubts.clip(min=1e-8).sqrt()
@@ -195,13 +210,13 @@ def descend(weights: Weights, prefix: str, loss: Loss, school: School, paces: Pa
 
 def mixture_loss(school: School, kind: Kind, weights: Weights) -> Tensor:
     lesson = school.lesson(kind, partial(densities.case, plain=True))
-    return error(lesson, first_guess(lesson.world.ladder, lesson.evidence, weights).rate).mean()
+    return error(lesson, first_guess(lesson.ladder, lesson.evidence, weights).rate).mean()
 
 
 def rule_loss(judge: Callable[[Lesson, Tensor], Tensor], school: School, kind: Kind, weights: Weights) -> Tensor:
     """Less the first guess's, which changes no slope but makes the record readable."""
     lesson, guess = school.with_guess(kind, weights)
-    outcome = rule.corrected(lesson.world.ladder, lesson.evidence, guess, weights)
+    outcome = rule.corrected(lesson.ladder, lesson.evidence, guess, weights)
     doubt = 0.1 * interval_score(lesson, outcome)
     return (judge(lesson, outcome.log_rate.exp()) - judge(lesson, guess.rate) + doubt - doubt.detach()).mean()
 
@@ -212,14 +227,15 @@ def prepare() -> None:
 
 
 def refine(weights: Weights, seed: int, pace: Pace, out: Path) -> None:
-    school = School(np.random.default_rng(seed), densities.everyday_case)
+    school = School(np.random.default_rng(seed), densities.everyday_case, FULL)
     descend(weights, "rule", partial(rule_loss, picture_error), school, pace, out)
 
 
 def train(out: Path, mixture_steps: int, rule_steps: int, refining_steps: int, cooling_steps: int) -> None:
-    school = School(np.random.default_rng(SEED), densities.case)
+    school = School(np.random.default_rng(SEED), densities.case, PLAIN)
     weights = fresh(school.rng)
     descend(weights, "mixture", mixture_loss, school, Pace(mixture_steps, 0.03, 0.55), out)
+    school.timetable = FULL
     descend(weights, "rule", partial(rule_loss, error), school, Pace(rule_steps, 0.008, HELD), out)
     refine(weights, SEED + 1, Pace(refining_steps, 0.007, HELD), out)
     refine(weights, SEED + 2, Pace(cooling_steps, 0.004, 1), out)

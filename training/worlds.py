@@ -63,7 +63,7 @@ class World:
         growth = outer([np.log(part.reach(scale * 1.1) / part.reach(scale)) for part in parts], np.add) / np.log(1.1)
         dim = float(np.clip(growth[active].mean() + 0.1 * rng.normal(), 0, 4))
         smooth = partial(mapped, [single(kernel) for kernel in kernels])
-        return Rung(level, smooth, tensor(np.exp(reach) / self.mass.sum()), tensor(active), tensor(active), dim)
+        return Rung(level, smooth, tensor(np.exp(reach) / self.mass.sum()), tensor(active), dim)
 
     def blurred(self, values: Array, scale: float) -> Array:
         parts = self.levels[0]

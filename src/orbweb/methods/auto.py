@@ -75,7 +75,7 @@ class Auto(Method):
 
 
 def _fit(sample: Sample, ellipses: bool, notes: list[str]) -> Fit:
-    cascade = _cascade(sample)
+    cascade = cascade_for(sample)
     enough = cascade is not None and _suffices(sample, cascade)
     if cascade is not None and enough and not ellipses:
         return _alone(sample, cascade, notes)
@@ -85,7 +85,8 @@ def _fit(sample: Sample, ellipses: bool, notes: list[str]) -> Fit:
     return _mixed(sample, members + (Ellipses(sample).members() if ellipses else []), notes)
 
 
-def _cascade(sample: Sample) -> Cascade | None:
+def cascade_for(sample: Sample) -> Cascade | None:
+    """On the grid that the sample is worth. None if the space has no grid so small."""
     space = sample.space
     usual = max(NODES[np.clip(round(space.dim), 1, len(NODES)) - 1], min(PER_VERTEX * space.grids.fewest, NODES[1]))
     events = max(sample.effective, min(len(sample.points), USUAL_EVENTS), FEWEST_EVENTS)

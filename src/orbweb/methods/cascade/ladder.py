@@ -22,7 +22,6 @@ class Rung:
     smooth: Callable[[Array], Array]
     reach: Array  # turns a smoothed intensity into the independent events under the kernel
     active: Array  # 1 at the nodes that resolve the kernel, and 0 elsewhere
-    voters: Array  # 1 at the nodes that tell the rule what is usual at this scale
     dim: float  # how fast the volume under the kernel grows with its scale
 
 

@@ -13,22 +13,19 @@ from orbweb.methods.cascade import finish
 from orbweb.methods.cascade.ladder import Evidence, Ladder
 from orbweb.methods.cascade.mixture import STRAYS, first_guess
 from orbweb.methods.cascade.rule import corrected
-from orbweb.methods.cascade.rungs import Dispersion, ladder_on, scales_between
+from orbweb.methods.cascade.rungs import Dispersion, independent, ladder_on, scales_on
 
 TRAINED_DEVIATES = 1.96  # the margins were trained for 95% intervals
 TRIM = 0.94  # without it they cover about 98% on densities that are tamer than the training's
 TAILS = 1.25  # errors have heavier tails than a normal's, so margins grow as this power of the deviates
 CHANCE_GAIN = 5.0  # nats; what the cascade gains over an even rate on about one in twenty even samples
 DOUBT = 0.8  # nats; belief in the structure rises over a few of these, so that no one event tips the picture
-UNLINKED = 1e12  # times the coarsest scale: a node so large has no links, whereas a smaller one reaches an outlier
 ROOMY = 0.9  # of the grid's scale; under a finest kernel wider than this, the nodes could hold detail that it forbids
 LEAST_DOUBT = 1e-10  # a squared margin; interpolation can take one below zero
 # In a very small sample the rule allows for a hidden spike at every clump. These cap its upper margin.
 MOST_BIAS = 0.25
 MOST_NOISE = 1.5  # times the margin of a plain count under the node's own kernel
 AT_PEAKS = 0.5  # the upper margin is widened by this share at a top, whose point smoothing rounds off
-TOLERANCES = 1e-6, 1e-3  # the bounds on a filter's error, beside its peak
-STRAY_ERROR = 0.1  # events; the error that a filter may make beside a peak that holds them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +94,10 @@ def untested(
     exposed = float(grid.weights @ exposure)
     if not (count > 0 and exposed > 0):
         raise ValueError("a rate needs some events and some exposure")
-    dispersion = cache(dispersion or _independent)
+    dispersion = cache(dispersion or independent)
     events = (masses * volume).astype(np.float32)
-    widest = np.max(grid.sizes / 2, initial=coarsest, where=grid.sizes < UNLINKED * coarsest)
-    scales = scales_between(finest, widest)
-    ladder = ladder_on(grid, scales, events, dispersion, float(np.clip(STRAY_ERROR / count, *TOLERANCES)))
+    scales = scales_on(grid, finest, coarsest)
+    ladder = ladder_on(grid, scales, events, dispersion)
     evidence = Evidence(ladder, events, (exposure * (volume / exposed)).astype(np.float32))
     guess = first_guess(ladder, evidence, _weights())
     log_rate, doubts = corrected(ladder, evidence, guess, _weights())
@@ -134,10 +130,6 @@ def _readings(ladder: Ladder, evidence: Evidence, scales: Array, log_rate: Array
     return np.array(
         [below**2, np.minimum(above**2, most), np.exp(np.interp(index, np.arange(len(scales)), np.log(scales)))]
     )
-
-
-def _independent(scale: float) -> float:
-    return 1.0
 
 
 @cache

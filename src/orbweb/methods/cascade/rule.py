@@ -138,7 +138,7 @@ def _look(
     )
 
     # What the occupied places say as a whole. Each has one vote, or a single peak would speak for all.
-    votes = evidence.seen[j] * rung.voters / (seen * seen + 2)
+    votes = evidence.seen[j] / (seen * seen + 2)
     places = ladder.integral(votes, rung.level)
     sums = ladder.integral(xp.concatenate([xp.stack([4 * misfit, hints[5], size / 3]), notes]) * votes, rung.level)
     pooled = xp.concatenate([sums / (places + 1), xp.stack([xp.log(places + 1) / 5, 0 * places + rung.dim - 2])])

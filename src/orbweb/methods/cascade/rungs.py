@@ -20,15 +20,25 @@ PROBED = 40_000  # nodes × probes, between those bounds
 SELECTED = 0.3  # of the events; a rung that acts on fewer sees only the places where they happen to crowd
 CLUSTER = 6.0  # events under a kernel, which chance seldom gathers at such a place
 HIGHEST_DIM = 4.0  # the rule has seen no faster growth
+UNLINKED = 1e12  # times the coarsest scale: a node so large has no links, whereas a smaller one reaches an outlier
+TOLERANCES = 1e-6, 1e-3  # the bounds on a filter's error, beside its peak
+STRAY_ERROR = 0.1  # events; the error that a filter may make beside a peak that holds them all
 
 
-def scales_between(finest: float, coarsest: float) -> Array:
+def independent(scale: float) -> float:
+    """The dispersion of independent events."""
+    return 1.0
+
+
+def scales_on(grid: Grid, finest: float, coarsest: float) -> Array:
     """From the widest to the finest. There are at least two."""
-    return finest * RATIO ** np.arange(max(round(np.log(coarsest / finest) / np.log(RATIO)), 1), -1, -1)
+    widest = np.max(grid.sizes / 2, initial=coarsest, where=grid.sizes < UNLINKED * coarsest)
+    return finest * RATIO ** np.arange(max(round(np.log(widest / finest) / np.log(RATIO)), 1), -1, -1)
 
 
-def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion, tolerance: float) -> Ladder:
+def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion) -> Ladder:
     """With one rung for each scale, down to the last that some node resolves. `events` say where it matters most."""
+    tolerance = float(np.clip(STRAY_ERROR / np.average(events, weights=grid.weights), *TOLERANCES))
     pyramid = grid.pyramid
     move = _mover(pyramid)
     scales = scales[: max(np.count_nonzero(scales >= RESOLVED * grid.sizes.min()), 2)]
@@ -54,10 +64,8 @@ def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion, 
         spread = dispersion(scales[j])
         log_spread = move(np.log(spread), 0, level) if np.ndim(spread) else np.log(spread)
         reach = np.exp(volumes.get(j, (above + below) / 2) - log_spread, dtype=np.float32)
-        # Every node votes, since the events themselves chose the nodes that are fine enough to be active.
-        voters = np.ones_like(reach)
         dim = float(np.clip(dim, 0, HIGHEST_DIM))
-        rungs.append(Rung(level, smooths[j], reach, active.astype(np.float32), voters, dim))
+        rungs.append(Rung(level, smooths[j], reach, active.astype(np.float32), dim))
     while len(rungs) > 2 and _only_chance(rungs[-1], masses[rungs[-1].level], weights[rungs[-1].level]):
         rungs.pop()
     return Ladder(np, rungs, weights, move)
