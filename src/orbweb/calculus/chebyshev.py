@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy import sparse
 from scipy.fft import dct
 
 from orbweb.arrays import Array, Sparse, unsigned
@@ -36,6 +37,36 @@ def degree(g: Filter, top: float, tolerance: float) -> float:
     """About how many products the series takes."""
     found = series(g, top)
     return np.inf if found is None else float(np.count_nonzero(found[1] > tolerance / 10))
+
+
+def shifted_matrix(links: Sparse, diagonal: Array, factors: Array, order: Array) -> Sparse:
+    """diag(factors) (diag(diagonal) − links) − I, with its rows and columns in that order."""
+    result = sparse.csr_array(_shifted(*unsigned(links), links.data, diagonal, factors, order), links.shape)
+    result.indices, result.indptr = sparse.safely_cast_index_arrays(result)
+    return result
+
+
+@compiled()
+def _shifted(
+    starts: Array, columns: Array, data: Array, diagonal: Array, factors: Array, order: Array
+) -> tuple[Array, Array, Array]:
+    rank = np.empty(len(order), np.int32)
+    for row, node in enumerate(order):
+        rank[node] = row
+    values = np.empty(len(data) + len(order))
+    places = np.empty(len(values), np.int32)
+    firsts = np.zeros(len(order) + 1, np.int64)
+    used = 0
+    for row, node in enumerate(order):
+        values[used] = factors[node] * diagonal[node] - 1
+        places[used] = row
+        used += 1
+        for p in range(starts[node], starts[node + 1]):
+            values[used] = -factors[node] * data[p]
+            places[used] = rank[columns[p]]
+            used += 1
+        firsts[row + 1] = used
+    return values[:used], places[:used], firsts
 
 
 def apply(shifted: Sparse, terms: Array, rest: Array, values: Array, tolerance: float) -> Array:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Apply = Callable[[Array], Array]
 TINY = 400  # up to this many nodes, a dense eigendecomposition is quickest
+ORDERING = 3500  # multiply-adds of a series that take as long as ordering one node, measured on a road network
 WIDEST_FRONT = 6000  # a wider separator would fill the factor in
 
 
@@ -76,12 +77,10 @@ class Laplacian:
     @cached_property
     def _shifted(self) -> tuple[Array, Sparse]:
         """2L/top − I, with rows of equal length side by side so that branches are predicted."""
-        matrix = sparse.diags_array(2 / (self.top * self.mass)) @ self.stiffness - sparse.eye_array(self.size)
-        matrix = sparse.csr_array(matrix)
-        order = np.lexsort((np.diff(matrix.indptr), np.arange(self.size) // 4096))
-        matrix = matrix[order][:, order]
-        matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
-        return order, matrix
+        from orbweb.calculus.chebyshev import shifted_matrix
+
+        order = np.lexsort((np.diff(self.links.indptr), np.arange(self.size) // 4096))
+        return order, shifted_matrix(self.links, self.degree, 2 / (self.top * self.mass), order)
 
     def operator(self, g: Filter, uses: int = 1, tolerance: float = TOLERANCE) -> Apply:
         """Prepare to apply g(√L) to columns of node values, about `uses` columns in all."""
@@ -94,13 +93,14 @@ class Laplacian:
         short = products < 40 or direct < 3e6
         if self.size <= DENSE and uses >= 10 and self.links.nnz > (30 if short else 3.5) * self.size:
             return self.eigenpairs.operator(g)  # a fit that applies many filters repays the decomposition
-        if short:
+        # Several columns mean tuning, in which many filters will share the ordering.
+        shared = direct * min(uses, 10)
+        if short or shared < ORDERING * self.size:
             return partial(self._polynomial, g, tolerance)
         poles = len(fractions(g, tolerance)[0])
         if self.front > WIDEST_FRONT:
             return partial(self._iterated if products > 300 * poles else self._polynomial, g, tolerance)
-        # Several columns mean tuning, in which many filters will share the ordering.
-        if direct * min(uses, 10) > self._guessed_flops * (1 + 2 * poles) + 600 * self.size:
+        if shared > self._guessed_flops * (1 + 2 * poles) + ORDERING * self.size:
             fill = len(self._pattern.rows) + 5 * self.size
             if direct > poles * (2 * self._pattern.flops + 4 * fill * (uses + 3)):
                 return self._factored(g, tolerance, keep=uses > 1 and poles * fill < 3e7)
