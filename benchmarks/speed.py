@@ -15,6 +15,7 @@ from harness import best_time, isolated, main, peak_megabytes, table
 from scipy import sparse
 
 import orbweb as ow
+from orbweb.filters import PHI
 
 
 def row(task, ours, peer_name, peer_seconds, **more):
@@ -121,9 +122,7 @@ def _pygsp(data, delta):
     def run(order):
         graph = pygsp.graphs.Graph(sparse.csr_matrix(adjacency))
         graph.estimate_lmax()
-        return pygsp.filters.Filter(graph, lambda x: ow.filters.PHI(delta * np.sqrt(np.abs(x)))).filter(
-            signal, order=order
-        )
+        return pygsp.filters.Filter(graph, lambda x: PHI(delta * np.sqrt(np.abs(x)))).filter(signal, order=order)
 
     exact, low, high = run(200 * delta), 1, 200 * delta
     error = lambda values: np.abs(values - exact).max() / exact.max()

@@ -1,14 +1,16 @@
 """Time every space × method × operation × size, and print one CSV row for each cell, with its peak memory.
 
-Usage: python benchmarks/sweep.py [--spaces …] [--methods …] [--sizes …] [--operations …] > FILE
+Usage: python benchmarks/sweep.py [--spaces …] [--methods …] [--sizes …] [--operations …] [--cpu] > FILE
        python benchmarks/sweep.py --digest FILE
 The inputs are made here, and no other benchmark uses them. Each cell runs in a fork of a warmed-up process.
 "MB" is how far the cell raised that process's memory, and "command MB" is the whole of the command's.
+An operation that a space does not offer, such as a raster of rotations, reads "refused", with the reason on stderr.
 """
 
 import argparse
 import csv
 import multiprocessing
+import resource
 import subprocess
 import sys
 import tempfile
@@ -27,12 +29,17 @@ import trimesh
 from harness import peak_megabytes, table
 
 import orbweb as ow
-from orbweb.cli.fit import METHODS
 from orbweb.examples import town
+from orbweb.io.model.names import METHODS
 from orbweb.sklearn import DensityEstimator
 
 matplotlib.use("Agg")
-OPERATIONS = ["build", "fit", "pdf", "sample", "interval", "to_frame", "plot", "save", "load", "sklearn", "command"]
+ARGUMENTS = ["weights", "groups", "order", "exposure", "covariates"]
+ANSWERS = ["pdf", "sample", "interval", "hotspots", "contours", "probability", "marginal", "given"]
+OUTPUTS = ["to_frame", "plot", "raster", "page", "save", "load"]
+OPERATIONS = ["build", "fit", *ARGUMENTS, *ANSWERS, *OUTPUTS, "compare", "sklearn", "command"]
+CENTRES = 12
+WARM_UP = 100  # events
 COMMAND = """import atexit, orbweb.cli
 atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 orbweb.cli.main()"""
@@ -65,46 +72,102 @@ def spaces(folder):
         "box": (lambda: ow.Box([(0, 1), (0, 2)]), 0.06, "box --bounds 0:1,0:2"),
         "su2": (ow.SU2, 0.2, None),
         "operator": (lambda: ow.Operator(laplacian, np.ones(5000), 2), 1.5, None),
+        "earth": (ow.Earth, 2e4, "earth"),
+        "timeline": (lambda: ow.Timeline("2019-01-01", "2024-01-01"), 20, "timeline"),
+        "interval": (lambda: ow.Interval(0, 100), 0.06, "interval --bounds 0:100"),
+        "ball": (lambda: ow.Ball(2), 0.08, "ball"),
+        "simplex": (lambda: ow.Simplex(3), 0.04, "simplex"),
+        "network-day": (lambda: ow.Network(streets) * ow.Circle(24), (150, 1), None),
+        "region-years": (lambda: ow.Region(island) * ow.Timeline("2019-01-01", "2024-01-01"), (1.0, 60), None),
+        "day-sphere": (lambda: ow.Circle(24) * ow.Sphere(), (1, 0.15), None),
     }
 
 
-def as_table(points):
+def as_table(space, points):
     if hasattr(points, "as_euler"):
         return pd.DataFrame(points.as_euler("ZXZ"), columns=["phi1_rad", "Phi_rad", "phi2_rad"])
     values = np.asarray(points).reshape(len(points), -1)
-    return pd.DataFrame(values, columns=list("xyz")[: values.shape[1]])
+    names = {ow.Earth: ["lon", "lat"], ow.Timeline: ["date"]}.get(type(space), list("xyz"))
+    return pd.DataFrame(values, columns=names[: values.shape[1]])
 
 
-def cell(folder, build, bandwidth, on, name, size, operations):
+def first(points, count):
+    return tuple(part[:count] for part in points) if isinstance(points, tuple) else points[:count]
+
+
+def cpu_time():
+    """This process's and its finished children's."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def tasks(folder, density, points, size, hills):
+    """All that follows a fit, but for the command. `hills` is a wider density, to serve as an exposure."""
+    space = density.space
+    rng = np.random.default_rng(4)
+    refit = partial(ow.estimate, space, points, density.method)
+    typical = np.median(hills.pdf(first(points, 100)))
+
+    def height(places):
+        return hills.pdf(places) / typical
+
+    return {
+        "weights": lambda: refit(weights=rng.lognormal(size=size)),
+        "groups": lambda: refit(groups=np.arange(size) // 5),
+        "order": lambda: refit(order=np.arange(size)),
+        "exposure": lambda: refit(exposure=hills),
+        "covariates": lambda: refit(covariates={"height": height}),
+        "pdf": lambda: density.pdf(points),
+        "sample": lambda: density.sample(size),
+        "interval": lambda: density.interval(first(points, 100)),
+        "hotspots": density.hotspots,
+        "contours": density.contours,
+        "probability": lambda: density.probability(lambda places: height(places) > 1),
+        "marginal": lambda: density.marginal(0).to_frame(),
+        "given": lambda: density.given(first(points, 1)[-1][0] if isinstance(points, tuple) else 0).to_frame(),
+        "to_frame": density.to_frame,
+        "plot": lambda: density.plot().figure.savefig(folder / "plot.png"),
+        "raster": lambda: density.to_raster(folder / "raster.tif"),
+        "page": lambda: density.to_html(folder / "page.html", hotspots=False, contours=False),
+        "save": lambda: density.save(folder / "model"),
+        "load": lambda: ow.load(folder / "model"),
+        "compare": lambda: ow.compare(space, points, rng.random(size) < 0.3).to_frame(),
+        "sklearn": lambda: DensityEstimator(space, density.method).fit(points).score(points),
+    }
+
+
+def cell(folder, clock, build, bandwidth, on, name, size, operations):
     """Seconds for each operation. Heat, Littlewood-Paley and Series get a fixed bandwidth."""
-    times, before, fixed = {}, peak_megabytes(), name in ("heat", "littlewood-paley", "series")
+    times = {}
+    before = peak_megabytes()
+    fixed = name in ("heat", "littlewood-paley", "series")
     method = getattr(ow, METHODS[name])(*[bandwidth] * fixed)
 
     def timed(operation, task):
-        if operation in operations or operation in ("build", "fit"):
-            start = time.perf_counter()
+        start = clock()
+        try:
             result = task()
-            times[operation] = f"{time.perf_counter() - start:.3g}"
-            return result
+        except ValueError as error:
+            print(f"{operation}: {error}", file=sys.stderr)
+            times[operation] = "refused"
+            return None
+        times[operation] = f"{clock() - start:.3g}"
+        return result
 
     maker = build()
-    centres = maker.uniform(12, 4) if np.isfinite(maker.volume) else np.random.default_rng(4).normal(size=(12, 2))
-    points = ow.estimate(maker, centres, ow.Heat(1.5 * bandwidth)).sample(size, 4)
+    bounded = np.isfinite(maker.volume)
+    centres = maker.uniform(CENTRES, 4) if bounded else np.random.default_rng(4).normal(size=(CENTRES, 2))
+    points = ow.estimate(maker, centres, ow.Heat(np.multiply(1.5, bandwidth).tolist())).sample(size, 4)
     space = timed("build", build)
-    try:
-        density = timed("fit", lambda: ow.estimate(space, points, method))
-    except ow.OutOfReach:
-        return {"fit": "refused"}
-    timed("pdf", lambda: density.pdf(points))
-    timed("sample", lambda: density.sample(size))
-    timed("interval", lambda: density.interval(points[:100]))
-    timed("to_frame", density.to_frame)
-    timed("plot", lambda: density.plot().figure.savefig(folder / "plot.png"))
-    timed("save", lambda: density.save(folder / "model"))
-    timed("load", lambda: ow.load(folder / "model"))
-    timed("sklearn", lambda: DensityEstimator(space, method).fit(points).score(points))
+    density = timed("fit", lambda: ow.estimate(space, points, method))
+    if density is None:
+        return times
+    hills = ow.estimate(space, centres, ow.Heat(np.multiply(4, bandwidth).tolist()))
+    for operation, task in tasks(folder, density, points, size, hills).items():
+        if operation in operations or (operation == "save" and "load" in operations):
+            timed(operation, task)
     if on and "command" in operations:
-        as_table(points).to_parquet(folder / "events.parquet")
+        as_table(space, points).to_parquet(folder / "events.parquet")
         line = f"fit events.parquet --on {on} --method {name} -o out.parquet" + f" --bandwidth {bandwidth}" * fixed
         run = partial(subprocess.check_output, [sys.executable, "-c", COMMAND, *line.split()], cwd=folder)
         times["command MB"] = int(timed("command", run).split()[-1]) // 1024
@@ -122,13 +185,13 @@ def in_a_fork(*arguments):
 
 def digest(path):
     """The tables of docs/benchmarks.md."""
-    cells = pd.read_csv(path)
+    cells = pd.read_csv(path, na_values=["refused", "failed"]).dropna(axis=1, how="all")
     totals = cells.assign(seconds=cells.fit + cells.pdf, events=cells.events.map("{:,}".format))
     shown = totals[totals.method.isin(["heat", "auto"])].sort_values("method", ascending=False, kind="stable")
     wide = shown.assign(case=shown.method + ", " + shown.events).pivot_table("seconds", "space", "case", sort=False)
     table("Seconds for fit and pdf", wide.reset_index())
     rows = []
-    for operation in [*OPERATIONS, "MB", "command MB"]:
+    for operation in cells.columns.drop(["space", "method", "events"]):
         worst = cells.loc[cells[operation].idxmax()]
         medians = {f"median, {size:,}": x for size, x in cells.groupby("events")[operation].median().items()}
         where = f"{worst.space}, {worst.method}, {worst.events:,}"
@@ -142,19 +205,22 @@ def main():
     parser.add_argument("--methods", nargs="+", default=list(METHODS))
     parser.add_argument("--sizes", nargs="+", type=int, default=[100, 10**4, 10**6])
     parser.add_argument("--operations", nargs="+", default=OPERATIONS)
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a machine that is busy")
     parser.add_argument("--digest", metavar="FILE", help="summarise an earlier run")
     asked = parser.parse_args()
     if asked.digest:
         return digest(asked.digest)
+    clock = cpu_time if asked.cpu else time.perf_counter
+    warmed = set(asked.operations) - {"command"}
     columns = ["space", "method", "events", *OPERATIONS, "MB", "command MB"]
     writer = csv.DictWriter(sys.stdout, columns, lineterminator="\n")
     writer.writeheader()
     with tempfile.TemporaryDirectory() as scratch:
         folder, known = Path(scratch), spaces(Path(scratch))
         for space in asked.spaces or known:
-            cell(folder, *known[space], "auto", 100, ["pdf", "plot", "to_frame", "save", "load"])  # loads the libraries
+            cell(folder, clock, *known[space], "auto", WARM_UP, warmed)  # loads the libraries
             for size, method in product(asked.sizes, asked.methods):
-                found = in_a_fork(folder, *known[space], method, size, asked.operations)
+                found = in_a_fork(folder, clock, *known[space], method, size, asked.operations)
                 writer.writerow({"space": space, "method": method, "events": size} | found)
                 sys.stdout.flush()
 

@@ -9,7 +9,7 @@ import numpy as np
 from harness import table
 
 import orbweb as ow
-from orbweb import theory
+from orbweb import filters, theory
 from orbweb.examples import orb_web
 from orbweb.theory.risks import simulate
 
@@ -149,7 +149,7 @@ the regularity s′ = α + β/p, and reaches s′ / (2s′ + 1).""")
 
 
 def smoothed(truth, shape, bandwidth, grid):
-    return grid.apply(ow.filters.Filter(shape, bandwidth), truth.field(grid.points)[:, None])[:, 0]
+    return grid.apply(filters.Filter(shape, bandwidth), truth.field(grid.points)[:, None])[:, 0]
 
 
 def ringing():
@@ -160,7 +160,7 @@ Both filters are applied to a density with two jumps, at δ = 0.02, so this is t
     truth = ow.Density.from_function(CIRCLE, lambda t: 1.0 + 2 * (np.abs(t - 1) < 0.7))
     grid, (figure, (left, right)), rows = CIRCLE.grids.make(4e-4), panels(2), []
     x, exact = grid.points[:, 0], truth.field(grid.points)
-    for name, shape in (("series", ow.filters.SHARP), ("Φ", ow.filters.PHI)):
+    for name, shape in (("series", filters.SHARP), ("Φ", filters.PHI)):
         values = smoothed(truth, shape, 0.02, grid)
         left.plot(x, values, linewidth=0.9, label=name)
         right.semilogy(x, np.abs(values - exact), linewidth=0.7, label=name)
