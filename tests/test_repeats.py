@@ -319,6 +319,11 @@ def test_a_saved_stream_keeps_its_excess(fit, tmp_path):
     assert np.ravel(ow.load(tmp_path / "model").interval(places)) == pytest.approx(np.ravel(density.interval(places)))
 
 
+def test_the_table_of_a_stream_counts_the_excess_where_it_is(fit):
+    table = fit(LINE, np.append(np.random.default_rng(0).normal(size=500), np.full(100, 3.3))).to_frame(0.1)
+    assert table.observed[table.x > 3].sum() == pytest.approx(100, abs=3)
+
+
 @pytest.mark.parametrize("memory", [3, 30])
 def test_blocks_last_a_few_correlation_times(memory):
     sample = sample_of(ow.Euclidean(2), wander(20_000, memory), order=np.arange(20_000))

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import expit, gammainccinv
 
 from orbweb.arrays import Array
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 TOLERANCE = 1e-5  # what one approximation may cost, as a share of the peak; the promise is 1e-4
 
 
-class Shape(Saved):
+class Shape(Frozen):
     """A filter at bandwidth 1. Shapes are hashable, so that work done for one is kept."""
 
     smooth = True  # False where a jump rules out polynomial and rational approximation
@@ -128,7 +128,7 @@ GAUSSIAN, SHARP, PHI = Gaussian(), Sharp(), Phi()
 
 
 @dataclass(frozen=True)
-class Filter(Saved):
+class Filter(Frozen):
     """g(ω) = shape(scale · ω), with `scale` a length."""
 
     shape: Shape

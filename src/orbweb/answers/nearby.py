@@ -4,16 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from orbweb.answers.probability import AT_ONCE, DRAWS
+from orbweb.answers.probability import AT_ONCE, point_masses
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, blocks
-from orbweb.core.terms import draws
 
 CENTRES_AT_ONCE = 16  # whose distances to a block of draws take 32 MB
 
 
 def within(result: Result, centres: Any, radius: Any) -> Array:
-    """Exact where the points are nodes, and otherwise from draws."""
     space, field = result.domain, result.field
     if space.factors:
         raise ValueError("the factors of a product have no common length for a radius. Use marginal or given first")
@@ -21,12 +19,7 @@ def within(result: Result, centres: Any, radius: Any) -> Array:
     if space.unit == "radian" and radius > max(np.pi, space.diameter):
         raise ValueError(f"radius is in radians on {space!r}, and {radius:g} is past any distance. Use numpy.radians")
     middles = result.checked(centres)
-    if space.coordinates is None:
-        points, weights = space.quadrature(field)
-        masses = weights * field(points)
-    else:
-        points = draws(space, field, DRAWS)
-        masses = np.full(DRAWS, 1 / DRAWS)
+    points, masses = point_masses(space, field)
     found = np.zeros(len(middles))
     for own in blocks(len(middles), CENTRES_AT_ONCE):
         for rows in blocks(len(points), AT_ONCE):

@@ -62,14 +62,16 @@ def probability(
     return pd.Series(mass, polygons.index, name="probability")
 
 
+def point_masses(space: Space, field: Field) -> tuple[Array, Array]:
+    """Points that stand for a density, and their masses: exact where the points are nodes, and otherwise draws."""
+    if space.coordinates is not None:
+        return draws(space, field, DRAWS), np.full(DRAWS, 1 / DRAWS)
+    points, weights = space.quadrature(field)
+    return points, weights * field(points)
+
+
 def _where_true(space: Space, field: Field, where: Callable[[Any], Any]) -> float:
-    """Exact where the points are nodes, and otherwise from draws."""
-    if space.coordinates is None:
-        points, weights = space.quadrature(field)
-        masses = weights * field(points)
-    else:
-        points = draws(space, field, DRAWS)
-        masses = np.full(DRAWS, 1 / DRAWS)
+    points, masses = point_masses(space, field)
     total = 0.0
     for rows in blocks(len(points), AT_ONCE):
         holds = np.asarray(where(space.export(points[rows])))

@@ -13,14 +13,14 @@ from orbweb.core.measure import Measure, Volume
 from orbweb.core.space import Space
 from orbweb.data.naming import Naming
 from orbweb.errors import share
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
 
-class Result(Saved, ABC):
+class Result(Frozen, ABC):
     """Named layers on a space.
 
     Attributes:

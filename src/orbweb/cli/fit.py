@@ -27,18 +27,10 @@ from orbweb.io.events.reader import Reader
 from orbweb.io.events.reading import TableEvents
 from orbweb.io.events.stores import OnCluster, local_store
 from orbweb.io.events.survey import listed
+from orbweb.io.model.names import METHODS
 from orbweb.methods.base import Method
 from orbweb.progress import report
 
-METHODS = {
-    "auto": "Auto",
-    "heat": "Heat",
-    "littlewood-paley": "LittlewoodPaley",
-    "series": "Series",
-    "lepski": "Lepski",
-    "needlet": "Needlet",
-    "bayes": "Bayes",
-}
 MOST_CATEGORIES = 1000  # past this, the column is an id
 Parts = dict[str | None, TableEvents]
 

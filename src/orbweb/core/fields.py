@@ -9,7 +9,7 @@ import numpy as np
 from orbweb.arrays import Array, Random, gathered, outside, quantiles
 from orbweb.core.grid import Elements, Grid, Layout
 from orbweb.filters import Filter
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 SEEN = 0.02  # a term lighter than this share of the heaviest does not show in a picture
 FELT = 1e-3  # nor, below this share, in an integral
@@ -17,7 +17,7 @@ SPREAD = 0.25  # of the mass; with this much in terms that have no sources, the 
 NARROW = 2 / 3  # of a cell's width: a Gauss rule in the cell misses the kinks between nodes of a smaller size
 
 
-class Summary(Saved):
+class Summary(Frozen):
     """Point masses. Each column of `weights` is one data set, such as a fold or a bootstrap replicate."""
 
     def __init__(self, points: Array, weights: Array) -> None:
@@ -64,7 +64,7 @@ class Sampler(Protocol):
     def draw(self, field: "Field", n: int, rng: Random) -> Array: ...
 
 
-class Field(Saved, ABC):
+class Field(Frozen, ABC):
     """Columns of functions on a space, with no detail much finer than `scale`."""
 
     scale: float

@@ -12,7 +12,7 @@ import numpy as np
 from orbweb.arrays import Array, Random, Sparse, blocks, signs
 from orbweb.core.records import Entries, Record
 from orbweb.filters import TOLERANCE, Filter
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 Operator: TypeAlias = Callable[[Array], Array]  # from columns of values at the nodes to others
 STENCIL_BLOCK = 5e5  # entries of a stencil that are made at once, which is about what the cache holds
@@ -34,7 +34,7 @@ class Focus:
     finest: float
 
 
-class Layout(Saved, ABC):
+class Layout(Frozen, ABC):
     """Where some nodes lie, and how to interpolate between them. Values have one row for each node."""
 
     scale: float  # the finest heat kernel that it resolves well; the nodes are half of this apart

@@ -11,10 +11,10 @@ from orbweb.core.grid import Grid
 from orbweb.core.space import Space
 from orbweb.core.terms import Reference
 from orbweb.filters import Filter
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 
-class Measure(Saved, ABC):
+class Measure(Frozen, ABC):
     """The space's own measure times a weight, whose mean is 1. A method estimates a density relative to it."""
 
     space: Space

@@ -17,7 +17,7 @@ from orbweb.core.records import Entries, Record
 from orbweb.core.window import Window
 from orbweb.errors import OutOfReach, positive, whole
 from orbweb.filters import Filter
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 MOST_DISTANCES = 1e9  # 8 GB of them
 MOST_DRAWS = 10**8  # a few gigabytes of points
@@ -26,7 +26,7 @@ FINEST_SHARE = 1e-6  # of the diameter: 40 m on the globe, and still far above r
 DURATIONS = {"day": np.timedelta64(1, "D"), "hour": np.timedelta64(1, "h")}  # the units that measure time
 
 
-class Space(Saved, ABC):
+class Space(Frozen, ABC):
     """A space with a distance, a measure and a Laplacian.
 
     Users call `distance` and `uniform`. The other methods take points in the internal form that `check`

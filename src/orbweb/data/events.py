@@ -8,13 +8,13 @@ from orbweb.arrays import Array
 from orbweb.core.fields import Summary
 from orbweb.core.space import Space
 from orbweb.errors import numbers, reject
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Events(Saved):
+class Events(Frozen):
     """Points in a space's internal form. `groups` holds a 64-bit code for each label.
 
     `order` holds floats, or else dates (in UTC, if they had a zone) or durations, in microseconds.

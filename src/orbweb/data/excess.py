@@ -9,7 +9,7 @@ from orbweb.arrays import Array
 from orbweb.core.fields import Summary
 from orbweb.data.sites import Places
 from orbweb.errors import plural
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 FEWEST = 9  # independent events beyond the prediction; a narrow peak needs several
 SLACK = 1.5  # the factor by which a prediction from neighbours may simply be wrong
@@ -41,7 +41,7 @@ class Suspects:
 
 
 @dataclass(frozen=True, eq=False)
-class Excess(Saved):
+class Excess(Frozen):
     """What was taken out of a sample.
 
     Attributes:

@@ -56,7 +56,9 @@ def moved(source: Source, space: Space, onto: Onto, pace: float) -> Source:
         return stream
     old = source.tuning[0]
     finest = (old.finest > old.space.scales()[0]) * old.finest * pace
-    return stream._with(found=[(Sample(space, onto(old.points), old.table, old.effective, finest, 0.0, old.seed), [])])
+    excess = old.excess and replace(old.excess, points=onto(old.excess.points), scale=old.excess.scale * pace)
+    sample = Sample(space, onto(old.points), old.table, old.effective, finest, 0.0, old.seed, excess=excess)
+    return stream._with(found=[(sample, [])])
 
 
 def _on_axis(factors: Factors[Space], axis: int, points: Array) -> Array:

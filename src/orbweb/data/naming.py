@@ -10,7 +10,7 @@ from orbweb.arrays import Array
 from orbweb.core.space import Space
 from orbweb.data.frames import AXES, FRAMES, GEOGRAPHIC, rotation_between
 from orbweb.errors import numbers
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 from orbweb.spaces.crs import geographic, moved, on_earth, parsed
 
 COLUMNS = "columns"  # the frame of a flat space, in which each column is an axis
@@ -25,7 +25,7 @@ class Framed(Protocol):
 
 
 @dataclass(frozen=True)
-class Naming(Saved):
+class Naming(Frozen):
     """Its fields are saved with a model, so they hold only text and tuples of text.
 
     Attributes:

@@ -1,7 +1,6 @@
 """Events arranged for tuning: as independent units that can be held out or resampled."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +10,7 @@ from orbweb.core.fields import Summary
 from orbweb.core.measure import Measure, Volume
 from orbweb.core.space import Space
 from orbweb.data.excess import Excess
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 MOST_HELD = 50_000  # points; scales are compared on the same ones, so more would hardly move the choice
 SIGNS = 12  # columns of random signs behind a variance
@@ -25,7 +24,7 @@ class Replicates(Summary):
         self.share = share
 
 
-class Sample(Saved):
+class Sample(Frozen):
     """`table[site, unit]` is the weight of a unit at a site. Units are in random order.
 
     `points` are spread over their cells if the data are rounded or geocoded, and `exact` holds them as given.
@@ -66,6 +65,14 @@ class Sample(Saved):
     @cached_property
     def whole(self) -> Replicates:
         return Replicates(self.points, self.table.sum(axis=1))
+
+    @property
+    def with_excess(self) -> Summary:
+        """All the events, with mass 1."""
+        if self.excess is None:
+            return self.whole
+        rest = Summary(self.points, self.whole.weights * (1 - self.excess.share))
+        return rest + Summary(self.excess.points, self.excess.shares)
 
     @property
     def exact(self) -> Summary:
@@ -118,6 +125,6 @@ class Sample(Saved):
         return Summary(self.points[sites], table[sites].toarray())
 
     @cached_property
-    def memo(self) -> dict[Any, Any]:
-        """Results that several methods share while they tune."""
+    def heat_scores(self) -> dict[float, Array]:
+        """The held-out densities under the heat kernels that were tried, which several methods share."""
         return {}

@@ -18,7 +18,7 @@ from orbweb.data.repeats import Rule
 from orbweb.data.sample import Sample
 from orbweb.data.sites import undominated
 from orbweb.data.units import MOST_UNITS, sample_of
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Needs:
     reach: float = 0.0  # how far its kernels reach, if that is known beforehand
 
 
-class Source(Saved, ABC):
+class Source(Frozen, ABC):
     """`space` is adapted to the data. `count` is the number of events, and `total` their weight."""
 
     space: Space
@@ -180,7 +180,7 @@ class Streamed(Source):
 
     @property
     def kept(self) -> Summary | None:
-        return self.found[0][0].whole if self.found else None
+        return self.found[0][0].with_excess if self.found else None
 
     @cached_property
     def _reading(self) -> Reading:

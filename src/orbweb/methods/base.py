@@ -13,12 +13,12 @@ from orbweb.core.space import MOST_IN_FLOATS, Space
 from orbweb.core.terms import Reference
 from orbweb.data.sample import Replicates, Sample
 from orbweb.data.source import Needs, Source
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 FLOOR = 1e-9  # the reference density's share in a tuned estimate, which keeps its logarithm finite
 
 
-class Recipe(Saved, ABC):
+class Recipe(Frozen, ABC):
     """An estimator with its tuning settled. It fits folds and bootstrap replicates as columns."""
 
     signed = False
@@ -72,7 +72,7 @@ def root_bounds(estimate: Array, margin: Array) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit(Saved):
+class Fit(Frozen):
     """What a method found. `scale` is its typical bandwidth, and `local` that at each place, if it varies."""
 
     recipe: Recipe | None
@@ -91,7 +91,7 @@ class Fit(Saved):
         return np.exp(np.clip(log, self.local.values.min(), self.local.values.max()))
 
 
-class Method(Saved, ABC):
+class Method(Frozen, ABC):
     one_scale = True  # whether, on a product, it needs to be told how the two factors' lengths compare
 
     @property

@@ -13,6 +13,7 @@ from orbweb.data.sample import Sample
 from orbweb.data.source import Source
 from orbweb.errors import OutOfReach
 from orbweb.filters import heat
+from orbweb.frozen import Frozen
 from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.gridded import GridRecipe, working_grid
@@ -20,7 +21,6 @@ from orbweb.methods.laplace import Model
 from orbweb.methods.misfit import misfit
 from orbweb.methods.tuning import heat_bandwidth
 from orbweb.progress import report
-from orbweb.saved import Saved
 
 STEP = 2**0.5  # between the prior's scales
 AMPLITUDE, AMPLITUDE_SPREAD = (1.5, 1.5)  # the median of W's standard deviation, and the spread of its logarithm
@@ -72,7 +72,7 @@ class Bayes(Method):
 
 
 @dataclass(frozen=True, eq=False)
-class Mode(Saved):
+class Mode(Frozen):
     """The posterior's peak at one time T, with the log evidence for that T."""
 
     sigma: float

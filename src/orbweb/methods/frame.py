@@ -5,10 +5,10 @@ import numpy as np
 from orbweb.arrays import Array
 from orbweb.core.grid import Grid
 from orbweb.filters import Band, Filter
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 
-class Frame(Saved):
+class Frame(Frozen):
     """Octave bands √Ψ_j whose squares sum to Φ(finest · ω), so the frame is tight below that frequency.
 
     Every level uses all of the grid's nodes ξ. A band holds √Ψ_j(√L)f at them, and the needlet

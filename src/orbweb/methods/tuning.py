@@ -15,11 +15,11 @@ from orbweb.progress import report
 
 
 def heat_held_out(sample: Sample, scale: float) -> Array:
-    key = "heat", float(f"{scale:.9g}")
-    if key not in sample.memo:
+    key = float(f"{scale:.9g}")
+    if key not in sample.heat_scores:
         report(f"trying the scale {scale:.3g}")
-        sample.memo[key] = Kernel(heat(scale), rough=True).held_out(sample)
-    return sample.memo[key]
+        sample.heat_scores[key] = Kernel(heat(scale), rough=True).held_out(sample)
+    return sample.heat_scores[key]
 
 
 def search(sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2) -> float:

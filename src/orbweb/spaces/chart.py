@@ -6,13 +6,13 @@ import numpy as np
 
 from orbweb.arrays import Array, Random
 from orbweb.core.fields import Field, Summary
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 
 PARTICLES = 2**20  # that stand for a narrow field, so that a cell with 1% of its mass is right within 1%
 CORE = 0.8  # of a Littlewood-Paley kernel's scale: the σ of the Gaussian that is like its middle
 
 
-class Chart(Saved, ABC):
+class Chart(Frozen, ABC):
     dim: int
 
     @abstractmethod

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbweb.arrays import Array, extent
 from orbweb.errors import FarError, numbers, plural, reject
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 from orbweb.spaces import crs as systems
 from orbweb.spaces.dateline import AT_POLE, WorldMap
 
@@ -69,7 +69,7 @@ def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
     return series.to_numpy(), table.copy(), series.crs.to_wkt() if getattr(series, "crs", None) else None
 
 
-class Ground(Saved):
+class Ground(Frozen):
     """A CRS, and a local equal-area plane in metres if that CRS does not keep lengths."""
 
     crs: str | None

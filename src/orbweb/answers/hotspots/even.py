@@ -16,7 +16,6 @@ from orbweb.answers.hotspots.table import peaks, table
 from orbweb.answers.hotspots.units import Units
 from orbweb.answers.result import Result
 from orbweb.arrays import Array, Random
-from orbweb.core.fields import Summary
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.repeats import Rule
@@ -83,10 +82,7 @@ def _observed(source: Source, hoods: Neighbourhoods, places: list[Place]) -> Arr
         totals = source.partitions.reduce(partial(_totals, hoods, places), add)
         assert totals is not None
         return totals
-    sample = source.tuning[0]
-    bins: Summary = sample.whole
-    if (excess := sample.excess) is not None:
-        bins = Summary(bins.points, bins.weights * (1 - excess.share)) + Summary(excess.points, excess.shares)
+    bins = source.tuning[0].with_excess
     shares = np.array([bins.weights[rows].sum() for rows in hoods.members(places, bins.points)])
     return np.outer(shares, [source.count, source.total])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.core.records import Entries, Record, alike
-from orbweb.saved import Saved
+from orbweb.frozen import Frozen
 from orbweb.spaces.ground import diagonal
 from orbweb.spaces.network import topology
 from orbweb.spaces.network.lines import Lines
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from orbweb.calculus.nearest import Nearest
 
 
-class Streets(Saved):
+class Streets(Frozen):
     """A place is a chain's number and an offset along it.
 
     Attributes:

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, Self
 
 
-class Saved:
+class Frozen:
     """Its attributes are set once. Cached properties are left out of copies and pickles, and are made again."""
 
     def __setattr__(self, name: str, value: Any) -> None:
