@@ -26,6 +26,7 @@ nav:
       - relative-risk.md
       - heat-maps.md
       - time.md
+      - tables.md
   - Spaces: [streets.md, surfaces.md, globe.md, directions.md, textures.md, graphs.md]
   - Input: [files.md, formats.md, repeats.md, large-data.md]
   - Results: [output.md, pictures.md, web-maps.md]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Summary
@@ -153,6 +153,11 @@ class Streamed(Source):
             "this model was fitted to a stream at a fixed bandwidth, and was saved without its events. "
             "Ask for intervals before saving it"
         )
+
+    def _with(self, **changes: Any) -> Self:
+        """A copy can still read the stream, which only a pickle leaves out."""
+        live = {"_live": self._live} if "_live" in vars(self) else {}
+        return super()._with(**live | changes)
 
     def summary(self, finest: float) -> Summary:
         each, add = (partial(summarise, self.space, finest, self.total), partial(add_summaries, self.space, finest))

@@ -55,7 +55,7 @@ class Earth(Manifold):
         array([[2220.]])
         >>> nests = ow.estimate(ow.Earth(), [(15.60, 78.22), (15.61, 78.22)], ow.Heat(100))
         >>> (1e6 * nests.pdf([(15.60, 78.22)])).round(1)  # per square kilometre
-        array([8.6])
+        array([8.5])
     """
 
     dim = 2

@@ -10,6 +10,7 @@ from orbweb.core.fields import Summary
 from orbweb.spaces.flat.chart import FlatChart
 from orbweb.spaces.flat.smoothing import FlatSmoothed
 from orbweb.spaces.round.smoothing import RoundSmoothed
+from orbweb.spaces.spectral import MOST_WORK
 
 NARROW = 6e-3  # radians: a narrower kernel is the flat one within the tolerance, and a wider one has few harmonics
 FLAT_CAP = 0.03  # radians: within it the plane's lengths are right within 1e-4
@@ -89,6 +90,9 @@ class GlobeSmoothed(RoundSmoothed):
 
     def _at(self, points: Array, column: Array | None) -> Array:
         if self.unit_filter.scale > NARROW:
+            return super()._at(points, column)
+        # A sharp cut falls between two degrees, so a plane would be off by a share of about the scale in radians.
+        if not self.g.shape.smooth and self.cheapest(points)[0] <= MOST_WORK:
             return super()._at(points, column)
         if self._cap[1] <= FLAT_CAP:
             plane, flat = self._flat
