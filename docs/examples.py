@@ -41,8 +41,10 @@ def run(page, pictures=None):
                 command(line)
             continue
         exec(compile(code, str(page), "exec"), names)
+        if image and not Path(image).exists():
+            plt.savefig(image, dpi=80)
         if image and pictures:
-            plt.savefig(pictures / image, dpi=80)
+            shutil.move(image, pictures / image)
         plt.close("all")
 
 
