@@ -15,6 +15,7 @@ from orbweb.calculus.compiled import compiled
 TIE = 1e-7  # squared lengths this close are equal, and the edges' vertex numbers decide between them
 SHORTER = 0.8  # of the longest squared edge around a crowded vertex: what the simplices near it must get below
 ODD_TILES = 0.05  # of the events, which may lie in tiles far smaller than the rest
+ABREAST = 64  # points that are located together
 MIXER = 0x2545F4914F6CDD1D  # the odd multiplier of xorshift*, which scatters the bits of a key
 SURPRISE = 4.0  # standard deviations by which a cluster stands above its surroundings
 
@@ -329,17 +330,32 @@ def replay(first_corners: Array, first_vertices: Array, cuts: Array, nodes: int)
 
 @compiled()
 def descend(cuts: Array, cut_of: Array, tiles: int, tile: Array, vertices: Array, shares: Array) -> None:
-    """Turn each point's vertices and barycentric coordinates in its tile into those in its final simplex."""
-    for row in range(len(tile)):
-        k = cut_of[tile[row]]
-        while k >= 0:
-            far = shares[row, cuts[k, 1]] < shares[row, cuts[k, 2]]
-            kept = cuts[k, 1 + far]
-            moved = cuts[k, 2 - far]
-            shares[row, kept] -= shares[row, moved]
-            shares[row, moved] *= 2
-            vertices[row, moved] = cuts[k, 3]
-            k = cut_of[tiles + 2 * k + far]
+    """Turn each point's vertices and barycentric coordinates in its tile into those in its final simplex.
+
+    Each cut waits for the last, so a block of points goes down together and the processor overlaps their steps.
+    """
+    waiting = np.empty((ABREAST, 2), np.int64)
+    for start in range(0, len(tile), ABREAST):
+        count = 0
+        for row in range(start, min(start + ABREAST, len(tile))):
+            waiting[count, 0] = row
+            waiting[count, 1] = cut_of[tile[row]]
+            count += waiting[count, 1] >= 0
+        while count:
+            left = 0
+            for place in range(count):
+                row, k = np.uint64(waiting[place, 0]), np.uint64(waiting[place, 1])
+                far = np.int64(shares[row, np.uint8(cuts[k, 1])] < shares[row, np.uint8(cuts[k, 2])])
+                kept = np.uint8(cuts[k, np.uint8(1 + far)])
+                moved = np.uint8(cuts[k, np.uint8(2 - far)])
+                shares[row, kept] -= shares[row, moved]
+                shares[row, moved] *= 2
+                vertices[row, moved] = cuts[k, 3]
+                onward = cut_of[np.uint64(tiles + 2 * np.int64(k) + far)]
+                waiting[left, 0] = row
+                waiting[left, 1] = onward
+                left += onward >= 0
+            count = left
 
 
 @compiled()

@@ -63,19 +63,24 @@ def _split(
     for i in range(count):
         for p in range(starts[i], starts[i + 1]):
             fast_links[i] += max(rate[i], rate[columns[p]]) > SLOW
+    # Rows of equal length lie side by side, so that the processor can predict where each ends.
     order = np.flatnonzero(fast_links)
-    rank = np.cumsum(fast_links > 0) - 1
+    order = order[np.argsort(fast_links[order], kind="mergesort")]
+    rank = np.zeros(count, np.int64)
+    rank[order] = np.arange(len(order))
     total = fast_links.sum()
     slow_starts = np.zeros(count + 1, np.uint32)
     slow_columns = np.empty(len(data) - total, np.uint32)
     slow_data = np.empty(len(data) - total)
     fast_starts = np.zeros(len(order) + 1, np.uint32)
+    fast_starts[1:] = np.cumsum(fast_links[order])
     fast_columns = np.empty(total, np.uint32)
     fast_data = np.empty(total)
-    slow = fast = 0
+    slow = 0
     top = 0.0
     for i in range(count):
         bound = rate[i]  # Gershgorin's, with each node weighted by the root of its rate
+        fast = np.int64(fast_starts[rank[i]])
         for p in range(starts[i], starts[i + 1]):
             j = columns[p]
             if max(rate[i], rate[j]) > SLOW:
@@ -89,7 +94,6 @@ def _split(
                 slow += 1
         slow_starts[i + 1] = slow
         if fast_links[i]:
-            fast_starts[rank[i] + 1] = fast
             top = max(top, bound)
     return order, (slow_starts, slow_columns, slow_data), (fast_starts, fast_columns, fast_data), top
 

@@ -74,7 +74,7 @@ class Bisected(Elements):
         """From barycentric coordinates in the tiles, which it overwrites."""
         from orbweb.calculus.bisection import descend
 
-        vertices = self.tiling.vertices[tile].astype(np.int32)
+        vertices = self.tiling.vertices.take(tile, axis=0).astype(np.int32)
         shares = np.ascontiguousarray(shares)
         descend(self.cuts, self._cut_of, len(self.tiling.vertices), tile.astype(np.int64), vertices, shares)
         return even_stencil(vertices, shares, self.count)

@@ -42,14 +42,19 @@ class FlatTiling(Cover):
         return (points - self.low) / self.chart.stretch
 
     def rays(self, points: Array) -> Array:
-        return np.column_stack([np.clip((points - self.low) / (self.high - self.low), 0, 1), np.ones(len(points))])
+        rays = np.ones((len(points), len(self.low) + 1))
+        for axis, (low, high) in enumerate(zip(self.low, self.high, strict=True)):  # short rows make NumPy slow
+            rays[:, axis] = np.clip((points[:, axis] - low) / (high - low), 0, 1)
+        return rays
 
     def covers(self, points: Array) -> Array:
         return ~outside(self.chart.to_axes(points), self.low, self.high) | self.chart.periodic
 
     def locate(self, points: Array) -> tuple[Array, Array]:
-        tile, shares = super().locate(self.chart.to_axes(points))
-        shares[~self.covers(points)] = 0
+        axes = self.chart.to_axes(points)
+        tile, shares = super().locate(axes)
+        if not self.chart.periodic:
+            shares[np.flatnonzero(outside(axes, self.low, self.high))] = 0
         return tile, shares
 
     def place(self, tile: Array, coordinates: Array) -> Array:

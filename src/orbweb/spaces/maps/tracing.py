@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 TILE = 24  # steps of the lattice along each side
 STEP = 1 / 3  # in the field's scales: a Gaussian's level sets then have their area within 0.5%
 FEWEST_NODES, USUAL_NODES = 20_000, 400_000  # within the set: enough for a smooth outline, and as many as are quick
+SURVEYED = 100_000  # nodes at which the map's own scale is read: a world map's mean is then right within 0.2%
 MOST_TILES = 6000  # or four million nodes
 PASSES = 6  # each finds specks that the lattices before it stepped over
 MISSED = 2e-4  # of the mass, that may be left in such specks
@@ -119,7 +120,7 @@ class Lattice:
         slope = np.abs(np.gradient(heights, axis=(1, 2))).sum(axis=0)
         covered = np.clip(0.5 + heights / np.maximum(slope, np.finfo(float).eps), 0, 1)  # of the square around a node
         tile, i, j = np.nonzero(covered)
-        some = np.random.default_rng(0).permutation(len(tile))[:USUAL_NODES]
+        some = np.random.default_rng(0).choice(len(tile), min(len(tile), SURVEYED), replace=False)
         within = np.column_stack([i, j])[some]
         weights = covered[tile, i, j][some] * np.where(within % TILE, 1, 0.5).prod(axis=1)  # tiles share their edges
         area = self.sheet.metric(self.to_xy(TILE * np.array(list(found))[tile[some]] + within))[1]
