@@ -8,6 +8,7 @@ from scipy import sparse, special
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field
+from orbweb.core.measure import Volume
 from orbweb.data.sample import Sample
 from orbweb.errors import OutOfReach
 from orbweb.methods.members import TRIAL_SHARES
@@ -29,11 +30,13 @@ def paired(sample: Sample, density: Field, scale: float) -> bool:
 def _kernel_helps(sample: Sample, density: Field, scale: float) -> bool:
     """Whether a narrow kernel on the other folds adds to the density, though that has seen every event."""
     points, _, weights = sample.held
+    # An exposure changes little under so narrow a kernel, and smoothing it would take most of the fit's time.
+    plain = sample if isinstance(sample.measure, Volume) else sample._with(measure=Volume(sample.space))
     try:
-        narrow = heat_held_out(sample, max(scale / NARROWER, sample.finest))
+        narrow = heat_held_out(plain, max(scale / NARROWER, sample.finest))
     except OutOfReach:
         return False
-    ratios = narrow / (density(points) + sample.space.reference(points) / sample.effective)
+    ratios = narrow / (density(points) * sample.measure.at(points) + sample.space.reference(points) / sample.effective)
     gain = max(weights @ np.log1p(share * (ratios - 1)) for share in TRIAL_SHARES)
     return bool(gain * min(sample.effective, sample.units) > 2 * BEYOND_CHANCE)  # a pair gains for both of its events
 
