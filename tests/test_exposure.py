@@ -246,3 +246,12 @@ def test_a_function_can_be_a_covariate_but_cannot_be_saved(tmp_path):
     assert density.pdf(places) == pytest.approx(truth.pdf(places), rel=0.2)
     with pytest.raises(ValueError, match="is a function"):
         density.save(tmp_path / "model")
+
+
+def test_a_covariate_that_is_zero_outside_a_few_towns():
+    earth = ow.Earth()
+    towns = ow.estimate(earth, earth.uniform(12, 4), ow.Heat(8e4))
+    events = ow.estimate(earth, earth.uniform(12, 4), ow.Heat(3e4)).sample(100)
+    density = ow.estimate(earth, events, covariates={"people": lambda places: 1e12 * towns.pdf(places)})
+    assert 1 < density.effects.low["people"] < density.effects.high["people"] < np.inf
+    assert np.mean(towns.pdf(density.sample(1000)) > towns.hdr(0.99)) > 0.8

@@ -35,11 +35,15 @@ class Coding(ABC):
 class Number(Coding):
     width = 1
 
-    def __init__(self, values: Array, mass: Array) -> None:
-        """A yes or no stays 0 or 1. Any other number is measured in its deviations from its mean."""
-        binary = np.isin(values, (0, 1)).all()
+    def __init__(self, values: Array, mass: Array, at_events: Array) -> None:
+        """A yes or no stays 0 or 1. Any other number is measured in its deviations from its mean.
+
+        Those at the events count if they are larger, as where a population is near zero outside a few towns.
+        """
+        binary = np.isin(values, (0, 1)).all() and np.isin(at_events, (0, 1)).all()
         self.centre = 0.0 if binary else float(np.average(values, weights=mass))
-        self.spread = 1.0 if binary else float(np.sqrt(np.average((values - self.centre) ** 2, weights=mass))) or 1.0
+        squares = np.average((values - self.centre) ** 2, weights=mass), np.mean((at_events - self.centre) ** 2)
+        self.spread = 1.0 if binary else float(np.sqrt(max(squares))) or 1.0
 
     def columns(self, values: Array) -> Array:
         return ((values - self.centre) / self.spread)[:, None]
@@ -103,16 +107,17 @@ class Covariate(ABC):
     def factor(self, coefficients: Array) -> Factor:
         """Its effect."""
 
-    def survey(self, places: Places, mass: Array) -> None:
+    def survey(self, places: Places, mass: Array, events: Places) -> None:
         """Settle the coding, from places that stand for all the exposure."""
         values = self.values(places)
-        self.coding = Classes(self.name, values, mass) if values.dtype == object else Number(values, mass)
+        named = values.dtype == object
+        self.coding = Classes(self.name, values, mass) if named else Number(values, mass, self.values(events))
 
     def columns(self, places: Places) -> Array:
         return self.coding.columns(self.values(places))
 
 
-def _effect(columns: Array, coefficients: Array) -> Array:
+def effect_of(columns: Array, coefficients: Array) -> Array:
     return np.exp(np.clip(columns @ coefficients, -WIDEST_EXPONENT, WIDEST_EXPONENT))
 
 
@@ -146,7 +151,7 @@ class Column(Covariate):
         return self.coding.columns(self.rows)[places.row]
 
     def factor(self, coefficients: Array) -> Factor:
-        return ByRow(_effect(self.coding.columns(self.rows), coefficients))
+        return ByRow(effect_of(self.coding.columns(self.rows), coefficients))
 
 
 class Junction(Covariate):
@@ -157,11 +162,11 @@ class Junction(Covariate):
     def values(self, places: Places) -> Array:
         return places.junction_kind(self.reach)
 
-    def survey(self, places: Places, mass: Array) -> None:
+    def survey(self, places: Places, mass: Array, events: Places) -> None:
         self.coding = JunctionKinds(self.values(places), mass)
 
     def factor(self, coefficients: Array) -> Factor:
-        return AtJunctions(_effect(self.coding.columns(np.arange(3)), coefficients), self.reach)
+        return AtJunctions(effect_of(self.coding.columns(np.arange(3)), coefficients), self.reach)
 
 
 class Function(Covariate):
@@ -187,7 +192,7 @@ class _FunctionEffect(Factor):
         self.coefficients = coefficients
 
     def at(self, places: Places) -> Array:
-        return _effect(self.covariate.columns(places), self.coefficients)
+        return effect_of(self.covariate.columns(places), self.coefficients)
 
 
 def covariates_of(features: Features | None, given: Any) -> list[Covariate]:

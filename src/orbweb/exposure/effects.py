@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from orbweb.arrays import Array, blocks
 from orbweb.core.fields import Summary
 from orbweb.data.events import Events
-from orbweb.exposure.covariates import Covariate
+from orbweb.exposure.covariates import Covariate, effect_of
 from orbweb.exposure.measure import Exposure
 from orbweb.filters import heat
 from orbweb.progress import report
@@ -73,13 +73,13 @@ class Likelihood:
     def slopes(self, coefficients: Array) -> tuple[Array, Array]:
         """Each event's score, and the information in all of them."""
         count = len(self.events)
-        weight = self.node_mass * np.exp(self.node_columns @ coefficients)
+        weight = self.node_mass * effect_of(self.node_columns, coefficients)
         total, local = self._local(weight)
         expected = weight * self.smoothed / total[count:]
         residuals = self.node_columns - local[count:]
         known = residuals.T @ (residuals * expected[:, None])
 
-        chance = self.rival_weight * np.exp(self.rival_columns @ coefficients)
+        chance = self.rival_weight * effect_of(self.rival_columns, coefficients)
         chance /= np.maximum(np.bincount(self.owner, chance), 1e-300)[self.owner]
         own = np.column_stack([np.bincount(self.owner, chance * z) for z in self.rival_columns.T])
         doubt = self.rival_columns - own[self.owner]  # which arm of a junction an event belongs to is not known

@@ -90,7 +90,7 @@ class Baseline:
         exposure = self.exposure._with(space=source.space, focus=events.points).normalised()
         places, size = exposure.nodes(exposure.broad_field())
         for covariate in self.covariates:
-            covariate.survey(places, size * exposure.weigh(places))
+            covariate.survey(places, size * exposure.weigh(places), exposure.places(events.points))
         if not sum(covariate.coding.width for covariate in self.covariates):
             return exposure, self.notes
         independent = events.total**2 / float(events.mass @ events.each(events.weights))
