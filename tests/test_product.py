@@ -322,3 +322,17 @@ def test_busy_places_and_busy_days_are_no_flares():
         density = ow.estimate(STREETS * ow.Box([(0, 24)]), events, ow.Heat((50, 1)))
         alarms += len(density.hotspots(0.1, simulations=49)) > 0
     assert alarms <= 8  # four are expected, and more than eight come once in sixty runs
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_draws_follow_a_strong_dependence(flipped):
+    rng = np.random.default_rng(0)
+    hours = rng.normal(rng.choice([3, 11, 19], 900, p=[0.6, 0.35, 0.05]), 1)
+    factors = [(ow.Box([(0, 30)]), hours + rng.normal(2, 0.7, 900)), (ow.Circle(24), hours)]
+    spaces, events = zip(*factors[:: -1 if flipped else 1], strict=True)
+    density = ow.estimate(spaces[0] * spaces[1], (events[0].clip(0), events[1].clip(0)))
+    nodes = np.mgrid[0.05:30:0.1, 0.05:24:0.1].reshape(2, -1)[:: -1 if flipped else 1]
+    bins = np.arange(0, 31, 1.5)
+    expected = np.histogram2d(*nodes, bins, weights=density.pdf(tuple(nodes)) * 0.01)[0]
+    drawn = np.histogram2d(*density.sample(100_000), bins)[0] / 100_000
+    assert np.abs(drawn - expected).sum() < 0.025

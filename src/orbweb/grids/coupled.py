@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from orbweb.arrays import Array, Random
+from orbweb.arrays import Array, Random, Sparse, blocks
 from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Gridded, Integrator, Sampler, Summary
 from orbweb.core.grid import Layout
@@ -18,6 +18,8 @@ LEAST = 1e-6  # of a ratio, which interpolation could otherwise take to zero or 
 NARROW = 0.6  # of a ratio's scale: across a narrower cell it is as good as linear
 OVERSHOOT = 1.3  # the most by which cubic interpolation passes the nodes' highest value
 AT_ONCE = 200_000  # proposals
+CHANCES_AT_ONCE = 2e5  # points × nodes, which stay in the cache
+POOLS, FEWEST_POOLED = 4, 50_000  # a node that so many draws miss holds too little mass to matter
 
 
 class Margin:
@@ -72,6 +74,33 @@ class Margin:
 
     def draw(self, n: int, rng: Random) -> Array:
         return draws(self.space, self.field, n, int(rng.integers(2**32)))
+
+    def around(self, layout: Layout, nodes: Array, rng: Random) -> tuple[Array, Array]:
+        """Which of the nodes got a point, and those points. Each is drawn from it times that node's function."""
+        waiting = np.argsort(nodes, kind="stable")
+        rows, points = [waiting[:0]], [self.masses.points[:0]]
+        for _ in range(POOLS):
+            if not len(waiting):
+                break
+            pool = self.draw(max(len(nodes), FEWEST_POOLED), rng)
+            pool = pool[layout.covers(pool)]
+            owner = _one_in_each(layout.stencil(pool), rng)
+            order = np.argsort(owner, kind="stable")
+            wanted = nodes[waiting]
+            turn = np.searchsorted(owner[order], wanted) + np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
+            served = turn < np.searchsorted(owner[order], wanted, "right")
+            rows.append(waiting[served])
+            points.append(pool[order[turn[served]]])
+            waiting = waiting[~served]
+        return np.concatenate(rows), np.concatenate(points)
+
+
+def _one_in_each(chances: Sparse, rng: Random) -> Array:
+    """A column for each row, in proportion to the row's positive entries."""
+    reached = np.append(0, np.cumsum(np.maximum(chances.data, 0)))
+    first, last = chances.indptr[:-1], chances.indptr[1:]
+    entry = np.searchsorted(reached, rng.uniform(reached[first], reached[last]), "right") - 1
+    return chances.indices[np.minimum(entry, last - 1)]
 
 
 def _ratio(change: Array) -> Array:
@@ -155,17 +184,20 @@ class Coupled(Field):
         return mass
 
     def draw(self, space: Sampler, n: int, rng: Random) -> Array:
-        """Each first point tries second ones until one is kept, with a chance in proportion to their ratio."""
-        first, second = (own.draw(n, rng) for own in self.margins)
+        """A point on the factor with more nodes chooses a node on the other, and then a point around that node."""
+        points = [own.draw(n, rng) for own in self.margins]
         if self.change is None:
-            return self.factors.join(first, second)
+            return self.factors.join(*points)
         layouts, table = self._nodes
-        highest = OVERSHOOT * (1 + np.abs(layouts[0].gather(table.max(axis=1, keepdims=True), first)[:, 0]))
-        waiting = np.arange(n)
-        while len(waiting):
-            rows = np.repeat(waiting, int(np.clip(AT_ONCE / len(waiting), 1, 4 * highest[waiting].max())))
-            tried = self.margins[1].draw(len(rows), rng)
-            kept = highest[rows] * rng.random(len(rows)) < _ratio(self.change(self.factors.join(first[rows], tried)))
-            second[rows[kept]] = tried[kept]
-            waiting = np.setdiff1d(waiting, rows[kept])
-        return self.factors.join(first, second)
+        minor = int(table.shape[1] <= table.shape[0])
+        major = 1 - minor
+        shares = np.maximum(self.margins[minor].on(layouts[minor]), 0)
+        change = np.ascontiguousarray(np.moveaxis(table, major, 0))
+        covered = np.flatnonzero(layouts[minor].covers(points[minor]))
+        nodes = np.empty(len(covered), int)
+        for rows in blocks(len(covered), CHANCES_AT_ONCE / len(shares)):
+            reached = np.cumsum(shares * _ratio(layouts[major].gather(change, points[major][covered[rows]])), axis=1)
+            nodes[rows] = (reached < rng.random((len(reached), 1)) * reached[:, -1:]).sum(axis=1)
+        found, around = self.margins[minor].around(layouts[minor], nodes, rng)
+        points[minor][covered[found]] = around
+        return self.factors.join(*points)
