@@ -192,3 +192,12 @@ def test_chance_pairs_on_a_large_graph_make_no_spikes():
     vertices = np.arange(150**2)
     for seed in range(3):
         assert ow.estimate(lattice, truth.sample(1000, seed)).pdf(vertices).max() < 3 * truth.pdf(vertices).max()
+
+
+@pytest.mark.parametrize("count", [8, 12, 25])
+@pytest.mark.parametrize("space", [ow.Earth(), ow.Euclidean(2)], ids=repr)
+def test_a_small_samples_range_is_not_the_edge_of_a_grid(space, count):
+    events = np.random.default_rng(count).normal([8, 47], [0.015, 0.01], (count, 2))
+    outline = ow.estimate(space, events).contours([0.95]).geometry[0]
+    assert len(outline.geoms) == 1
+    assert outline.area < 0.83 * outline.envelope.area  # an ellipse fills at most 79% of its box

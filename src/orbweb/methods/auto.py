@@ -1,6 +1,6 @@
 """The default: the cascade wherever a grid resolves the events, and otherwise a mixture weighed by cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from orbweb.methods.blend import Background, Blend
 from orbweb.methods.cascade.recipe import Cascade
 from orbweb.methods.ellipses.mixture import Ellipses
 from orbweb.methods.ellipses.whitening import Whitening, shapes, wants_ellipses
-from orbweb.methods.gridded import following_grid
+from orbweb.methods.gridded import following_grid, with_room
 from orbweb.methods.joint import joint_fit
 from orbweb.methods.linear import Heat
 from orbweb.methods.members import TRUSTED, Member, background, background_name, kernel_members, weighed
@@ -69,9 +69,12 @@ class Auto(Method):
             sample = sample._with(finest=max(self.finest, sample.finest))
         clusters = shapes(sample)
         ellipses = clusters is not None and wants_ellipses(*clusters)
+        sample = with_room(sample)
         if clusters is not None and (whitening := Whitening.of(sample, *clusters)):
-            return whitening.result(_fit(whitening.sample, ellipses, notes))
-        return _fit(sample, ellipses, notes)
+            fit = whitening.result(_fit(whitening.sample, ellipses, notes))
+        else:
+            fit = _fit(sample, ellipses, notes)
+        return replace(fit, domain=sample.space)
 
 
 def _fit(sample: Sample, ellipses: bool, notes: list[str]) -> Fit:

@@ -17,6 +17,7 @@ from orbweb.methods.base import Fit, Recipe, cut_level, floored
 from orbweb.methods.tuning import heat_bandwidth
 
 DEPENDENT_POINTS = 2000  # however few independent events they are worth, this many points place a grid's nodes
+TAIL_ROOM = 3.0  # times the coarsest scale, for a single event
 HEAVIEST = 2  # events that one unit counts for at one point, so that a large weight is not taken for a cluster
 
 
@@ -74,6 +75,12 @@ class GridRecipe(Recipe):
     def result(self, sample: Sample, scale: float, notes: list[str], local: Field | None = None) -> Fit:
         estimate = self.final(sample)
         return Fit(self, estimate if self.signed else floored(sample.space, estimate), scale, notes, local)
+
+
+def with_room(sample: Sample) -> Sample:
+    """With a wider window, if its space has no border. The fewer the events, the further their estimate reaches."""
+    reach = TAIL_ROOM * sample.space.scales()[1] / np.sqrt(sample.effective)
+    return sample._with(space=sample.space.window.widened(reach))
 
 
 def _focus(sample: Sample, finest: float) -> Focus:

@@ -1,5 +1,6 @@
 """The cascade as an estimator of a sample's density."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -7,13 +8,19 @@ import numpy as np
 from orbweb.arrays import Array
 from orbweb.core.fields import Field, Gridded
 from orbweb.core.grid import Grid
+from orbweb.core.measure import Volume
 from orbweb.data.sample import Replicates, Sample
+from orbweb.filters import heat
+from orbweb.grids.budget import LOOSE
 from orbweb.methods.base import student
 from orbweb.methods.cascade.dispersion import dispersion_of
 from orbweb.methods.cascade.rate import Rate, bounds, untested
 from orbweb.methods.gridded import GridRecipe
 
 UNSTRAINED = 0.005  # of the events; with fewer under the finest kernel, clipping moves the mass by under 1e-4
+WHOLE = 0.9  # a grid with less of the space's volume covers only a window around the events
+ENVELOPE = 0.6  # of the coarsest scale; a narrower kernel leaves its own bumps in a small sample's estimate
+FAINTEST = 1e-3  # of the envelope's peak, which is about the error of its filter
 FOLDS = 5  # at most, since each costs a whole fit
 ENOUGH_HELD = 1000  # units, which settle a member's weight within a few per cent
 
@@ -39,7 +46,18 @@ class Cascade(GridRecipe):
         sample = self.sample
         exposure = self.exposure_of(sample)[:, 0]
         coarsest = sample.space.scales()[1]
-        return untested(self.grid, masses * sample.effective, exposure, self.dispersion, self.finest, coarsest)
+        events = masses * sample.effective
+        if self.grid.weights.sum() > WHOLE * sample.space.volume or not isinstance(sample.measure, Volume):
+            return untested(self.grid, events, exposure, self.dispersion, self.finest, coarsest)
+        envelope = self._envelope(masses, ENVELOPE * coarsest)
+        rate = untested(self.grid, events, exposure * envelope, self.dispersion, self.finest, coarsest)
+        return replace(rate, log=rate.log + np.log(envelope), structure=1.0)
+
+    def _envelope(self, masses: Array, scale: float) -> Array:
+        """What the estimate falls back on where events say little. An even density would end at the grid's edge."""
+        smooth = self.grid.rough_operator(heat(scale), 1, LOOSE)
+        blurred = smooth(masses[:, None])[:, 0]
+        return np.maximum(blurred / blurred.max(), FAINTEST)
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         return np.exp([self._rate(share * column).log for column in masses.T]).T

@@ -11,6 +11,7 @@ from orbweb.data.sample import Replicates, Sample
 from orbweb.methods.base import Fit, Recipe
 from orbweb.methods.ellipses.fields import Whitened
 from orbweb.methods.ellipses.mixture import MOST_COLUMNS, SURVEYED, Ellipses
+from orbweb.methods.gridded import with_room
 
 WORTH_WHITENING = 2.0  # the length of the common shape over its width; below, round kernels lose little
 ELONGATED = 1.7  # the same for a typical cluster, above which ellipses are worth trying in the plane
@@ -44,7 +45,8 @@ class Whitening(Recipe):
         self.centre = sample.whole.weights[:, 0] @ sample.points
         points = self._moved(sample.points)
         space = sample.space.domain_for(Summary(points, sample.whole.weights), stretch=False)
-        self.sample = sample._with(space=space, points=points, given=None, excess=None, measure=Volume(space))
+        whitened = sample._with(space=space, points=points, given=None, excess=None, measure=Volume(space))
+        self.sample = with_room(whitened)
 
     @classmethod
     def of(cls, sample: Sample, shares: Array, covariances: Array) -> "Whitening | None":
