@@ -18,7 +18,7 @@ from orbweb.methods.gridded import following_grid, with_room
 from orbweb.methods.joint import joint_fit
 from orbweb.methods.linear import Heat
 from orbweb.methods.members import TRUSTED, Member, background, background_name, kernel_members, weighed
-from orbweb.methods.pairing import paired
+from orbweb.methods.pairing import kernel_share, paired
 from orbweb.progress import report
 
 USUAL_EVENTS = 10_000
@@ -81,11 +81,14 @@ def _fit(sample: Sample, ellipses: bool, notes: list[str]) -> Fit:
     cascade = cascade_for(sample)
     enough = cascade is not None and _suffices(sample, cascade)
     if cascade is not None and enough and not ellipses:
+        typical = float(np.exp(_events(cascade) @ np.log(cascade.rate.scale)))
+        if share := kernel_share(sample, cascade.field, typical):
+            return _mixed(sample, _beside_kernels(sample, cascade, share), notes)
         return _alone(sample, cascade, notes)
     members = [background(sample)] if enough else kernel_members(sample)
     if cascade is not None:
         members.append(Member("cascade", cascade, cascade.held_out(sample), cascade.finest, TRUSTED))
-    return _mixed(sample, members + (Ellipses(sample).members() if ellipses else []), notes)
+    return _mixed(sample, weighed(sample, members + (Ellipses(sample).members() if ellipses else [])), notes)
 
 
 def cascade_for(sample: Sample) -> Cascade | None:
@@ -107,7 +110,7 @@ def _suffices(sample: Sample, cascade: Cascade) -> bool:
     stopped = cascade.finest > UNBOUND * max(sample.finest, sample.sharpest)
     if stopped and cascade.rate.strained > MOST_STRAINED:
         return False
-    return not paired(sample, cascade.field, float(np.exp(_events(cascade) @ np.log(cascade.rate.scale))))
+    return not paired(sample, cascade.field)
 
 
 def _alone(sample: Sample, cascade: Cascade, notes: list[str]) -> Fit:
@@ -123,8 +126,16 @@ def _alone(sample: Sample, cascade: Cascade, notes: list[str]) -> Fit:
     return Fit(recipe, recipe.final(sample), typical, [told, *notes], local, shares)
 
 
-def _mixed(sample: Sample, members: list[Member], notes: list[str]) -> Fit:
-    chosen = weighed(sample, members)
+def _beside_kernels(sample: Sample, cascade: Cascade, share: float) -> list[tuple[float, Member]]:
+    """The kernels divide their share by held-out likelihood. What chance could explain goes to the reference."""
+    (least, reference), *kernels = weighed(sample, kernel_members(sample))
+    own = max((1 - share) * cascade.rate.structure, FLOOR)
+    chosen = [(share * least + max(1 - share - own, 0), reference)]
+    chosen += [(share * weight, member) for weight, member in kernels]
+    return [*chosen, (own, Member("cascade", cascade, np.empty(0), cascade.finest))]
+
+
+def _mixed(sample: Sample, chosen: list[tuple[float, Member]], notes: list[str]) -> Fit:
     report("fitting the chosen members")
     terms = [(weight, member.recipe.final(sample)) for weight, member in chosen]
     shares: dict[str, float] = {}

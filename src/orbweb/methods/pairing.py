@@ -20,28 +20,31 @@ PROBED = 3000  # events, and as many places near them, which measure a share of 
 CLOSE = np.array([0.003, 0.02, 0.15])  # events that the estimate expects within the distance of a close neighbour
 WORTHWHILE = 0.005  # nats for each event, below which pairs would not repay the time of cross-validation
 BEYOND_CHANCE = 4.5  # nats in all, which independent events reach in under one sample in two hundred
+SUSPECTED = 3.0  # nats, from which kernels begin to count, so that no one event or seed tips the picture
+LOOSE_SHARE = 0.5  # even shares predict almost as well as the best, and spare five more fits of the cascade
 
 
-def paired(sample: Sample, density: Field, scale: float) -> bool:
-    """Given the cascade's density and its typical scale."""
-    return _close_neighbours(sample, density) or (sample.units <= FEW and _kernel_helps(sample, density, scale))
+def kernel_share(sample: Sample, density: Field, scale: float) -> float:
+    """What plain kernels should get beside the cascade's density, whose typical scale is given, if pairs are loose.
 
-
-def _kernel_helps(sample: Sample, density: Field, scale: float) -> bool:
-    """Whether a narrow kernel on the other folds adds to the density, though that has seen every event."""
+    It rises with what a narrow kernel on the other folds adds to the density, though that has seen every event.
+    """
+    if sample.units > FEW:
+        return 0.0
     points, _, weights = sample.held
     # An exposure changes little under so narrow a kernel, and smoothing it would take most of the fit's time.
     plain = sample if isinstance(sample.measure, Volume) else sample._with(measure=Volume(sample.space))
     try:
         narrow = heat_held_out(plain, max(scale / NARROWER, sample.finest))
     except OutOfReach:
-        return False
+        return 0.0
     ratios = narrow / (density(points) * sample.measure.at(points) + sample.space.reference(points) / sample.effective)
     gain = max(weights @ np.log1p(share * (ratios - 1)) for share in TRIAL_SHARES)
-    return bool(gain * min(sample.effective, sample.units) > 2 * BEYOND_CHANCE)  # a pair gains for both of its events
+    nats = gain * min(sample.effective, sample.units) / 2  # a pair gains for both of its events
+    return float(np.interp(nats, [SUSPECTED, BEYOND_CHANCE], [0, LOOSE_SHARE]))
 
 
-def _close_neighbours(sample: Sample, density: Field) -> bool:
+def paired(sample: Sample, density: Field) -> bool:
     """Whether events have closer neighbours than chance gives them, and than other places around them have."""
     from scipy.spatial import KDTree
 

@@ -20,9 +20,6 @@ TRIM = 0.94  # without it they cover about 98% on densities that are tamer than 
 TAILS = 1.25  # errors have heavier tails than a normal's, so margins grow as this power of the deviates
 CHANCE_GAIN = 5.0  # nats; what the cascade gains over an even rate on about one in twenty even samples
 DOUBT = 0.8  # nats; belief in the structure rises over a few of these, so that no one event tips the picture
-# The rule raises a bump wherever a peak is merely likely. So a sample of this many events counts for a third fewer,
-# which takes out most false modes and costs plain densities no accuracy.
-WARY = 30
 ROOMY = 0.9  # of the grid's scale; under a finest kernel wider than this, the nodes could hold detail that it forbids
 LEAST_DOUBT = 1e-10  # a squared margin; interpolation can take one below zero
 # In a very small sample the rule allows for a hidden spike at every clump. These cap its upper margin.
@@ -100,8 +97,7 @@ def untested(
     dispersion = cache(dispersion or independent)
     events = (masses * volume).astype(np.float32)
     scales = scales_on(grid, finest, coarsest)
-    caution = 1 + WARY / (count + WARY)
-    ladder = ladder_on(grid, scales, events, lambda scale: caution * dispersion(scale))
+    ladder = ladder_on(grid, scales, events, dispersion)
     evidence = Evidence(ladder, events, (exposure * (volume / exposed)).astype(np.float32))
     guess = first_guess(ladder, evidence, _weights())
     log_rate, doubts = corrected(ladder, evidence, guess, _weights())

@@ -15,11 +15,17 @@ from orbweb.grids.budget import LOOSE
 from orbweb.methods.base import student
 from orbweb.methods.cascade.dispersion import dispersion_of
 from orbweb.methods.cascade.rate import Rate, bounds, untested
+from orbweb.methods.cascade.rungs import independent
 from orbweb.methods.gridded import GridRecipe
 
 UNSTRAINED = 0.005  # of the events; with fewer under the finest kernel, clipping moves the mass by under 1e-4
 WHOLE = 0.9  # a grid with less of the space's volume covers only a window around the events
 ENVELOPE = 0.6  # of the coarsest scale; a narrower kernel leaves its own bumps in a small sample's estimate
+# Fewer events than this cannot narrow the envelope to their own spread, so a power of it does, up to the second figure.
+TOO_FEW, SHARPEST = 50, 2.4
+# The rule raises a bump wherever a peak is merely likely. Data with no border are often one plain hump, so there a
+# sample of this many events counts for a third fewer. That takes out most false modes, and costs a hump no accuracy.
+WARY = 30
 FAINTEST = 1e-3  # of the envelope's peak, which is about the error of its filter
 FOLDS = 5  # at most, since each costs a whole fit
 ENOUGH_HELD = 1000  # units, which settle a member's weight within a few per cent
@@ -50,14 +56,19 @@ class Cascade(GridRecipe):
         if self.grid.weights.sum() > WHOLE * sample.space.volume or not isinstance(sample.measure, Volume):
             return untested(self.grid, events, exposure, self.dispersion, self.finest, coarsest)
         envelope = self._envelope(masses, ENVELOPE * coarsest)
-        rate = untested(self.grid, events, exposure * envelope, self.dispersion, self.finest, coarsest)
+        rate = untested(self.grid, events, exposure * envelope, self._wary, self.finest, coarsest)
         return replace(rate, log=rate.log + np.log(envelope), structure=1.0)
+
+    def _wary(self, scale: float) -> Array | float:
+        """The dispersion, raised for a small sample."""
+        return (self.dispersion or independent)(scale) * (1 + WARY / (self.sample.effective + WARY))
 
     def _envelope(self, masses: Array, scale: float) -> Array:
         """What the estimate falls back on where events say little. An even density would end at the grid's edge."""
         smooth = self.grid.rough_operator(heat(scale), 1, LOOSE)
         blurred = smooth(masses[:, None])[:, 0]
-        return np.maximum(blurred / blurred.max(), FAINTEST)
+        power = np.clip(TOO_FEW / self.sample.effective, 1, SHARPEST)
+        return np.maximum((blurred.clip(min=0) / blurred.max()) ** power, FAINTEST)
 
     def values(self, sample: Sample, masses: Array, share: float) -> Array:
         return np.exp([self._rate(share * column).log for column in masses.T]).T
