@@ -162,6 +162,18 @@ def two_towns(data, seed):
     table("Two towns", rows)
 
 
+def home_range(data, seed):
+    track = pd.read_csv(Path(data) / "tables/buffalo.csv", parse_dates=["time"])
+    first, second = track[: len(track) // 2], track[len(track) // 2 :]
+    rows = []
+    for name, space, columns in (("Earth", ow.Earth(), ["lon", "lat"]), ("the plane", ow.Euclidean(2), ["x", "y"])):
+        density = ow.estimate(space, first[columns], order=first.time, seed=seed)
+        outline = density.contours(0.95).iloc[0]
+        held = np.mean(density.pdf(second[columns]) >= outline.threshold)
+        rows.append({"on": name, "km²": outline["size"] / 1e6, "share of the second half": held})
+    table("The 95% range from the first half of a buffalo's track", rows)
+
+
 def covered(truth, density, seed):
     """The share of places at which the 95% interval holds the truth, and its median width over the truth."""
     drawn = truth.sample(2000, seed)
@@ -251,4 +263,4 @@ def steadiness(data, seed):
 
 if __name__ == "__main__":
     gain = [sphere, torus, circle, line, streets, large_spaces, two_towns]
-    main(__doc__, [*gain, real_networks, earth, coverage, bayes_coverage, false_modes, steadiness])
+    main(__doc__, [*gain, real_networks, earth, home_range, coverage, bayes_coverage, false_modes, steadiness])

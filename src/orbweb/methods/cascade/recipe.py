@@ -10,6 +10,7 @@ from orbweb.core.fields import Field, Gridded
 from orbweb.core.grid import Grid
 from orbweb.core.measure import Volume
 from orbweb.data.sample import Replicates, Sample
+from orbweb.data.sites import measured
 from orbweb.filters import heat
 from orbweb.grids.budget import LOOSE
 from orbweb.methods.base import student
@@ -20,7 +21,7 @@ from orbweb.methods.gridded import GridRecipe
 
 UNSTRAINED = 0.005  # of the events; with fewer under the finest kernel, clipping moves the mass by under 1e-4
 WHOLE = 0.9  # a grid with less of the space's volume covers only a window around the events
-ENVELOPE = 0.6  # of the coarsest scale; a narrower kernel leaves its own bumps in a small sample's estimate
+ENVELOPE = 1.65  # deviations of the events; a narrower kernel leaves its own bumps in a small sample's estimate
 # Fewer events than this cannot narrow the envelope to their own spread, so a power of it does, up to the second figure.
 TOO_FEW, SHARPEST = 50, 2.4
 # The rule raises a bump wherever a peak is merely likely. Data with no border are often one plain hump, so there a
@@ -55,9 +56,16 @@ class Cascade(GridRecipe):
         events = masses * sample.effective
         if self.grid.weights.sum() > WHOLE * sample.space.volume or not isinstance(sample.measure, Volume):
             return untested(self.grid, events, exposure, self.dispersion, self.finest, coarsest)
-        envelope = self._envelope(masses, ENVELOPE * coarsest)
+        envelope = self._envelope(masses, min(ENVELOPE * self._deviation, coarsest))
         rate = untested(self.grid, events, exposure * envelope, self._wary, self.finest, coarsest)
         return replace(rate, log=rate.log + np.log(envelope), structure=1.0)
+
+    @cached_property
+    def _deviation(self) -> float:
+        """Of the events, along a typical axis."""
+        space, weights = self.sample.space, self.sample.whole.weights[:, 0]
+        places = measured(space).embed(self.sample.points)
+        return max(float(np.sqrt(weights @ np.square(places - weights @ places).sum(axis=1) / space.dim)), self.finest)
 
     def _wary(self, scale: float) -> Array | float:
         """The dispersion, raised for a small sample."""
