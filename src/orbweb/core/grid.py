@@ -226,6 +226,10 @@ class Grids(ABC):
     def make(self, scale: float) -> Grid:
         """An even grid that resolves a heat kernel of that scale."""
 
+    def finest_for(self, focus: Focus) -> float:
+        """The finest scale at which the events could show anything."""
+        return focus.finest
+
     def graded(self, focus: Focus, nodes: float) -> Grid | None:
         """A grid of about that many nodes, fine where the events are dense. None if it can make only even ones."""
         return None

@@ -31,6 +31,10 @@ class Window(Generic[S]):
         """The space, with room in its window for kernels of that reach."""
         return self.space
 
+    def roomy(self, reach: float) -> S:
+        """Like `widened`, but room that it was given before counts toward the reach."""
+        return self.space
+
     def support(self, field: Field) -> tuple[Array, Array] | None:
         """The corners of the window, if the space's quadrature sees nothing of the field beyond it."""
         return None

@@ -14,7 +14,7 @@ from orbweb.methods.blend import Background, Blend
 from orbweb.methods.cascade.recipe import Cascade
 from orbweb.methods.ellipses.mixture import Ellipses
 from orbweb.methods.ellipses.whitening import Whitening, shapes, wants_ellipses
-from orbweb.methods.gridded import following_grid, with_room
+from orbweb.methods.gridded import finest_shown, following_grid, with_room
 from orbweb.methods.joint import joint_fit
 from orbweb.methods.linear import Heat
 from orbweb.methods.members import TRUSTED, Member, background, background_name, kernel_members, weighed
@@ -97,7 +97,7 @@ def cascade_for(sample: Sample) -> Cascade | None:
     usual = max(NODES[np.clip(round(space.dim), 1, len(NODES)) - 1], min(PER_VERTEX * space.grids.fewest, NODES[1]))
     events = max(sample.effective, min(len(sample.points), USUAL_EVENTS), FEWEST_EVENTS)
     nodes = usual * (events / USUAL_EVENTS) ** NODE_GROWTH
-    finest = max(sample.finest, sample.sharpest)
+    finest = finest_shown(sample)
     grid = following_grid(sample, min(nodes, MOST_NODES), finest)
     if grid is None:
         return None
@@ -107,8 +107,7 @@ def cascade_for(sample: Sample) -> Cascade | None:
 
 def _suffices(sample: Sample, cascade: Cascade) -> bool:
     """Unless the events want finer kernels than its grid holds, in their peaks or around each one of them."""
-    stopped = cascade.finest > UNBOUND * max(sample.finest, sample.sharpest)
-    if stopped and cascade.rate.strained > MOST_STRAINED:
+    if cascade.rate.strained > MOST_STRAINED and cascade.finest > UNBOUND * finest_shown(sample):
         return False
     return not paired(sample, cascade.field)
 

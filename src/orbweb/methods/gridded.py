@@ -80,13 +80,18 @@ class GridRecipe(Recipe):
 def with_room(sample: Sample) -> Sample:
     """With a wider window, if its space has no border. The fewer the events, the further their estimate reaches."""
     reach = TAIL_ROOM * sample.space.scales()[1] / np.sqrt(sample.effective)
-    return sample._with(space=sample.space.window.widened(reach))
+    return sample._with(space=sample.space.window.roomy(reach))
 
 
 def _focus(sample: Sample, finest: float) -> Focus:
     worth = max(sample.effective, min(len(sample.points), DEPENDENT_POINTS))
     counts = np.minimum(sample.whole.weights[:, 0] * worth, HEAVIEST * np.diff(sample.table.indptr))
     return Focus(sample.points, counts, finest)
+
+
+def finest_shown(sample: Sample) -> float:
+    """The finest scale at which the sample could show anything."""
+    return sample.space.grids.finest_for(_focus(sample, max(sample.finest, sample.sharpest)))
 
 
 def following_grid(sample: Sample, nodes: float, finest: float | None = None) -> Grid | None:

@@ -16,7 +16,7 @@ from orbweb.methods.cascade.rule import corrected
 from orbweb.methods.cascade.rungs import Dispersion, independent, ladder_on, scales_on
 
 TRAINED_DEVIATES = 1.96  # the margins were trained for 95% intervals
-TRIM = 0.94  # without it they cover about 98% on densities that are tamer than the training's
+TRIM = 0.88  # without it they cover about 98% on densities that are tamer than the training's
 TAILS = 1.25  # errors have heavier tails than a normal's, so margins grow as this power of the deviates
 CHANCE_GAIN = 5.0  # nats; what the cascade gains over an even rate on about one in twenty even samples
 DOUBT = 0.8  # nats; belief in the structure rises over a few of these, so that no one event tips the picture

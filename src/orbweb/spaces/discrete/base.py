@@ -15,11 +15,16 @@ from orbweb.core.grid import Focus, Grid, Layout
 from orbweb.core.records import Entries, Record
 from orbweb.core.space import Space
 from orbweb.errors import indices, plural, reject
-from orbweb.filters import Filter
+from orbweb.filters import Filter, heat
+from orbweb.grids.budget import LOOSE
 from orbweb.grids.sparse import SparseGrid, SparseGrids, even_stencil
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+# In a grid's own scales: a kernel that reaches a node's neighbours, and one that takes in some fifty on a lattice.
+LINK, AROUND = 5.0, 9.0
+DEVIATIONS, CHANCE = 4.0, 0.02  # of the pairs that share a node, and of so high a count at any node
 
 
 def square_matrix(matrix: Any, name: str) -> Sparse:
@@ -88,8 +93,25 @@ class NodeGrids(SparseGrids):
     def make(self, scale: float) -> NodeGrid:
         return self.grid
 
+    def finest_for(self, focus: Focus) -> float:
+        """About a link's length, unless the nodes' counts differ from their neighbours' by more than chance."""
+        from scipy.special import gammainc
+
+        grid = self.grid
+        events = grid.spread(focus.points, focus.counts[:, None])
+        counts = events[:, 0] * grid.weights
+        held = counts > 0
+        around = grid.apply(heat(AROUND * grid.scale), events, LOOSE)[held, 0] * grid.weights[held]
+        counts, around = counts[held], np.maximum(around, LOOSE * counts[held])
+        pairs, by_chance = counts @ (counts - 1), counts @ around
+        uneven = pairs > by_chance + DEVIATIONS * np.sqrt(2 * by_chance)
+        peaked = gammainc(counts, around).min() < CHANCE / len(counts)
+        return focus.finest if uneven or peaked else max(LINK * grid.scale, focus.finest)
+
     def graded(self, focus: Focus, nodes: float) -> Grid:
-        return self.grid.thinned(focus, nodes, np.inf)
+        """Nodes are merged evenly as far as the budget allows, or chance pairs would shape the grid."""
+        widest = AROUND * self.grid.scale * np.sqrt(self.most / nodes)
+        return self.grid.thinned(focus, nodes, widest)
 
     def restore(self, record: Record) -> tuple[Layout, Array]:
         record.choice("layout", {"nodes": None})

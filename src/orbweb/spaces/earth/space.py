@@ -231,6 +231,9 @@ class EarthWindow(Window[Earth]):
     def widened(self, reach: float) -> Earth:
         return self.space._with(site=self.space.site and self.space.site.widened(reach))
 
+    def roomy(self, reach: float) -> Earth:
+        return self.widened(max(reach - self.space.site.reach, 0)) if self.space.site else self.space
+
 
 def _spelled(name: object) -> str:
     """One text for a CRS, however it was named. It must be a map of some body."""

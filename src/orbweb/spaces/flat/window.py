@@ -50,6 +50,11 @@ class FlatWindow(Window[M]):
         room = chart.room + reach * chart.stretch * min(1, 2 / chart.dim) ** 0.5
         return self.space._with(chart=chart._with(room=room))
 
+    def roomy(self, reach: float) -> M:
+        chart = self.chart
+        bare = self.space._with(chart=chart._with(room=ROOM * (chart.span[1] - chart.span[0])))
+        return self.space._with(chart=chart._with(room=np.maximum(chart.room, bare.window.widened(reach).chart.room)))
+
     def support(self, field: Field) -> tuple[Array, Array] | None:
         seen_whole = self.chart.misses(field) or not budget.fits(self.space.grids, 2 * field.scale)
         return None if self.chart.bounded.all() or seen_whole else self.chart.box()
