@@ -201,3 +201,11 @@ def test_a_small_samples_range_is_not_the_edge_of_a_grid(space, count):
     outline = ow.estimate(space, events).contours([0.95]).geometry[0]
     assert len(outline.geoms) == 1
     assert outline.area < 0.83 * outline.envelope.area  # an ellipse fills at most 79% of its box
+
+
+def test_a_plateau_on_a_graph_is_not_speckled_but_one_busy_vertex_stands_out():
+    lattice = ow.Graph(nx.to_scipy_sparse_array(nx.grid_2d_graph(60, 60)))
+    truth = ow.Density.from_function(lattice, lambda vertex: 1 + 4 * (vertex < 600))
+    vertices, events = np.arange(3600), truth.sample(2500)
+    assert ow.estimate(lattice, events).pdf(vertices).max() < 1.5 * truth.pdf(vertices).max()
+    assert ow.estimate(lattice, np.append(events, [2000] * 12)).intensity([2000]) > 0.8 * 12

@@ -23,6 +23,7 @@ BLURS = 2  # steps of diffusion that hide the edges of the aggregates
 BLUR_STEP = 0.7  # of the longest step that stays positive
 SOFTEST = 0.1  # the least factor on a link between aggregates
 STRONG = 0.3  # of a node's strongest link: a weaker one does not tie it to an aggregate
+TIE = 1 + 1e-6  # links within this factor are equal, so that rounding and the unit of length never decide
 
 
 class Aggregated(NamedTuple):
@@ -206,7 +207,7 @@ def _group(starts: Array, columns: Array, data: Array, small: Array, order: Arra
             for p in range(starts[i], starts[i + 1]):
                 strongest = max(strongest, data[p])
                 j = columns[p]
-                if small[j] and data[p] > best and root[j] == j:
+                if small[j] and data[p] > best * TIE and root[j] == j:
                     best = data[p]
                     found = j
             if not choosing:

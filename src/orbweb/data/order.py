@@ -16,6 +16,7 @@ EVIDENCE = 3.5  # deviations by which it must exceed that of independent rows
 FADED = 0.05  # the correlation at which the dependence has ended
 MEMORIES = 2.0  # a block's length in correlation times, so that little of it is near the next block
 FEWEST_BLOCKS = 18  # from fewer, no method could tell even where the events lie, and a range would fill its window
+UNSEEN = 4.0  # over the correlation times in a record: the most by which its variance falls short, as a share of it
 MANY_GROUPS = 20  # from which the groups are a sample themselves, and their differences count as dependence
 
 
@@ -67,7 +68,8 @@ class Dependence:
         if size < memory and len(spans) and coordinates is not None:
             xy = coordinates.embed(events.points[rows])
             moved = np.linalg.norm(xy[size:] - xy[:-size], axis=1)[track[size:] == track[:-size]]
-            drift = float(np.median(moved)) / space.dim**0.5
+            unseen = UNSEEN * memory / len(rows) * xy.var(axis=0).sum()
+            drift = float(min(np.median(moved), np.sqrt(unseen))) / space.dim**0.5
         return cls(len(rows) / memory, drift, length, codes, starts, events.order.dtype.kind in "mM")
 
     def blocked(self, events: Events) -> Events:
