@@ -337,14 +337,14 @@ def descend(cuts: Array, cut_of: Array, tiles: int, tile: Array, vertices: Array
     waiting = np.empty((ABREAST, 2), np.int64)
     for start in range(0, len(tile), ABREAST):
         count = 0
-        for row in range(start, min(start + ABREAST, len(tile))):
-            waiting[count, 0] = row
-            waiting[count, 1] = cut_of[tile[row]]
+        for point in range(start, min(start + ABREAST, len(tile))):
+            waiting[count, 0] = point
+            waiting[count, 1] = cut_of[tile[point]]
             count += waiting[count, 1] >= 0
         while count:
             left = 0
             for place in range(count):
-                row, k = np.uint64(waiting[place, 0]), np.uint64(waiting[place, 1])
+                row, k = np.uint64(waiting[place, 0]), np.uint64(waiting[place, 1])  # unsigned indices are quicker
                 far = np.int64(shares[row, np.uint8(cuts[k, 1])] < shares[row, np.uint8(cuts[k, 2])])
                 kept = np.uint8(cuts[k, np.uint8(1 + far)])
                 moved = np.uint8(cuts[k, np.uint8(2 - far)])

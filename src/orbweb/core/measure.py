@@ -119,4 +119,4 @@ class Volume(Measure):
 
     def on_factors(self) -> tuple[Measure, Measure] | None:
         factors = self.space.factors
-        return factors and (Volume(factors.spaces[0]), Volume(factors.spaces[1]))
+        return None if factors is None else (Volume(factors.spaces[0]), Volume(factors.spaces[1]))

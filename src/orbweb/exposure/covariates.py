@@ -90,7 +90,7 @@ class JunctionKinds(Coding):
         return np.array([(0, 0), (1, -self.crossroads), (1, 1 - self.crossroads)])[values, : self.width]
 
     def terms(self, name: str) -> list[tuple[str, int | None, float]]:
-        return [(name, 0, 1.0), ("crossroads against three ways", 1, 1.0)][: self.width]
+        return [(term, index, 1.0) for index, term in enumerate([name, "crossroads against three ways"][: self.width])]
 
 
 class Covariate(ABC):

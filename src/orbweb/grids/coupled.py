@@ -187,7 +187,7 @@ class Coupled(Field):
         """A point on the factor with more nodes chooses a node on the other, and then a point around that node."""
         points = [own.draw(n, rng) for own in self.margins]
         if self.change is None:
-            return self.factors.join(*points)
+            return self.factors.join(points[0], points[1])
         layouts, table = self._nodes
         minor = int(table.shape[1] <= table.shape[0])
         major = 1 - minor
@@ -200,4 +200,4 @@ class Coupled(Field):
             nodes[rows] = (reached < rng.random((len(reached), 1)) * reached[:, -1:]).sum(axis=1)
         found, around = self.margins[minor].around(layouts[minor], nodes, rng)
         points[minor][covered[found]] = around
-        return self.factors.join(*points)
+        return self.factors.join(points[0], points[1])

@@ -116,7 +116,7 @@ class ProductGrid(ProductLayout, Grid):
         return np.moveaxis(apply(np.ascontiguousarray(lines).reshape(len(lines), -1)).reshape(lines.shape), 0, axis)
 
     def _heat(self, scale: float, uses: int, prepare: Callable[[Grid, Filter, int], Operator]) -> Operator:
-        operators = []
+        operators: list[Operator] = []
         for axis, grid in enumerate(self.grids):
             g = heat(scale * self.factors.stretch[axis])
             if self.shape[axis] <= MOST_DENSE:

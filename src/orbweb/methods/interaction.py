@@ -122,7 +122,7 @@ def _best_pair(sample: Sample, grids: tuple[Grid, Grid]) -> tuple[float, Array]:
             relative = (ratio[fold, moment, place] + least) / (mean[fold, place] + least)
             held = np.bincount(stencil.row, stencil.data * relative, inside.sum())
             gains[i, j] = sample.effective * weights[inside] @ np.log(SHRINK + (1 - SHRINK) * np.maximum(held, 0))
-    i, j = np.unravel_index(gains.argmax(), gains.shape)
+    i, j = divmod(int(gains.argmax()), gains.shape[1])
     return float(gains[i, j]), np.array([_peak(ladders[0], gains[:, j]), _peak(ladders[1], gains[i])])[order]
 
 

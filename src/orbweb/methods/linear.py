@@ -36,8 +36,9 @@ class Linear(Method):
             self.__dict__["bandwidth"] = tuple(x.item() if _is_number(x) else x for x in self.bandwidth)
         if self.bandwidth is not None:
             for length in self.bandwidth or [()] if isinstance(self.bandwidth, tuple) else [self.bandwidth]:
-                timed = isinstance(length, timedelta | np.timedelta64)
-                positive(np.timedelta64(length, "us") / np.timedelta64(1, "D") if timed else length, "bandwidth")
+                if isinstance(length, timedelta | np.timedelta64):
+                    length = np.timedelta64(length, "us") / np.timedelta64(1, "D")
+                positive(length, "bandwidth")
 
     def on(self, space: Space) -> Self:
         if isinstance(self.bandwidth, tuple) and space.factors is None:

@@ -55,10 +55,10 @@ class Manifold(Space):
         source = Summary(field.source.points, np.abs(field.source.weights).mean(axis=1))
         if not resolved:
             return self._patch(source, field.scale) or self._around(source, field.scale, WHOLE_DRAWS)
-        points, weights = self._around(source[self.chart.outliers(source.points)], field.scale, OUTLIER_DRAWS)
-        beyond = outside(points, *self.chart.box())
+        far, sizes = self._around(source[self.chart.outliers(source.points)], field.scale, OUTLIER_DRAWS)
+        beyond = outside(far, *self.chart.box())
         inner_points, inner_weights = budget.quadrature(self.grids, field.scale)
-        return np.vstack([inner_points, points[beyond]]), np.append(inner_weights, weights[beyond])
+        return np.vstack([inner_points, far[beyond]]), np.append(inner_weights, sizes[beyond])
 
     def _patch(self, source: Summary, scale: float) -> tuple[Array, Array] | None:
         """A grid on just the part of the chart that the sources reach, if that is small."""

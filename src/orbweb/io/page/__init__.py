@@ -32,7 +32,7 @@ def write_page(
     shown: Shown, path: Path, hotspots: Tables = None, contours: Tables = None, events: bool = False, title: str = ""
 ) -> None:
     """A result, or several by their labels. `hotspots` and `contours` are tables, or dicts of them by those labels."""
-    results = dict(shown) if isinstance(shown, Mapping) else {None: shown}
+    results: Mapping[Hashable, Result] = dict(shown) if isinstance(shown, Mapping) else {None: shown}
     for result in results.values():
         if reason := why_no_page(result.space):
             raise ValueError(f"{result.space!r} has no page: {reason}")

@@ -28,9 +28,8 @@ def log_heat(chart: FlatChart, source: Summary, scale: float, points: Array, col
         if open_axes and not tree:
             exponents = _open((points[rows] - sources[0]) / sigma, (sources - sources[0]) / sigma)
         else:
-            exponents = sum(
-                _along(chart, i, points[rows, i, None], sources[near, i], sigma[i]) for i in range(chart.dim)
-            )
+            along = (_along(chart, i, points[rows, i, None], sources[near, i], sigma[i]) for i in range(chart.dim))
+            exponents = np.asarray(sum(along))
         logs[rows] = logsumexp(exponents + log_weights[near, column[rows, None]], axis=1)
     return logs - np.log(np.sqrt(2 * np.pi) * sigma).sum()
 

@@ -45,15 +45,16 @@ class FlatWindow(Window[M]):
         return self.space._with(chart=chart._with(span=span))
 
     def widened(self, reach: float) -> M:
-        """In many dimensions a kernel's mass lies at a small share of its reach along any one axis."""
-        chart = self.chart
-        room = chart.room + reach * chart.stretch * min(1, 2 / chart.dim) ** 0.5
-        return self.space._with(chart=chart._with(room=room))
+        return self.space._with(chart=self.chart._with(room=self.chart.room + self._room(reach)))
 
     def roomy(self, reach: float) -> M:
         chart = self.chart
-        bare = self.space._with(chart=chart._with(room=ROOM * (chart.span[1] - chart.span[0])))
-        return self.space._with(chart=chart._with(room=np.maximum(chart.room, bare.window.widened(reach).chart.room)))
+        room = ROOM * (chart.span[1] - chart.span[0]) + self._room(reach)
+        return self.space._with(chart=chart._with(room=np.maximum(chart.room, room)))
+
+    def _room(self, reach: float) -> Array:
+        """In many dimensions a kernel's mass lies at a small share of its reach along any one axis."""
+        return reach * self.chart.stretch * min(1, 2 / self.chart.dim) ** 0.5
 
     def support(self, field: Field) -> tuple[Array, Array] | None:
         seen_whole = self.chart.misses(field) or not budget.fits(self.space.grids, 2 * field.scale)

@@ -146,6 +146,7 @@ class WeightedSpace(Manifold):
 
     def cells(self, field: Field, resolution: float | None) -> ChartCells:
         cells = super().cells(field, resolution)
+        assert isinstance(cells, ChartCells)
         cells.size = ChartCells(self._plain, cells.edges).size
         return cells
 
