@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # In a grid's own scales: a kernel that reaches a node's neighbours, and one that takes in some fifty on a lattice.
 LINK, AROUND = 5.0, 9.0
+SLACK = 1.15  # by which the pairs on a smooth ridge may pass what its neighbourhood predicts
 DEVIATIONS, CHANCE = 4.0, 0.02  # of the pairs that share a node, and of so high a count at any node
 
 
@@ -104,7 +105,7 @@ class NodeGrids(SparseGrids):
         around = grid.apply(heat(AROUND * grid.scale), events, LOOSE)[held, 0] * grid.weights[held]
         counts, around = counts[held], np.maximum(around, LOOSE * counts[held])
         pairs, by_chance = counts @ (counts - 1), counts @ around
-        uneven = pairs > by_chance + DEVIATIONS * np.sqrt(2 * by_chance)
+        uneven = pairs > SLACK * by_chance + DEVIATIONS * np.sqrt(2 * by_chance)
         peaked = gammainc(counts, around).min() < CHANCE / len(counts)
         return focus.finest if uneven or peaked else max(LINK * grid.scale, focus.finest)
 
