@@ -28,7 +28,7 @@ from orbweb.methods.cascade.ladder import RATIO, Evidence, Ladder
 from orbweb.methods.cascade.mixture import Guess, first_guess
 
 SEED = 0
-STEPS = 200, 1000, 1200, 1800  # of the four stages
+STEPS = 200, 1000, 2000, 1800  # of the four stages
 MIXTURE_STEPS = 22
 SWEEPS = 4
 WIDTHS = 32, 24  # of the hidden layers

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 CONTROLS = 100  # for each event, so the test has 99% of the information that the exact baseline would give
-THINNED_CONTROLS = 40  # for each event of a large sample, with 97.5% of that information
-QUICK_CONTROLS = 200_000  # which take seconds; a sample is large if it would need more
 FEWEST_CONTROLS = 10_000  # so that a small sample's windows still have fine steps
 MOST_CONTROLS = {3: 1_000_000, 5: 100_000, np.inf: 10_000}  # up to each dimension; trees slow down as it grows
 LEAST_CONTROLS = 5  # for each event; if there are more events than that allows, a random part is tested
@@ -41,8 +39,7 @@ def hotspots(result: Result, source: Source, level: float, radius: float | None,
     units, rule = _units(space, source, most // LEAST_CONTROLS, rng)
     baseline = baseline_for(result.measure, units.points)
     progress.report("laying out the places to search")
-    wanted = np.clip(QUICK_CONTROLS, THINNED_CONTROLS * len(units.points), CONTROLS * len(units.points))
-    count = int(np.clip(wanted, FEWEST_CONTROLS, most))
+    count = int(np.clip(CONTROLS * len(units.points), FEWEST_CONTROLS, most))
     recording = recording_for(space, rule, units.points)
     pool = np.vstack([recording.settle(units.points, rng), recording.record(baseline.draw(count, rng), rng)])
     hoods = neighbourhoods(space, pool, np.ones(len(pool)), radius)
