@@ -91,7 +91,8 @@ def _focus(sample: Sample, finest: float) -> Focus:
 
 def finest_shown(sample: Sample) -> float:
     """The finest scale at which the sample could show anything."""
-    return sample.space.grids.finest_for(_focus(sample, max(sample.finest, sample.sharpest)))
+    counts = sample.whole.weights[:, 0] * sample.effective
+    return sample.space.grids.finest_for(Focus(sample.points, counts, max(sample.finest, sample.sharpest)))
 
 
 def following_grid(sample: Sample, nodes: float, finest: float | None = None) -> Grid | None:

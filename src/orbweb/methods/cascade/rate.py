@@ -25,6 +25,7 @@ LEAST_DOUBT = 1e-10  # a squared margin; interpolation can take one below zero
 # In a very small sample the rule allows for a hidden spike at every clump. These cap its upper margin.
 MOST_BIAS = 0.25
 MOST_NOISE = 1.5  # times the margin of a plain count under the node's own kernel
+ROUGH = 0.2  # margins are widened by up to this share where the exposure jumps from node to node
 AT_PEAKS = 0.5  # the upper margin is widened by this share at a top, whose point smoothing rounds off
 
 
@@ -127,9 +128,10 @@ def _readings(ladder: Ladder, evidence: Evidence, scales: Array, log_rate: Array
     blurred = finish.blurs(ladder, evidence, log_rate)
     below, above, log_count, index = finish.at_own_scale(ladder, blurred, options).astype(float)
     most = MOST_BIAS + MOST_NOISE * np.exp(-log_count / 2)
-    return np.array(
-        [below**2, np.minimum(above**2, most), np.exp(np.interp(index, np.arange(len(scales)), np.log(scales)))]
-    )
+    level = ladder.rungs[-1].level
+    roughness = ladder.integral(np.abs(evidence.exposure[level] - evidence.exposed[-1]), level).item()
+    margins = np.array([below**2, np.minimum(above**2, most)]) * (1 + ROUGH * min(roughness, 1))
+    return np.array([*margins, np.exp(np.interp(index, np.arange(len(scales)), np.log(scales)))])
 
 
 @cache

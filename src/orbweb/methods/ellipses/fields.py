@@ -10,7 +10,8 @@ from orbweb.core.space import Space
 
 PARTICLES = 2**19  # that stand for a ridge too thin for the cells, so that one with 1% of the mass is right within 2%
 MISFIT = 2.0  # in a cell on average, where the particles' own noise gives about ½
-AT_ONCE = 2e6  # numbers in one block of work
+AT_ONCE = 6e4  # numbers in one block of work, which stay in the cache
+FAINTEST = -700.0  # of an exponent; the exponential of a lower one is far slower
 
 
 class Slanted(Field):
@@ -44,18 +45,22 @@ class Gaussians(Slanted):
     def at(self, points: Array, column: Array | None = None) -> Array:
         dim = self.means.shape[1]
         logs = np.log(self.shares) - np.log(np.sqrt(2 * np.pi) * self.roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        values = np.zeros(len(points))
-        for log, mean, inverse in zip(logs, self.means, np.linalg.inv(self.roots), strict=True):
-            for rows in blocks(len(points), AT_ONCE / dim):
-                white = (points[rows] - mean) @ inverse.T
-                values[rows] += np.exp(log - 0.5 * np.einsum("ij,ij->i", white, white))
+        centre = self.shares @ self.means
+        inverses = np.linalg.inv(self.roots)
+        stacked = inverses.transpose(2, 1, 0).reshape(dim, -1)  # whitens a point for every Gaussian in one product
+        offsets = np.einsum("kij,kj->ik", inverses, self.means - centre).ravel()
+        values = np.empty(len(points))
+        for rows in blocks(len(points), AT_ONCE / len(offsets)):
+            white = ((points[rows] - centre) @ stacked - offsets).reshape(-1, dim, len(logs))
+            exponents = logs - 0.5 * np.einsum("nik,nik->nk", white, white)
+            values[rows] = np.exp(np.maximum(exponents, FAINTEST, out=exponents), out=exponents).sum(axis=1)
         return values[:, None] if column is None else values
 
     def drawn(self, n: int, rng: Random) -> Array:
         picks = choose(self.shares, n, rng)
         points = rng.standard_normal((n, self.means.shape[1]))
-        for index in np.unique(picks):
-            points[picks == index] = points[picks == index] @ self.roots[index].T + self.means[index]
+        for index, rows in enumerate(np.split(np.argsort(picks), np.cumsum(np.bincount(picks))[:-1])):
+            points[rows] = points[rows] @ self.roots[index].T + self.means[index]
         return points
 
 
