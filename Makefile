@@ -8,7 +8,7 @@ demo: .venv/run.stamp
 
 # Each test process gets one thread, since there is one process for each core.
 test: .venv/dev.stamp
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
