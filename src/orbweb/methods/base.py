@@ -49,6 +49,8 @@ class Recipe(Frozen, ABC):
             moments += change.sum(axis=1) / count, np.square(change).sum(axis=1) / count
         units = max(min(sample.units, sample.effective), 2)
         deviation = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0) * (units + 1) / (units - 1))
+        if not self.signed:  # every replicate may come out flat, but no place is known better than all the events tell
+            deviation = np.maximum(deviation, steady(estimate) / (2 * np.sqrt(sample.effective)))
         margin = student(sample, count, level) * deviation
         return (estimate - margin, estimate + margin) if self.signed else root_bounds(estimate, margin)
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # In a grid's own scales: a kernel that reaches a node's neighbours, and one that takes in some fifty on a lattice.
 LINK, AROUND = 5.0, 9.0
+MERGING = 13.0  # in the same scales: the least at which typical nodes are merged at all
 SLACK = 1.15  # by which the pairs on a smooth ridge may pass what its neighbourhood predicts
 DEVIATIONS, CHANCE = 4.0, 0.02  # of the pairs that share a node, and of so high a count at any node
 
@@ -111,7 +112,7 @@ class NodeGrids(SparseGrids):
 
     def graded(self, focus: Focus, nodes: float) -> Grid:
         """Nodes are merged evenly as far as the budget allows, or chance pairs would shape the grid."""
-        widest = AROUND * self.grid.scale * np.sqrt(self.most / nodes)
+        widest = self.grid.scale * max(AROUND * np.sqrt(self.most / nodes), MERGING)
         return self.grid.thinned(focus, nodes, widest)
 
     def restore(self, record: Record) -> tuple[Layout, Array]:
