@@ -54,6 +54,8 @@ def paired(sample: Sample, density: Field) -> bool:
     if coordinates is None or len(events) < 3:
         return False
     tree = KDTree(coordinates.embed(events), balanced_tree=False)
+    # Spreading geocoded events over one cell makes pairs too. In a small sample, `kernel_share` weighs those gently.
+    blur = sample.sharpest if sample.units <= FEW else 0.0
     ball = np.pi ** (space.dim / 2) / special.gamma(space.dim / 2 + 1)
 
     def unit_radius(points: Array) -> Array:
@@ -63,7 +65,7 @@ def paired(sample: Sample, density: Field) -> bool:
 
     def close(points: Array, own: Array) -> Array:
         distances, nearest = tree.query(coordinates.embed(points), 2)
-        radius = np.where(nearest[:, 0] == own, distances[:, 1], distances[:, 0])
+        radius = np.where(nearest[:, 0] == own, distances[:, 1], distances[:, 0]) + blur
         return np.mean((radius / unit_radius(points))[:, None] ** space.dim < CLOSE, axis=0)
 
     def evident(observed: Array, chance: Array) -> bool:
