@@ -30,7 +30,7 @@ from harness import peak_megabytes, table
 
 import orbweb as ow
 from orbweb.examples import town
-from orbweb.io.model.names import METHODS
+from orbweb.methods.names import METHODS
 from orbweb.sklearn import DensityEstimator
 
 matplotlib.use("Agg")

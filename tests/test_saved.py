@@ -20,8 +20,9 @@ import orbweb as ow
 from orbweb.core.terms import draws
 from orbweb.examples import town
 from orbweb.io.model import VERSION
-from orbweb.io.model.names import METHODS, SPACES
+from orbweb.io.model.names import SPACES
 from orbweb.methods.cascade import rate
+from orbweb.methods.names import METHODS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ROOT = Path(__file__).parents[1]

@@ -27,8 +27,8 @@ from orbweb.io.events.reader import Reader
 from orbweb.io.events.reading import TableEvents
 from orbweb.io.events.stores import OnCluster, local_store
 from orbweb.io.events.survey import listed
-from orbweb.io.model.names import METHODS
 from orbweb.methods.base import Method
+from orbweb.methods.names import METHODS
 from orbweb.progress import report
 
 MOST_CATEGORIES = 1000  # past this, the column is an id

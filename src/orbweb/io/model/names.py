@@ -10,6 +10,7 @@ from orbweb.core.records import Entries, Record
 from orbweb.core.space import Space
 from orbweb.filters import PHI, Shape, Tabulated
 from orbweb.methods.base import Method
+from orbweb.methods.names import METHODS
 
 SPACES = {
     "network": "Network",
@@ -31,15 +32,6 @@ SPACES = {
     "ball": "Ball",
     "simplex": "Simplex",
     "product": "Product",
-}
-METHODS = {
-    "auto": "Auto",
-    "heat": "Heat",
-    "littlewood-paley": "LittlewoodPaley",
-    "series": "Series",
-    "lepski": "Lepski",
-    "needlet": "Needlet",
-    "bayes": "Bayes",
 }
 
 
