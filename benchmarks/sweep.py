@@ -1,16 +1,18 @@
 """Time every space × method × operation × size, and print one CSV row for each cell, with its peak memory.
 
-Usage: python benchmarks/sweep.py [--spaces …] [--methods …] [--sizes …] [--operations …] [--cpu] > FILE
+Usage: python benchmarks/sweep.py [--spaces …] [--methods …] [--sizes …] [--operations …] [--grow N] > FILE
        python benchmarks/sweep.py --digest FILE
 The inputs are made here, and no other benchmark uses them. Each cell runs in a fork of a warmed-up process.
 "MB" is how far the cell raised that process's memory, and "command MB" is the whole of the command's.
 An operation that a space does not offer, such as a raster of rotations, reads "refused", with the reason on stderr.
+One that passes `--limit` is stopped, and reads "inf".
 """
 
 import argparse
 import csv
 import multiprocessing
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -45,14 +47,24 @@ atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1
 orbweb.cli.main()"""
 
 
-def spaces(folder):
-    """For each space: how to build it, a bandwidth, and its `--on`, if the command line has one."""
-    g, streets = nx.random_geometric_graph(5000, 0.025, seed=4), town(25, seed=4)
-    island = shapely.Point(0, 0).buffer(10).difference(shapely.box(-1, -11, 1, 4))
-    shell, cloud = (
-        trimesh.creation.icosphere(5).apply_scale((1, 0.6, 1.5)),
-        ow.Sphere().uniform(8000, 4) * (1, 0.6, 1.5),
-    )
+class Overrun(BaseException):
+    """An operation has passed its limit."""
+
+
+def overrun(*_):
+    raise Overrun
+
+
+def spaces(folder, grow):
+    """For each space: how to build it, a bandwidth, and its `--on`, if the command line has one.
+
+    A space that is given by its vertices has about `grow` times its usual number.
+    """
+    g = nx.random_geometric_graph(5000 * grow, 0.025 / grow**0.5, seed=4)
+    streets = town(round(25 * grow**0.5), seed=4)
+    island = shapely.Point(0, 0).buffer(10, quad_segs=16 * grow**2).difference(shapely.box(-1, -11, 1, 4))
+    shell = trimesh.creation.icosphere(5 + round(np.log2(grow) / 2)).apply_scale((1, 0.6, 1.5))
+    cloud = ow.Sphere().uniform(8000 * grow, 4) * (1, 0.6, 1.5)
     nx.write_edgelist(g, folder / "graph.txt", data=False)
     streets.to_file(folder / "streets.gpkg")
     geopandas.GeoDataFrame(geometry=[island], crs=32632).to_file(folder / "island.gpkg")
@@ -71,7 +83,7 @@ def spaces(folder):
         "torus": (lambda: ow.Torus([360, 360]), 12, "torus --period 360"),
         "box": (lambda: ow.Box([(0, 1), (0, 2)]), 0.06, "box --bounds 0:1,0:2"),
         "su2": (ow.SU2, 0.2, None),
-        "operator": (lambda: ow.Operator(laplacian, np.ones(5000), 2), 1.5, None),
+        "operator": (lambda: ow.Operator(laplacian, np.ones(len(g)), 2), 1.5, None),
         "earth": (ow.Earth, 2e4, "earth"),
         "timeline": (lambda: ow.Timeline("2019-01-01", "2024-01-01"), 20, "timeline"),
         "interval": (lambda: ow.Interval(0, 100), 0.06, "interval --bounds 0:100"),
@@ -136,7 +148,7 @@ def tasks(folder, density, points, size, hills):
     }
 
 
-def cell(folder, clock, build, bandwidth, on, name, size, operations):
+def cell(folder, clock, limit, build, bandwidth, on, name, size, operations):
     """Seconds for each operation. Heat, Littlewood-Paley and Series get a fixed bandwidth."""
     times = {}
     before = peak_megabytes()
@@ -145,12 +157,18 @@ def cell(folder, clock, build, bandwidth, on, name, size, operations):
 
     def timed(operation, task):
         start = clock()
+        signal.alarm(limit)
         try:
             result = task()
         except ValueError as error:
-            print(f"{operation}: {error}", file=sys.stderr)
+            print(f"{name}, {size}, {operation}: {error}", file=sys.stderr)
             times[operation] = "refused"
             return None
+        except Overrun:
+            times[operation] = "inf"
+            return None
+        finally:
+            signal.alarm(0)
         times[operation] = f"{clock() - start:.3g}"
         return result
 
@@ -170,7 +188,8 @@ def cell(folder, clock, build, bandwidth, on, name, size, operations):
         as_table(space, points).to_parquet(folder / "events.parquet")
         line = f"fit events.parquet --on {on} --method {name} -o out.parquet" + f" --bandwidth {bandwidth}" * fixed
         run = partial(subprocess.check_output, [sys.executable, "-c", COMMAND, *line.split()], cwd=folder)
-        times["command MB"] = int(timed("command", run).split()[-1]) // 1024
+        if printed := timed("command", run):
+            times["command MB"] = int(printed.split()[-1]) // 1024
     return times | {"MB": round(peak_megabytes() - before)}
 
 
@@ -205,22 +224,27 @@ def main():
     parser.add_argument("--methods", nargs="+", default=list(METHODS))
     parser.add_argument("--sizes", nargs="+", type=int, default=[100, 10**4, 10**6])
     parser.add_argument("--operations", nargs="+", default=OPERATIONS)
+    parser.add_argument("--grow", type=int, default=1, help="times the vertices of graphs, streets and surfaces")
+    parser.add_argument("--limit", type=int, default=60, help="seconds after which an operation is stopped")
     parser.add_argument("--cpu", action="store_true", help="count CPU time, for a machine that is busy")
     parser.add_argument("--digest", metavar="FILE", help="summarise an earlier run")
     asked = parser.parse_args()
     if asked.digest:
         return digest(asked.digest)
     clock = cpu_time if asked.cpu else time.perf_counter
+    signal.signal(signal.SIGALRM, overrun)
     warmed = set(asked.operations) - {"command"}
     columns = ["space", "method", "events", *OPERATIONS, "MB", "command MB"]
     writer = csv.DictWriter(sys.stdout, columns, lineterminator="\n")
     writer.writeheader()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, known = Path(scratch), spaces(Path(scratch))
+        folder, known = Path(scratch), spaces(Path(scratch), asked.grow)
         for space in asked.spaces or known:
-            cell(folder, clock, *known[space], "auto", WARM_UP, warmed)  # loads the libraries
+            print(space, file=sys.stderr)
+            cell(folder, clock, asked.limit, *known[space], "heat", WARM_UP, warmed)  # loads the libraries
+            cell(folder, clock, asked.limit, *known[space], "auto", WARM_UP, [])
             for size, method in product(asked.sizes, asked.methods):
-                found = in_a_fork(folder, clock, *known[space], method, size, asked.operations)
+                found = in_a_fork(folder, clock, asked.limit, *known[space], method, size, asked.operations)
                 writer.writerow({"space": space, "method": method, "events": size} | found)
                 sys.stdout.flush()
 

@@ -17,18 +17,17 @@ class Evidence:
     unit is still one unit: a single fatal crash is no hotspot, whatever its weight.
 
     Args:
-        marks: The weight of each unit. They are negative if it is a lack of weight that is looked for.
+        marks: The weight of each unit.
         slots: How many slots there are in all.
     """
 
     def __init__(self, marks: Array, slots: float) -> None:
         self.slots = slots
-        kind = np.unique(np.rint(np.log(np.abs(marks)) / MARK_STEP), return_inverse=True)[1]
+        kind = np.unique(np.rint(np.log(marks) / MARK_STEP), return_inverse=True)[1]
         counts = np.bincount(kind)
         values = np.append(np.bincount(kind, marks) / counts, 0)
         chances = np.append(counts, max(slots - len(marks), 0.5)) / slots
-        sizes = np.abs(values[:-1])
-        tilts = np.append(0, np.geomspace(GENTLEST / sizes.max(), STEEPEST / np.median(np.abs(marks)), TILTS))
+        tilts = np.append(0, np.geomspace(GENTLEST / values.max(), STEEPEST / np.median(marks), TILTS))
         exponents = tilts[:, None] * (values - values.max())
         tilted = chances / chances.sum() * np.exp(exponents)
         total = tilted.sum(axis=1)

@@ -16,7 +16,7 @@ from orbweb.calculus.compiled import compiled
 from orbweb.errors import OutOfReach, share, whole
 
 Simulate: TypeAlias = Callable[[int], Array]  # gives that many columns, with a weight for each site
-COLUMNS = 32  # simulations at a time: two cache lines for each site
+COLUMNS = 64  # simulations at a time: two to four cache lines for each site
 HANDICAP = 0.8  # on small windows, which are many; at this power, knowing the size would help every size alike
 FLOOR = -1.0  # a score that nearly every simulation passes somewhere, so lower ones need not be worked out
 LEAST_NATS = 1.0  # below, a window's weight is as good as even
@@ -52,7 +52,6 @@ def search(
     simulations: int,
     rng: Random,
     simulate: Simulate | None = None,
-    sign: int = 1,
 ) -> Found:
     """Find the windows that hold more weight than dealing it to the slots at random explains.
 
@@ -64,35 +63,39 @@ def search(
         simulations: How many times the units are dealt.
         rng: Deals them.
         simulate: Another way to deal them. The p-values are right for that way, whatever the marks.
-        sign: −1 looks for too little weight.
     """
     windows = hoods.windows
     held = windows.totals(hoods.slots)
-    unit = float(sign * marks.mean())
+    unit = float(marks.mean())
     evidence = Evidence(marks / unit, hoods.slots.sum())
     handicap = HANDICAP * np.log(hoods.slots.sum() / held)
-    least = evidence.weight(np.maximum(FLOOR + handicap, LEAST_NATS), held)
+    least = evidence.weight(np.maximum(FLOOR + handicap, LEAST_NATS), held).astype(np.float32)
 
     def scan(columns: Array) -> tuple[Array, Array, Array, Array]:
-        window, column, weight = windows.above(columns, unit, least)
+        window, column, weight = windows.above(columns, least)
         return window, column, weight, evidence.nats(weight, held[window]) - handicap[window]
 
     maxima = np.full(simulations, FLOOR)
-    simulate = simulate or dealer(hoods.slots, marks, rng)
+    draw = dealer(hoods.slots, marks / unit, rng) if simulate is None else lambda n: _single(simulate(n) / unit)
     for rows in blocks(simulations, COLUMNS):
         progress.report(f"simulating an even risk: {rows.start:,} of {simulations:,}")
-        _, column, _, scores = scan(simulate(rows.stop - rows.start).astype(np.float32, copy=False))
+        _, column, _, scores = scan(draw(rows.stop - rows.start))
         np.maximum.at(maxima[rows], column, scores)
-    window, _, weight, scores = scan(values[:, None])
+    window, _, weight, scores = scan(values[:, None] / unit)
     chances = p_values(scores, maxima)
-    real = chances <= level
+    real = np.flatnonzero(chances <= level)
+    real = real[np.argsort(window[real])]
     window = window[real]
     scores = scores[real]
-    exclusive = hoods.exclusive(values > 0) if sign > 0 else hoods.slots > 0
+    exclusive = hoods.exclusive(values > 0)
     bar = float(np.sort(maxima)[-max(int(level * (simulations + 1)), 1)]) - TIE
     units = np.maximum(weight[real], 0) / np.mean(np.square(marks / unit))
     chosen = separate(windows[window].among(exclusive), scores, bar, held[window], units)
     return Found(windows[window[chosen]], chances[real][chosen], float(chances.min(initial=1)))
+
+
+def _single(values: Array) -> Array:
+    return values.astype(np.float32)
 
 
 def p_values(scores: Array, maxima: Array) -> Array:
@@ -101,11 +104,13 @@ def p_values(scores: Array, maxima: Array) -> Array:
 
 
 def dealer(slots: Array, marks: Array, rng: Random) -> Simulate:
-    """Puts each mark in a slot of its own."""
+    """Puts each mark in a slot of its own. Marks of 1 are counted in 16 bits, which a scan adds up twice as fast."""
+    counted = len(marks) < 2**16 and np.allclose(marks, 1, rtol=1e-9)
+    marks = np.ones(len(marks), np.uint16) if counted else marks
     deck = np.repeat(np.arange(len(slots), dtype=np.uint32), slots.astype(int))
 
     def deal(count: int) -> Array:
-        columns = np.zeros((len(slots), count), np.float32)
+        columns = np.zeros((len(slots), count), np.uint16 if counted else np.float32)
         _deal(deck, marks, rng.random((count, len(marks))), columns)
         return columns
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
-from orbweb.arrays import Array, ranges
+from orbweb.arrays import Array, blocks, ranges
 from orbweb.calculus.compiled import compiled
+from orbweb.calculus.threads import parallel, threads
 
 SMALLEST = 3.0  # slots; two events at one spot are no evidence
 GROWTH = 1.5  # from one size to the next, so some window is within a quarter of any hotspot's size
 STEP = 8.0  # slots from one centre to the next, in all but the smallest and the largest windows
 STRAY = 2.5  # a window that misses its size by this factor is left to another size
+TILE = 1024  # sites, whose running sums stay in the cache while the windows of every size around them are added up
+PARTS = 16  # into which a scan is cut for threads
 
 
 @dataclass(frozen=True)
@@ -85,14 +89,22 @@ class Windows:
     def totals(self, values: Array) -> Array:
         """The sums of `values`, which have a row for each site, with a row for each window."""
         columns = values.reshape(len(values), -1).astype(float)
-        return _totals(running(columns, 1.0), self.starts, self.runs).reshape(len(self), *values.shape[1:])
+        return _totals(running(columns), self.starts, self.runs).reshape(len(self), *values.shape[1:])
 
-    def above(self, values: Array, unit: float, least: Array) -> tuple[Array, Array, Array]:
+    def above(self, values: Array, least: Array) -> tuple[Array, Array, Array]:
         """The window, the column and the sum, wherever a window's sum of a column of `values` passes its `least`.
 
-        Sums are in that `unit`, and in the precision of the values.
+        Sums have the type of the values. The windows come in no particular order.
         """
-        return _above(running(values, unit), self.starts, self.runs, least.astype(values.dtype))
+        scan = partial(_above, running(values), self.starts, self.runs, least)
+        found = parallel(scan, np.array_split(self._by_place, PARTS), len(self.runs))
+        window, column, total = map(np.concatenate, zip(*found, strict=True))
+        return window, column, total.astype(float)
+
+    @cached_property
+    def _by_place(self) -> Array:
+        firsts = self.runs[np.minimum(self.starts[:-1], len(self.runs) - 1), 0]
+        return np.argsort((firsts // TILE).astype(np.uint16), kind="stable")
 
 
 def ladder(slots: Array, largest: float, overlap: int, make: Callable[[Size], Windows]) -> Windows:
@@ -100,15 +112,21 @@ def ladder(slots: Array, largest: float, overlap: int, make: Callable[[Size], Wi
 
     At most about `overlap` windows of one size hold any slot.
     """
-    parts: list[Windows] = []
-    reached = running(slots[:, None].astype(float), 1.0)
-    for size in _sizes(largest * slots.sum(), overlap):
+    reached = running(slots[:, None].astype(float))
+
+    def sized(size: Size) -> tuple[Windows, bool]:
         windows = make(size)
         held = _totals(reached, windows.starts, windows.runs)[:, 0]
         kept = (held >= size.slots / STRAY) & (held <= size.most)
-        parts.append(windows if kept.all() else windows[kept])
-        if len(held) and held.max() < size.slots / STRAY:
-            break
+        return windows if kept.all() else windows[kept], len(held) > 0 and held.max() < size.slots / STRAY
+
+    parts: list[Windows] = []
+    sizes = list(_sizes(largest * slots.sum(), overlap))
+    for batch in blocks(len(sizes), 2 * threads()):
+        for windows, stopped in parallel(sized, sizes[batch], len(slots)):
+            parts.append(windows)
+            if stopped:
+                return Windows.joined(parts)
     return Windows.joined(parts)
 
 
@@ -119,17 +137,20 @@ def _sizes(most: float, overlap: int) -> Iterator[Size]:
         yield Size(float(slots), int(min(max(np.sqrt(slots), slots / STEP), overlap)))
 
 
+def running(values: Array) -> Array:
+    """The sum of the rows before each row, and last of all of them."""
+    result = np.zeros((len(values) + 1, values.shape[1]), values.dtype)  # NumPy's large pages are quicker to fill
+    _run(values, result)
+    return result
+
+
 @compiled()
-def running(values: Array, unit: float) -> Array:
-    """The sum of the rows before each row, and last of all of them, in some unit."""
-    result = np.zeros((len(values) + 1, values.shape[1]), values.dtype)
+def _run(values: Array, result: Array) -> None:
     total = np.zeros(values.shape[1])
-    scale = 1 / unit
     for row in range(len(values)):
         for column in range(values.shape[1]):
             total[column] += values[row, column]
-            result[row + 1, column] = total[column] * scale
-    return result
+            result[row + 1, column] = total[column]
 
 
 @compiled(inline="always")
@@ -152,17 +173,17 @@ def _totals(reached: Array, starts: Array, runs: Array) -> Array:
 
 
 @compiled()
-def _above(reached: Array, starts: Array, runs: Array, least: Array) -> tuple[Array, Array, Array]:
+def _above(reached: Array, starts: Array, runs: Array, least: Array, order: Array) -> tuple[Array, Array, Array]:
     total = np.empty(reached.shape[1], reached.dtype)
     windows = []
     columns = []
     sums = []
-    for window in range(len(least)):
+    for window in order:
         _add_up(reached, runs, starts[window], starts[window + 1], total)
         bar = least[window]
-        passed = 0
+        passed = False
         for column in range(len(total)):
-            passed += total[column] > bar
+            passed |= total[column] > bar
         if passed:
             for column in range(len(total)):
                 if total[column] > bar:
