@@ -251,3 +251,21 @@ def test_a_quadrature_sees_a_peak_far_narrower_than_the_rest():
     density = ow.estimate(sphere, sphere.uniform(150), counts=[41] + [1] * 149)
     values, weights = tabulated(sphere, density.fit.field)
     assert values.max() > 1e6 and weights @ values == pytest.approx(1, abs=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("space", "places"),
+    [
+        (ow.Interval(0, 1, 1, 0), [[0.5], [0.97]]),
+        (ow.Ball(2), [[0.1, 0.2], [0, 0.95]]),
+        (ow.Simplex(3), [[0.3, 0.3, 0.4], [0.9, 0.05, 0.05]]),
+    ],
+    ids=["interval", "ball", "simplex"],
+)
+def test_heat_on_bisected_tiles_is_that_of_the_weighted_space(space, places):
+    points = space.check(np.squeeze(places))
+    exact = space.smooth(Summary(points, np.full(2, 0.5)), heat(0.1))
+    around = draws(space, exact, 20_000)
+    grid = space.grids.graded(Focus(around, np.ones(len(around)), 0.01), 3 * NODES)
+    values = grid.apply(heat(0.1), grid.spread(points, np.full((2, 1), 0.5)))
+    assert grid.gather(values, around)[:, 0] == pytest.approx(exact(around), abs=0.03 * exact(points).min())

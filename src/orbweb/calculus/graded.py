@@ -5,7 +5,7 @@ Strang's splitting. The result is symmetric, keeps mass and constants, and sprea
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import ive
@@ -13,6 +13,7 @@ from scipy.special import ive
 from orbweb.arrays import Array, unsigned
 from orbweb.calculus.compiled import compiled
 from orbweb.calculus.laplacian import Laplacian
+from orbweb.calculus.threads import parallel, threads_for
 
 SLOW = 0.7  # the time of the kernel over a node's own, below which little of its mass leaves it
 MOST_TERMS = 60  # past which partial fractions are cheaper than a series
@@ -31,7 +32,8 @@ def split_heat(laplacian: Laplacian, scale: float, tolerance: float) -> Callable
 
     def apply(values: Array) -> Array:
         rows = np.array(values.T, float, order="C")
-        _apply(order, *slow, *fast, terms, rows)
+        work = (len(rows) > 1) * len(terms) * len(fast[2]) / 10
+        parallel(partial(_apply, order, *slow, *fast, terms), np.array_split(rows, threads_for(work)), work)
         return rows.T
 
     return apply

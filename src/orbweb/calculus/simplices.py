@@ -43,9 +43,9 @@ def volumes(corners: Array) -> Array:
     return result
 
 
-def conductances(corners: Array, vertices: Array, nodes: int) -> Sparse:
-    """The links of linear finite elements."""
-    values = _elements(corners)
+def conductances(corners: Array, vertices: Array, nodes: int, weight: Array | float) -> Sparse:
+    """The links of linear finite elements, for div(weight · grad). The weight is a column, for each simplex."""
+    values = _elements(corners) * weight
     i, j = np.tril_indices(vertices.shape[1], -1)
     half = sparse.csr_array((values.ravel(), (vertices[:, i].ravel(), vertices[:, j].ravel())), (nodes, nodes))
     return pruned(half + half.T)

@@ -91,11 +91,16 @@ class Bisected(Elements):
         """Of the flat simplices."""
         return self.tiling.volumes[self.leaves.tile] * self.leaves.share
 
+    @property
+    def _rule(self) -> Array:
+        """Barycentric points whose mean is exact for quadratics."""
+        lesser = (1 - (self.dim + 2) ** -0.5) / self.width
+        return lesser + (1 - self.width * lesser) * np.eye(self.width)
+
     @cached_property
     def _tents(self) -> Array:
-        """The integral of each corner's hat function over each simplex, by a rule that is exact for quadratics."""
-        lesser = (1 - (self.dim + 2) ** -0.5) / self.width
-        rule = lesser + (1 - self.width * lesser) * np.eye(self.width)
+        """The integral of each corner's hat function over each simplex."""
+        rule = self._rule
         density = self.tiling.jacobian(self.leaves.tile, rule @ self.leaves.corners)
         return np.broadcast_to(density, self.leaves.vertices.shape) @ rule * (self._volumes / self.width)[:, None]
 
@@ -161,7 +166,9 @@ class BisectedGrid(Bisected, SparseGrid):  # type: ignore[override]
     def links(self) -> Sparse:  # type: ignore[override]
         from orbweb.calculus.simplices import conductances
 
-        return conductances(self.tiling.bent(self.leaves.corners), self.leaves.vertices, self.count)
+        corners = self.leaves.corners
+        weight = np.atleast_2d(self.tiling.weight(self._rule @ corners)).mean(axis=1, keepdims=True)
+        return conductances(self.tiling.bent(corners), self.leaves.vertices, self.count, weight)
 
     @cached_property
     def points(self) -> Array:  # type: ignore[override]

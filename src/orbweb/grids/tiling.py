@@ -43,6 +43,10 @@ class Tiling(ABC):
         """Corners within the tiles, moved to where the lengths between them are true."""
         return corners
 
+    def weight(self, coordinates: Array) -> Array | float:
+        """The space's measure over the volume that its lengths give, at coordinates like those of `jacobian`."""
+        return 1.0
+
     def jacobian(self, tile: Array, coordinates: Array) -> Array | float:
         """The space's measure over the tile's own, at coordinates with shape (len(tile), points, axes)."""
         return 1.0

@@ -29,7 +29,7 @@ def kernel_share(sample: Sample, density: Field, scale: float) -> float:
 
     It rises with what a narrow kernel on the other folds adds to the density, though that has seen every event.
     """
-    if sample.units > FEW:
+    if max(sample.units, sample.effective) > FEW:  # the units of a stream are batches
         return 0.0
     points, _, weights = sample.held
     # An exposure changes little under so narrow a kernel, and smoothing it would take most of the fit's time.

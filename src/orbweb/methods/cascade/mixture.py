@@ -6,6 +6,7 @@ noise could explain die away. The length, momentum and toll of each step are tra
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 from orbweb.arrays import Array
@@ -38,31 +39,38 @@ def first_guess(ladder: Ladder, evidence: Evidence, weights: Mapping[str, Array]
         worths.append(exposed * rung.reach * xp.exp(by_dim * (rung.dim - 2)) * xp.log(total + 20) ** by_size)
 
     speeds = [0 * measure for measure in measures]
-    guess = _assemble(ladder, measures, hazes, total)
-    for length, momentum, toll, slack, wider, finer in xp.exp(weights["mixture.steps"]):
+
+    def spread(j: int) -> Array:
+        return ladder.rungs[j].smooth(measures[j]).clip(min=0) + hazes[j]
+
+    def stepped(step: Array, before: list[Array], ratios: list[Array], scaling: Array, j: int) -> Array:
+        length, momentum, toll, slack, wider, finer = step
+        rung = ladder.rungs[j]
+        gain = (rung.smooth(ratios[rung.level]).clip(min=0) + UNEXPOSED) / evidence.exposed[j]
+        blob = before[j]
+        for beside, share in ((j - 1, wider), (j + 1, finer)):
+            if 0 <= beside < len(measures):
+                blob = blob + share * ladder.move(before[beside], ladder.rungs[beside].level, rung.level)
+        events = blob.clip(min=0) * worths[j] * scaling + slack
+        push = xp.log((gain + LEAST_GAIN) / (1 + LEAST_GAIN + toll / events))
+        speeds[j] = (momentum * speeds[j] + length * push).clip(-LONGEST_STEP, LONGEST_STEP)
+        measures[j] = measures[j] * scaling * xp.exp(speeds[j]) + FAINTEST * hazes[j]
+        return spread(j)
+
+    guess = _assemble(ladder, ladder.each(spread), total)
+    for step in xp.exp(weights["mixture.steps"]):
         scaling = total / ladder.integral(guess.rate * evidence.exposure[0])
         ratios = ladder.levels(evidence.events[0] / (guess.rate * scaling))
-        for j, rung in enumerate(ladder.rungs):
-            gain = (rung.smooth(ratios[rung.level]).clip(min=0) + UNEXPOSED) / evidence.exposed[j]
-            blob = guess.parts[j]
-            for beside, share in ((j - 1, wider), (j + 1, finer)):
-                if 0 <= beside < len(measures):
-                    blob = blob + share * ladder.move(guess.parts[beside], ladder.rungs[beside].level, rung.level)
-            events = blob.clip(min=0) * worths[j] * scaling + slack
-            push = xp.log((gain + LEAST_GAIN) / (1 + LEAST_GAIN + toll / events))
-            speeds[j] = (momentum * speeds[j] + length * push).clip(-LONGEST_STEP, LONGEST_STEP)
-            measures[j] = measures[j] * scaling * xp.exp(speeds[j]) + FAINTEST * hazes[j]
-        guess = _assemble(ladder, measures, hazes, total)
+        guess = _assemble(ladder, ladder.each(partial(stepped, step, guess.parts, ratios, scaling)), total)
     return guess
 
 
-def _assemble(ladder: Ladder, measures: list[Array], hazes: list[Array], total: Array) -> Guess:
-    parts, sums = [], []
-    rate = STRAYS + 0 * total * hazes[0]
+def _assemble(ladder: Ladder, parts: list[Array], total: Array) -> Guess:
+    sums = []
+    rate = STRAYS + 0 * total * parts[0]
     level = ladder.rungs[0].level
-    for rung, measure, haze in zip(ladder.rungs, measures, hazes, strict=True):
-        parts.append(rung.smooth(measure).clip(min=0) + haze)
-        rate = _lifted(ladder, rate, level, rung.level) + parts[-1]
+    for rung, part in zip(ladder.rungs, parts, strict=True):
+        rate = _lifted(ladder, rate, level, rung.level) + part
         level = rung.level
         sums.append(rate)
     return Guess(_lifted(ladder, rate, level, 0), parts, sums)

@@ -68,7 +68,7 @@ def ladder_on(grid: Grid, scales: Array, events: Array, dispersion: Dispersion) 
         rungs.append(Rung(level, smooths[j], reach, active.astype(np.float32), dim))
     while len(rungs) > 2 and _only_chance(rungs[-1], masses[rungs[-1].level], weights[rungs[-1].level]):
         rungs.pop()
-    return Ladder(np, rungs, weights, move)
+    return Ladder(np, rungs, weights, move, threaded=True)
 
 
 def _only_chance(rung: Rung, events: Array, weights: Array) -> bool:

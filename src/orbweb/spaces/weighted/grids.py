@@ -58,11 +58,14 @@ class WeightedTiling(RoundTiling):
         first, vertex = distinct(np.round(corners, DIGITS) + 0.0)
         return cls(chart, corners[first], vertex.reshape(-1, chart.dim + 1), np.arange(len(first)))
 
-    def jacobian(self, tile: Array, coordinates: Array) -> Array:
+    def weight(self, coordinates: Array) -> Array:
         chart = self.chart
         unit = np.abs(coordinates) / np.linalg.norm(coordinates, axis=-1, keepdims=True)
         weight = np.exp(np.log(np.maximum(unit, HAIR)) @ chart.powers - chart.log_total)
-        return super().jacobian(tile, coordinates) * weight * chart.volume / chart.radius**chart.dim
+        return weight * chart.volume / chart.radius**chart.dim
+
+    def jacobian(self, tile: Array, coordinates: Array) -> Array:
+        return super().jacobian(tile, coordinates) * self.weight(coordinates)
 
 
 class WeightedGrids(TensorGrids):
