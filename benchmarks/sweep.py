@@ -47,8 +47,8 @@ atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1
 orbweb.cli.main()"""
 
 
-class Overrun(BaseException):
-    """An operation has passed its limit."""
+class Overrun(KeyboardInterrupt):
+    """An operation has passed its limit. Compiled code lets this kind through."""
 
 
 def overrun(*_):

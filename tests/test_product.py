@@ -59,6 +59,14 @@ def test_heat_is_the_sum_of_products_of_the_factors_kernels(case):
     assert case.density.bandwidth == pytest.approx(case.sigmas)
 
 
+def test_draws_meet_the_density_that_its_square_integrates_to(case):
+    """Heat twice over is heat at √2 times the bandwidth."""
+    twice = ow.Heat(tuple(2**0.5 * sigma for sigma in case.sigmas))
+    square = case.weights @ ow.estimate(case.a * case.b, case.events, twice, weights=case.weights).pdf(case.events)
+    values = case.density.pdf(case.density.sample(20_000))
+    assert values.mean() == pytest.approx(square / case.weights.sum(), abs=4 * values.std() / len(values) ** 0.5)
+
+
 def test_marginals_are_the_factors_own_estimates(case):
     for axis, space in enumerate([case.a, case.b]):
         own = ow.estimate(space, case.events[axis], ow.Heat(case.sigmas[axis]), weights=case.weights)

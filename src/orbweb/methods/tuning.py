@@ -42,7 +42,9 @@ def search(sample: Sample, score: Callable[[float], float], start: float, finest
         scale = max(scale / 2, finest)
     for step in (2**0.5, 2**0.25)[:refine]:
         best = max(scores, key=scores.__getitem__)
-        scores |= {scale: score(scale) for scale in (best * step, best / step) if finest <= scale <= coarsest}
+        for scale in (best * step, best / step):  # the wider costs less, and if it wins, the finer has lost
+            if finest <= scale <= coarsest and scores[best] == max(scores.values()):
+                scores[scale] = score(scale)
     return max(scores, key=scores.__getitem__)
 
 

@@ -57,6 +57,14 @@ class LineHalves(Halves):
         values = np.exp(-np.square((node - place) * (self.step / self.sigma)))
         return self._folded(node), values * (self.step / np.pi) ** 0.5 / self.sigma
 
+    def nodes(self, sources: Array) -> tuple[Array, Sparse]:
+        """The nodes near some sources, and as columns their functions there, which all have one integral."""
+        node, values = self._near(sources)
+        used, column = np.unique(node, return_inverse=True)
+        rows = np.repeat(np.arange(len(node)), node.shape[1])
+        functions = sparse.csc_array((values.ravel(), (rows, column.ravel())))
+        return self.origin + (used[:, None] + 0.5) * self.step, functions
+
     def blocks(self, sources: Array, targets: Array, size: int) -> Iterator[tuple[Sparse, Sparse]]:
         distinct = [np.unique(points, return_inverse=True) for points in (sources, targets)]
         near = [self._near(moments[:, None]) for moments, _ in distinct]

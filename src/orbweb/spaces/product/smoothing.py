@@ -1,15 +1,17 @@
 """The heat kernel on a product: functions of one factor, as columns of weights for the other's own smoothing."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, Sparse, blocks, gathered
+from orbweb.arrays import Array, Random, Sparse, blocks, choose, gathered
 from orbweb.core.factors import Factors
-from orbweb.core.fields import Field, Summary
+from orbweb.core.fields import Field, Sampler, Summary
 from orbweb.core.space import Space
 from orbweb.core.terms import Smoothed
 from orbweb.filters import Filter, heat
-from orbweb.spaces.product.kernels import halves_on, is_line
+from orbweb.spaces.product.kernels import LineHalves, halves_on, is_line
 
 MOST_COLUMNS = 40  # that a factor smooths at once; a day at a bandwidth of one hour takes that many
 MOST_VALUES = 4e6  # in those columns, at the events, the targets or the space's own vertices
@@ -36,6 +38,34 @@ class ProductSmoothed(Smoothed):
     def on_factor(self, axis: int, masses: Summary) -> Field:
         """That factor's share of the kernel, applied to masses on it."""
         return self.factors.spaces[axis].smooth(masses, heat(self.scale * self.factors.stretch[axis]), self.rough)
+
+    def draw(self, space: Sampler, n: int, rng: Random) -> Array:
+        minor = minor_axis(self.factors)
+        halves = halves_on(self.factors.spaces[minor], self.scale * self.factors.stretch[minor])
+        if not isinstance(halves, LineHalves) or self.source.weights.min() < 0:
+            return super().draw(space, n, rng)
+        parts = [self.source[events] for events in blocks(len(self.source.points), AT_ONCE)]
+        counts = np.bincount(choose(np.array([part.weights[:, 0].sum() for part in parts]), n, rng))
+        drawn = [
+            points
+            for part, count in zip(parts, counts, strict=False)
+            if count
+            for points in self._drawn(part, minor, halves, count, rng)
+        ]
+        return np.vstack(drawn)
+
+    def _drawn(self, source: Summary, minor: int, halves: LineHalves, n: int, rng: Random) -> Iterator[Array]:
+        """The kernel is a mixture over the nodes, in each part of which the place is independent of the moment."""
+        sides = self.factors.split(source.points)
+        line, other = self.factors.spaces[minor], self.factors.spaces[1 - minor]
+        nodes, functions = halves.nodes(sides[minor])
+        counts = np.bincount(choose(source.weights[:, 0] @ functions, n, rng))
+        for node in np.flatnonzero(counts):
+            own = functions[:, [node]]
+            masses = Summary(sides[1 - minor][own.indices], own.data * source.weights[own.indices, 0])
+            places = self.on_factor(1 - minor, masses).draw(other, counts[node], rng)
+            around = line.smooth(Summary(nodes[[node]], np.ones(1)), heat(halves.sigma / 2**0.5))
+            yield self.factors.join(around.draw(line, counts[node], rng), places, minor)
 
     def _at(self, points: Array, column: Array | None) -> Array:
         result = np.zeros((len(points), self.source.weights.shape[1]))
