@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orbweb.arrays import Array, Random, choose
+from orbweb.arrays import Array, Random, blocks, choose
+from orbweb.methods.ellipses.quadratics import AT_ONCE, FEWEST_ROWS, coefficients, exponentials, monomials
 
 MOST_STEPS = 60
 SETTLED = 3e-4  # nats for each event: a step that gains less is the last
@@ -29,21 +30,19 @@ class Table:
         self.points = points
         self.floor = floor  # a covariance that every component has at least
         self.dim = points.shape[1]
-        self._upper = np.triu_indices(self.dim)
-        first, second = self._upper
-        self._features = np.column_stack([np.ones(len(points)), points, points[:, first] * points[:, second]])
+        self._features = monomials(points)
 
     def fit(self, counts: Array, size: int, trust: float, rng: Random) -> Mixtures:
         """`counts` has a row for each run, with the events at each point. Each run starts from other centres.
 
         `trust` is the share of the usual belief that the components have one shape.
         """
-        shares = np.array([self._start(row, size, rng) for row in counts])
+        sums = np.array([self._start(row, size, rng) for row in counts])
         before = -np.inf
         for _ in range(MOST_STEPS):
-            events, means, covariances = self._moments(shares * counts[:, None], trust)
-            shares, logs = self._shares(events, means, covariances)
-            heights = (logs * counts).sum(axis=1)
+            events, means, covariances = self._moments(sums, trust)
+            shares = events / events.sum(axis=1, keepdims=True)
+            sums, heights = self._expected(coefficients(shares, means, covariances), counts)
             if heights.sum() - before < SETTLED * counts.sum():
                 break
             before = heights.sum()
@@ -53,21 +52,22 @@ class Table:
 
     def _start(self, counts: Array, size: int, rng: Random) -> Array:
         """Each point belongs to the nearest of some centres. Far points are likelier centres, but outliers hardly."""
-        squares = np.empty((size, len(counts)))
         nearest = np.ones(len(counts))
+        owner = np.zeros(len(counts), int)
         for index in range(size):
-            centre = self.points[choose(counts * np.sqrt(nearest), 1, rng)[0]]
-            squares[index] = np.square(self.points - centre).sum(axis=1)
-            nearest = squares[: index + 1].min(axis=0)
-        return 1.0 * (squares.argmin(axis=0) == np.arange(size)[:, None])
+            gaps = self.points - self.points[choose(counts * np.sqrt(nearest), 1, rng)[0]]
+            squares = np.einsum("ij,ij->i", gaps, gaps)
+            owner[squares < nearest] = index
+            nearest = np.minimum(nearest, squares) if index else squares
+        return (counts * (owner == np.arange(size)[:, None])) @ self._features
 
-    def _moments(self, counts: Array, trust: float) -> tuple[Array, Array, Array]:
+    def _moments(self, sums: Array, trust: float) -> tuple[Array, Array, Array]:
+        """From each component's sums of the monomials."""
         dim = self.dim
-        sums = (counts.reshape(-1, counts.shape[2]) @ self._features).reshape(*counts.shape[:2], -1)
         events = sums[..., 0] + LEAST_EVENTS
         means = sums[..., 1 : dim + 1] / events[..., None]
         scatter = np.empty((*events.shape, dim, dim))
-        first, second = self._upper
+        first, second = np.triu_indices(dim)
         scatter[..., first, second] = scatter[..., second, first] = sums[..., dim + 1 :]
         scatter -= events[..., None, None] * means[..., None] * means[..., None, :]
         common = scatter.sum(axis=1, keepdims=True) / events.sum(axis=1)[:, None, None, None] + self.floor
@@ -77,19 +77,16 @@ class Table:
         lent = ((own + SPARE_EVENTS) / (events + SPARE_EVENTS))[..., None, None] * common
         return events, means, (scatter + belief * lent) / (events + belief)[..., None, None] + self.floor
 
-    def _shares(self, events: Array, means: Array, covariances: Array) -> tuple[Array, Array]:
-        """Each component's share of each point, and each point's log density."""
-        precision = np.linalg.inv(covariances)
-        pull = np.einsum("rkij,rkj->rki", precision, means)
-        level = np.log(events / events.sum(axis=1, keepdims=True))
-        level -= (np.linalg.slogdet(covariances)[1] + np.einsum("rki,rki->rk", pull, means)) / 2
-        first, second = self._upper
-        bend = -precision[..., first, second] * np.where(first == second, 0.5, 1)
-        coefficients = np.concatenate([level[..., None], pull, bend], axis=2)
-        logs = (coefficients.reshape(events.size, -1) @ self._features.T).reshape(*events.shape, -1)
-        top = logs.max(axis=1, keepdims=True)
-        logs -= top
-        shares = np.exp(np.maximum(logs, -60, out=logs), dtype=np.float32)
-        total = shares.sum(axis=1, keepdims=True)
-        shares /= total
-        return shares, (top + np.log(total))[:, 0]
+    def _expected(self, terms: Array, counts: Array) -> tuple[Array, Array]:
+        """Each component's sums of the monomials over its shares of the points, and each run's log likelihood."""
+        runs, size, width = terms.shape
+        sums = np.zeros((runs * size, width))
+        heights = np.zeros(runs)
+        for rows in blocks(len(self.points), max(AT_ONCE / (runs * size), FEWEST_ROWS)):
+            features = self._features[rows]
+            top, ratios = exponentials((terms.reshape(-1, width) @ features.T).reshape(runs, size, -1))
+            total = ratios.sum(axis=1)
+            heights += ((top + np.log(total)) * counts[:, rows]).sum(axis=1)
+            ratios *= (counts[:, rows] / total).astype(np.float32)[:, None]
+            sums += ratios.reshape(len(sums), -1).astype(float) @ features
+        return sums.reshape(terms.shape), heights

@@ -1,17 +1,19 @@
 """Fields whose kernels need not lie along the axes."""
 
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from orbweb.arrays import Array, Random, blocks, choose
 from orbweb.core.fields import Field, Integrator, Sampler
 from orbweb.core.space import Space
+from orbweb.methods.ellipses.quadratics import AT_ONCE, FEWEST_ROWS, coefficients, exponentials, monomials
 
 PARTICLES = 2**19  # that stand for a ridge too thin for the cells, so that one with 1% of the mass is right within 2%
 MISFIT = 2.0  # in a cell on average, where the particles' own noise gives about ½
-AT_ONCE = 6e4  # numbers in one block of work, which stay in the cache
-FAINTEST = -700.0  # of an exponent; the exponential of a lower one is far slower
+FAINTEST = -700.0  # of an exponent, so that no value is zero
+FARTHEST = 1e100  # deviations, whose squares do not overflow
 
 
 class Slanted(Field):
@@ -42,18 +44,26 @@ class Gaussians(Slanted):
         self.roots = roots
         self.scale = scale
 
-    def at(self, points: Array, column: Array | None = None) -> Array:
-        dim = self.means.shape[1]
-        logs = np.log(self.shares) - np.log(np.sqrt(2 * np.pi) * self.roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
+    @cached_property
+    def _quadratics(self) -> tuple[Array, Array, Array]:
+        """A centre and a matrix that whiten the whole mixture, and the Gaussians' coefficients after that."""
         centre = self.shares @ self.means
-        inverses = np.linalg.inv(self.roots)
-        stacked = inverses.transpose(2, 1, 0).reshape(dim, -1)  # whitens a point for every Gaussian in one product
-        offsets = np.einsum("kij,kj->ik", inverses, self.means - centre).ravel()
+        spread = np.concatenate([self.roots, (self.means - centre)[..., None]], axis=2)
+        root = np.linalg.cholesky(np.einsum("k,kia,kja->ij", self.shares, spread, spread))
+        inverse = np.linalg.inv(root)
+        roots = inverse @ self.roots
+        terms = coefficients(self.shares, (self.means - centre) @ inverse.T, roots @ roots.swapaxes(1, 2))
+        terms[:, 0] -= np.log(np.sqrt(2 * np.pi) * root.diagonal()).sum()
+        return centre, inverse, terms
+
+    def at(self, points: Array, column: Array | None = None) -> Array:
+        centre, inverse, terms = self._quadratics
         values = np.empty(len(points))
-        for rows in blocks(len(points), AT_ONCE / len(offsets)):
-            white = ((points[rows] - centre) @ stacked - offsets).reshape(-1, dim, len(logs))
-            exponents = logs - 0.5 * np.einsum("nik,nik->nk", white, white)
-            values[rows] = np.exp(np.maximum(exponents, FAINTEST, out=exponents), out=exponents).sum(axis=1)
+        for many in blocks(len(points), 10 * AT_ONCE / terms.shape[1]):
+            features = monomials(np.clip((points[many] - centre) @ inverse.T, -FARTHEST, FARTHEST))
+            for rows in blocks(len(features), max(AT_ONCE / len(terms), FEWEST_ROWS)):
+                top, ratios = exponentials(terms @ features[rows].T)
+                values[many][rows] = np.exp(np.maximum(top, FAINTEST)) * ratios.sum(axis=0)
         return values[:, None] if column is None else values
 
     def drawn(self, n: int, rng: Random) -> Array:

@@ -1,10 +1,11 @@
 """The mean of several mixtures of Gaussians with full covariances."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from orbweb.arrays import Array, blocks
+from orbweb.calculus.threads import parallel
 from orbweb.core.fields import Field
 from orbweb.data.sample import Replicates, Sample
 from orbweb.methods.base import Recipe
@@ -130,7 +131,8 @@ class EllipseMixture(Recipe):
         )
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
-        return Columns([self._field(weights, data.share, TRIAL_RUNS) for weights in data.weights.T])
+        fitted = partial(self._field, share=data.share, runs=TRIAL_RUNS)
+        return Columns(parallel(fitted, data.weights.T, TRIAL_RUNS * self.size * len(self.ellipses.rows)))
 
     def final(self, sample: Sample) -> Field:
         return self._field(sample.whole.weights[:, 0], 1, FINAL_RUNS)
