@@ -55,48 +55,53 @@ class Tree:
 
 
 @compiled(inline="always", fastmath=True)
-def _gaps(centres: Array, ball: int, low: Array, high: Array, node: int) -> tuple[float, float]:
-    """The squared distances to the nearest and the furthest point of a box, from the best copy of a centre."""
-    nearest = furthest = 1e300
-    for copy in range(centres.shape[1]):
-        near = far = 0.0
-        for axis in range(centres.shape[2]):
-            below = low[node, axis] - centres[ball, copy, axis]
-            above = centres[ball, copy, axis] - high[node, axis]
-            near += max(below, above, 0.0) ** 2
-            far += min(below, above) ** 2
-        nearest = min(nearest, near)
-        furthest = min(furthest, far)
-    return nearest, furthest
+def _gaps(centres: Array, ball: int, copy: int, low: Array, high: Array, node: int) -> tuple[float, float]:
+    """The squared distances from one copy of a centre to the nearest and the furthest point of a box."""
+    near = far = 0.0
+    for axis in range(centres.shape[2]):
+        below = low[node, axis] - centres[ball, copy, axis]
+        above = centres[ball, copy, axis] - high[node, axis]
+        near += max(below, above, 0.0) ** 2
+        far += min(below, above) ** 2
+    return near, far
 
 
 @compiled(fastmath=True)
 def _balls(xy: Array, spans: Array, low: Array, high: Array, centres: Array, reach: Array) -> tuple[Array, Array]:
+    """A node tries only the copies of the centre that reached its parent, which stand first among `copies`."""
     counts = np.empty(len(reach), np.int64)
-    stack = np.empty(64, np.int64)
+    stack = np.empty((64, 2), np.int64)  # nodes, and how many copies each has to try
+    copies = np.arange(centres.shape[1])
     own = np.empty(len(xy) + 1, np.uint32)  # the ends of one ball's runs
     runs = []
     for ball in range(len(reach)):
         square = reach[ball] ** 2
-        stack[0] = 0
+        stack[0, 0], stack[0, 1] = 0, len(copies)
         depth = 1
         ends = 0
         while depth:
             depth -= 1
-            node = stack[depth]
-            near, far = _gaps(centres, ball, low, high, node)
-            if near > square:
-                continue
-            if far <= square:
+            node = stack[depth, 0]
+            reaching = 0
+            whole = False
+            for rank in range(stack[depth, 1]):
+                near, far = _gaps(centres, ball, copies[rank], low, high, node)
+                whole |= far <= square
+                if near <= square:
+                    copies[reaching], copies[rank] = copies[rank], copies[reaching]
+                    reaching += 1
+            if whole:
                 ends = _extend(own, ends, spans[node, 0], spans[node, 1])
-            elif 2 * node + 1 < len(spans):
-                stack[depth] = 2 * node + 2
-                stack[depth + 1] = 2 * node + 1
+            elif reaching and 2 * node + 1 < len(spans):
+                stack[depth, 0], stack[depth, 1] = 2 * node + 2, reaching
+                stack[depth + 1, 0], stack[depth + 1, 1] = 2 * node + 1, reaching
                 depth += 2
-            else:
+            elif reaching:
                 for point in range(spans[node, 0], spans[node, 1]):
-                    if _gaps(centres, ball, xy, xy, point)[0] <= square:
-                        ends = _extend(own, ends, point, point + 1)
+                    for rank in range(reaching):
+                        if _gaps(centres, ball, copies[rank], xy, xy, point)[0] <= square:
+                            ends = _extend(own, ends, point, point + 1)
+                            break
         for end in range(ends):
             runs.append(own[end])
         counts[ball] = ends // 2
