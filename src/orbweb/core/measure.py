@@ -36,12 +36,12 @@ class Measure(Frozen, ABC):
         """Points from the weight times the space's reference density."""
 
     @abstractmethod
-    def relative(self, smoothed: Field, g: Filter) -> Field:
-        """Events that were smoothed by `g`, over the weight smoothed alike."""
+    def relative(self, smoothed: Field, g: Filter, rough: bool) -> Field:
+        """Events that were smoothed by `g`, over the weight smoothed alike, and as roughly."""
 
     @abstractmethod
     def mass(self, relative: Field) -> float:
-        """The mean mass of the columns of what `relative` returned."""
+        """The mean mass of the columns of what `relative` returned, well enough to tune by."""
 
     @abstractmethod
     def square(self, masses: Summary, g: Filter) -> float:
@@ -102,7 +102,7 @@ class Volume(Measure):
     def draw(self, n: int, rng: Random) -> Array:
         return self.space.draw_reference(n, rng)
 
-    def relative(self, smoothed: Field, g: Filter) -> Field:
+    def relative(self, smoothed: Field, g: Filter, rough: bool) -> Field:
         return smoothed
 
     def mass(self, relative: Field) -> float:

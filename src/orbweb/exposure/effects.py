@@ -48,7 +48,7 @@ class Likelihood:
         self.events = events
         self.mass = events.mass
         field = self.space.smooth(Summary(events.points, np.array(self.mass)), self.g, rough=True)
-        self.nodes, size = exposure.nodes(field)
+        self.nodes, size = exposure.nodes(field, rough=True)
         self.smoothed = field(self.nodes.points)
         self.node_mass = size * exposure.weigh(self.nodes)
         self.node_columns = np.hstack([covariate.columns(self.nodes) for covariate in covariates])

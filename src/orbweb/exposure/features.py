@@ -81,13 +81,13 @@ class Features(ABC):
         return np.bincount(patches.row, patches.size, len(self.table))
 
 
-def _to_cut(centres: Array, width: Array, spacing: float, gap: Gap | None) -> Array:
-    """The patches that are too wide for how near the events they are, unless there are too many already."""
+def _to_cut(centres: Array, width: Array, spacing: float, gap: Gap | None, others: int = 0) -> Array:
+    """The patches that are too wide for how near the events they are, unless with some others they are too many."""
     long = np.flatnonzero(width > spacing * (1 + 1e-6))
     if gap is None or not len(long):
         return long[:0]
     long = long[gap(centres[long]) < NEAR * spacing + width[long]]
-    return long if len(width) + len(long) <= MOST_PATCHES else long[:0]
+    return long if others + len(width) + len(long) <= MOST_PATCHES else long[:0]
 
 
 class Lines(Features):
@@ -185,26 +185,35 @@ class Triangles(Features):
         corners, row = self._triangles
         size = _areas(corners)
         even = max(spacing, np.sqrt(8 * size.sum() / EVEN_PATCHES))
-        while True:  # halve long triangles across their longest side
-            sides = np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2)
-            long = (sides.max(axis=1) > even) & (size > SLIVER * even**2)
-            if not long.any():
-                long[_to_cut(corners.mean(axis=1), sides.max(axis=1) * (size > SLIVER * spacing**2), spacing, gap)] = (
-                    True
-                )
-            if not long.any():
-                break
-            order = (sides[long].argmax(axis=1)[:, None] + np.arange(3)) % 3
-            a, b, c = np.take_along_axis(corners[long], order[..., None], axis=1).swapaxes(0, 1)
-            halves = [np.stack([end, (a + b) / 2, c], axis=1) for end in (a, b)]
-            corners = np.concatenate([corners[~long], *halves])
-            row = np.concatenate([row[~long], row[long], row[long]])
-            size = np.concatenate([size[~long], size[long] / 2, size[long] / 2])
+        evenly = _halved(corners, row, size, even, lambda corners, width, done: np.flatnonzero(width > even))
+        corners, row, size = _halved(
+            *evenly, spacing, lambda corners, width, done: _to_cut(corners.mean(axis=1), width, spacing, gap, done)
+        )
 
         def scatter(index: Array, rng: Random) -> Array:
             return np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), len(index)), corners[index])
 
         return Patches(corners.mean(axis=1), size, row, scatter)
+
+
+def _halved(
+    corners: Array, row: Array, size: Array, spacing: float, chosen: Callable[[Array, Array, int], Array]
+) -> tuple[Array, Array, Array]:
+    """Halve triangles across their longest side, while any are `chosen` by corners, width and the number finished."""
+    finished: list[tuple[Array, Array, Array]] = []
+    while len(row):
+        edges = corners - np.roll(corners, -1, axis=1)
+        sides = np.sqrt(np.einsum("ijk,ijk->ij", edges, edges))
+        long = np.zeros(len(row), bool)
+        width = sides.max(axis=1) * (size > SLIVER * spacing**2)
+        long[chosen(corners, width, sum(len(part[1]) for part in finished))] = True
+        finished.append((corners[~long], row[~long], size[~long]))
+        order = (sides[long].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(corners[long], order[..., None], axis=1).swapaxes(0, 1)
+        corners = np.concatenate([np.stack([end, (a + b) / 2, c], axis=1) for end in (a, b)])
+        row, size = np.tile(row[long], 2), np.tile(size[long] / 2, 2)
+    corners, row, size = map(np.concatenate, zip(*finished, strict=True))
+    return corners, row, size
 
 
 def _areas(corners: Array) -> Array:

@@ -68,10 +68,9 @@ class Lifted(Exposure):
     def draw(self, n: int, rng: Random) -> Array:
         return self.factors.join(self.own.draw(n, rng), self.factors.spaces[1].draw_reference(n, rng))
 
-    def relative(self, smoothed: Field, g: Filter) -> Field:
-        own = self.own.relative(
-            Mixture(section(self.factors, smoothed, 0)), Filter(g.shape, g.scale * self.factors.stretch[0])
-        )
+    def relative(self, smoothed: Field, g: Filter, rough: bool) -> Field:
+        on_first = Filter(g.shape, g.scale * self.factors.stretch[0])
+        own = self.own.relative(Mixture(section(self.factors, smoothed, 0)), on_first, rough)
         assert isinstance(own, Ratio)
         return Ratio(smoothed, OnFirst(self.factors, own.weight), own.floor)
 
@@ -82,7 +81,7 @@ class Lifted(Exposure):
         return sum(weight * self._part_mass(part) for weight, part in relative.parts())
 
     def square(self, masses: Summary, g: Filter) -> float:
-        relative = self.relative(self.space.smooth(masses, g, rough=True), g)
+        relative = self.relative(self.space.smooth(masses, g, rough=True), g, rough=True)
         points, size = self.space.quadrature(relative)
         return float(size * self.at(points) @ relative(points) ** 2)
 

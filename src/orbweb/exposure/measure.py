@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from orbweb.arrays import Array, Random, choose
+from orbweb.calculus.threads import threads_for
 from orbweb.core.cells import Cells
 from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.core.grid import Grid
@@ -30,6 +31,7 @@ SCATTERED, CENTRES = (
 )  # those nodes, which are right within a few per cent, and the events that they surround
 HAIR = 1e-3  # of the usual error of recording: a centimetre at a junction
 REACH = 8  # bandwidths beyond the data to which a weight is smoothed, so that it is whole wherever their kernels are
+ROUGHER = 2  # times as far apart as usual, nodes still lie within a bandwidth of each other
 NOISE = 10 * TOLERANCE  # of the mean weight; a smoothed weight below this is mostly the error of the smoothing
 
 
@@ -116,7 +118,7 @@ class Exposure(Measure):
         if coordinates is None or self.focus is None:
             return None
         tree = KDTree(coordinates.embed(self.focus))
-        return lambda points: tree.query(coordinates.embed(points))[0]
+        return lambda points: tree.query(coordinates.embed(points), workers=threads_for(len(points)))[0]
 
     def _patches(self, scale: float) -> tuple[Patches, Array]:
         """Patches that resolve a scale, and the weight of each. Octaves of scale share them."""
@@ -128,14 +130,16 @@ class Exposure(Measure):
             self._patched[spacing] = patches, self.weigh(self.places(patches.points, patches.row))
         return self._patched[spacing]
 
-    def nodes(self, field: Field) -> tuple[Places, Array]:
+    def nodes(self, field: Field, rough: bool = False) -> tuple[Places, Array]:
         """Places at which to integrate a field times anything that jumps from row to row, and the size of each."""
         if not self.features and self.space.dim > MOST_GRIDDED:
             return self._scattered(field.scale)
+        scale = ROUGHER * field.scale if rough else field.scale
         if not self.features:
-            points, size = self.space.window.widened(REACH * field.scale).quadrature(field)
+            wanted = field._with(scale=scale) if rough else field
+            points, size = self.space.window.widened(REACH * field.scale).quadrature(wanted)
             return self.places(points), size
-        patches = self._patches(field.scale)[0]
+        patches = self._patches(scale)[0]
         return self.places(patches.points, patches.row), patches.size
 
     def _scattered(self, scale: float) -> tuple[Places, Array]:
@@ -147,9 +151,12 @@ class Exposure(Measure):
         points = draws(self.space, proposal, SCATTERED)
         return self.places(points), 1 / (SCATTERED * proposal(points))
 
-    def quadrature(self, field: Field) -> tuple[Summary, Array]:
+    def quadrature(self, field: Field, rough: bool = False) -> tuple[Summary, Array]:
         """`nodes` with their sizes, and the weight at each."""
-        places, size = self.nodes(field)
+        if self.features:
+            patches, weight = self._patches(ROUGHER * field.scale if rough else field.scale)
+            return Summary(patches.points, patches.size), weight
+        places, size = self.nodes(field, rough)
         return Summary(places.points, size), self.weigh(places)
 
     def on(self, grid: Grid) -> Array:
@@ -202,26 +209,26 @@ class Exposure(Measure):
         return thinned(lambda count: self.space.draw_reference(count, rng), self.at, n, rng)
 
     @cached_property
-    def _smoothed(self) -> dict[Filter, Field]:
+    def _smoothed(self) -> dict[tuple[Filter, bool], Field]:
         return {}
 
-    def relative(self, smoothed: Field, g: Filter) -> Field:
-        if g not in self._smoothed:
-            nodes, weight = self.quadrature(smoothed)
+    def relative(self, smoothed: Field, g: Filter, rough: bool) -> Field:
+        if (g, rough) not in self._smoothed:
+            nodes, weight = self.quadrature(smoothed, rough)
             self._smoothed.clear()
-            self._smoothed[g] = self.space.smooth(Summary(nodes.points, nodes.weights[:, 0] * weight), g)
+            self._smoothed[g, rough] = self.space.smooth(Summary(nodes.points, nodes.weights[:, 0] * weight), g, rough)
         # A filter that rings can take the smoothed weight through zero, beside a mask.
-        return Ratio(smoothed, self._smoothed[g], NOISE if g.shape.gaussian else NOISE**0.5)
+        return Ratio(smoothed, self._smoothed[g, rough], NOISE if g.shape.gaussian else NOISE**0.5)
 
-    def _integral(self, relative: Field, power: int = 1) -> float:
-        nodes, weight = self.quadrature(relative.events if isinstance(relative, Ratio) else relative)
+    def _integral(self, relative: Field, power: int = 1, rough: bool = False) -> float:
+        nodes, weight = self.quadrature(relative.events if isinstance(relative, Ratio) else relative, rough)
         return float((nodes.weights[:, 0] * weight) @ (relative.at(nodes.points) ** power).mean(axis=1))
 
     def mass(self, relative: Field) -> float:
-        return self._integral(relative)
+        return self._integral(relative, rough=True)
 
     def square(self, masses: Summary, g: Filter) -> float:
-        return self._integral(self.relative(self.space.smooth(masses, g, rough=True), g), power=2)
+        return self._integral(self.relative(self.space.smooth(masses, g, rough=True), g, rough=True), 2, rough=True)
 
     def weighted(self, relative: Field, factor: float) -> Weighted:
         """One part of a relative density, times this weight and a constant."""

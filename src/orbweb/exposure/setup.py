@@ -88,7 +88,7 @@ class Baseline:
         """With the effects of any covariates estimated, and what to say about it all."""
         events = source.pilot
         exposure = self.exposure._with(space=source.space, focus=events.points).normalised()
-        places, size = exposure.nodes(exposure.broad_field())
+        places, size = exposure.nodes(exposure.broad_field(), rough=True)
         for covariate in self.covariates:
             covariate.survey(places, size * exposure.weigh(places), exposure.places(events.points))
         if not sum(covariate.coding.width for covariate in self.covariates):

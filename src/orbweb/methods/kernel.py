@@ -31,9 +31,10 @@ class Kernel(Recipe):
         """The estimate, relative to the measure."""
         estimate = space.smooth(data, self.g, self.rough)
         if not self.project:
-            return measure.relative(estimate, self.g)
+            return measure.relative(estimate, self.g, self.rough)
         level, mass = _projection(space, estimate)
-        return Mixture([(1 / float(mass.mean()), measure.relative(clipped(space, estimate, level), self.g))])
+        relative = measure.relative(clipped(space, estimate, level), self.g, self.rough)
+        return Mixture([(1 / float(mass.mean()), relative)])
 
     def fit(self, sample: Sample, data: Replicates) -> Field:
         return self.smooth(sample.space, data, sample.measure)
@@ -54,7 +55,8 @@ class Kernel(Recipe):
         spread = 0.0
         for columns in blocks(count, columns_at_once(sample, points)):
             batches = sample.batches(count, columns)
-            values = sample.measure.relative(space.smooth(batches, self.g, self.rough), self.g).at(points)
+            smoothed = space.smooth(batches, self.g, self.rough)
+            values = sample.measure.relative(smoothed, self.g, self.rough).at(points)
             shares = batches.weights.sum(axis=0)
             total += values.sum(axis=1)
             squares += np.einsum("ij,ij->i", values, values)

@@ -16,6 +16,7 @@ GROWTH = 1.5  # from one size to the next, so some window is within a quarter of
 STEP = 8.0  # slots from one centre to the next, in all but the smallest and the largest windows
 STRAY = 2.5  # a window that misses its size by this factor is left to another size
 TILE = 1024  # sites, whose running sums stay in the cache while the windows of every size around them are added up
+AT_ONCE = 1e6  # runs that serve as indices, which NumPy first widens to 64 bits
 PARTS = 16  # into which a scan is cut for threads
 
 
@@ -72,14 +73,18 @@ class Windows:
         return len(self.anchor)
 
     def __getitem__(self, rows: Array) -> "Windows":
-        counts = np.diff(self.starts)[rows]
-        owner, rank = ranges(counts)
-        runs = self.runs[self.starts[:-1][rows][owner] + rank]
-        return Windows(np.append(0, np.cumsum(counts)), runs, self.anchor[rows], self.reach[rows])
+        starts = np.append(0, np.cumsum(np.diff(self.starts)[rows]))
+        runs = np.empty((starts[-1], 2), np.uint32)
+        _copy(self.runs, self.starts[:-1][rows], starts, runs)
+        return Windows(starts, runs, self.anchor[rows], self.reach[rows])
 
     def among(self, chosen: Array) -> "Windows":
         """The same windows over only the sites of a mask, numbered in their order."""
-        return replace(self, runs=np.append(0, np.cumsum(chosen)).astype(np.uint32)[self.runs])
+        before = np.append(0, np.cumsum(chosen)).astype(np.uint32)
+        runs = np.empty_like(self.runs)
+        for rows in blocks(len(runs), AT_ONCE):
+            runs[rows] = before[self.runs[rows]]
+        return replace(self, runs=runs)
 
     def sites(self, window: int) -> Array:
         first, last = self.runs[self.starts[window] : self.starts[window + 1]].astype(int).T
@@ -135,6 +140,15 @@ def _sizes(most: float, overlap: int) -> Iterator[Size]:
     count = int(np.ceil(np.log(max(most / SMALLEST, 1)) / np.log(GROWTH)))
     for slots in np.geomspace(SMALLEST, max(most, SMALLEST), count + 1):
         yield Size(float(slots), int(min(max(np.sqrt(slots), slots / STEP), overlap)))
+
+
+@compiled()
+def _copy(runs: Array, firsts: Array, starts: Array, result: Array) -> None:
+    """NumPy's indices would take several times the memory of the runs."""
+    for window in range(len(firsts)):
+        for rank in range(starts[window + 1] - starts[window]):
+            for end in range(2):
+                result[starts[window] + rank, end] = runs[firsts[window] + rank, end]
 
 
 def running(values: Array) -> Array:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 
-from orbweb.arrays import Array, Random, Sparse, blocks, choose, gathered
+from orbweb.arrays import Array, Random, blocks, choose
 from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Sampler, Summary
 from orbweb.core.space import Space
 from orbweb.core.terms import Smoothed
 from orbweb.filters import Filter, heat
 from orbweb.spaces.product.kernels import LineHalves, halves_on, is_line
+from orbweb.spaces.product.pairs import pairs_of
 
 MOST_COLUMNS = 40  # that a factor smooths at once; a day at a bandwidth of one hour takes that many
 MOST_VALUES = 4e6  # in those columns, at the events, the targets or the space's own vertices
@@ -77,45 +77,11 @@ class ProductSmoothed(Smoothed):
     def _add(self, source: Summary, points: Array, column: Array | None, result: Array) -> None:
         minor = minor_axis(self.factors)
         major = 1 - minor
-        sources = self.factors.split(source.points)
-        targets = self.factors.split(points)
-        width = source.weights.shape[1]
-        largest = max(len(source.points), len(points) / 4, 4 * self.factors.spaces[major].grids.fewest)
-        size = int(np.clip(min(MOST_COLUMNS, MOST_VALUES / largest) / width, 1, None))
+        sides = map(self.factors.split, (source.points, points))
+        sources, targets = (pairs_of(own[major], own[minor]) for own in sides)
+        largest = max(sources.size, targets.size / 4, 4 * self.factors.spaces[major].grids.fewest)
+        size = int(np.clip(min(MOST_COLUMNS, MOST_VALUES / largest) / source.weights.shape[1], 1, None))
         halves = halves_on(self.factors.spaces[minor], self.scale * self.factors.stretch[minor])
-        first, place = gathered(targets[major])
-        origins, origin = gathered(sources[major])
-        for before, after in halves.blocks(sources[minor], targets[minor], size):
+        for before, after in halves.blocks(sources.moments, targets.moments, size):
             if before.nnz and after.nnz:
-                near, weights = _columns(before, origin, source.weights)
-                field = self.on_factor(major, Summary(sources[major][origins[near]], weights))
-                _accumulate(field, targets[major][first], place, after, column, result)
-
-
-def _columns(before: Sparse, place: Array, weights: Array) -> tuple[Array, Array]:
-    """The places of the events that some functions reach, and there the sums of each function times each weight."""
-    entries = sparse.coo_array(before)
-    near, index = _used(place, entries.row)
-    shape = len(near) * before.shape[1], len(weights)
-    sums = sparse.coo_array((entries.data, (index * before.shape[1] + entries.col, entries.row)), shape) @ weights
-    return near, sums.reshape(len(near), -1)
-
-
-def _used(place: Array, rows: Array) -> tuple[Array, Array]:
-    """The distinct places of some rows, and each row's number among those."""
-    seen = np.bincount(place[rows]) > 0
-    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[place[rows]]
-
-
-def _accumulate(field: Field, places: Array, place: Array, after: Sparse, column: Array | None, result: Array) -> None:
-    """Add the field's columns at each target's place, times the functions `after` at its moment."""
-    entries = sparse.coo_array(after)
-    width = result.shape[1]
-    used, index = _used(place, entries.row)
-    if column is None or len(used) * after.shape[1] * width < entries.nnz:
-        values = field.at(places[used]).reshape(-1, width)
-        shape = len(result), len(values)
-        result += sparse.coo_array((entries.data, (entries.row, index * after.shape[1] + entries.col)), shape) @ values
-    else:
-        values = field.at(places[used[index]], entries.col * width + column[entries.row])
-        result[np.arange(len(result)), column] += np.bincount(entries.row, entries.data * values, len(result))
+                targets.add(self.on_factor(major, sources.columns(before, source.weights)), after, column, result)
