@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, starmap
 from typing import TypeAlias
 
 import numpy as np
 
 from orbweb.arrays import Array, Random, Sparse, blocks, signs
+from orbweb.calculus.threads import parallel, threads
 from orbweb.core.records import Entries, Record
 from orbweb.filters import TOLERANCE, Filter
 from orbweb.frozen import Frozen
@@ -61,29 +63,39 @@ class Layout(Frozen, ABC):
         """The last points and their stencils, since tuning goes back and forth between two sets of them."""
         return deque(maxlen=2)
 
-    def _stencils(self, points: Array) -> Iterable[tuple[slice, Sparse]]:
+    def _with_stencils(self, points: Array, task: Callable[[slice, Sparse], Array]) -> Iterator[Array]:
+        """A task's result for each block of the points, and its stencil."""
         for known, stencils in tuple(self._recent):
             if np.array_equal(known[:1], points[:1]) and np.array_equal(known, points):
-                return stencils
-        made = ((rows, self.stencil(points[rows])) for rows in blocks(len(points), STENCIL_BLOCK / self.width))
+                return starmap(task, stencils)
+        parts = list(blocks(len(points), STENCIL_BLOCK / self.width))
+        work = (len(parts) > 1) * len(points)
         if len(points) * self.width > MOST_REMEMBERED:
-            return made
-        stencils = list(made)
+            batches = (parts[some] for some in blocks(len(parts), 2 * threads()))
+            each = lambda rows: task(rows, self.stencil(points[rows]))
+            return chain.from_iterable(parallel(each, batch, work) for batch in batches)
+        stencils = parallel(lambda rows: (rows, self.stencil(points[rows])), parts, work)
         self._recent.append((points.copy(), stencils))
-        return stencils
+        return starmap(task, stencils)
 
     def gather(self, values: Array, points: Array, column: Array | None = None) -> Array:
         """Interpolate every column, or for each point only its own."""
-        result = np.empty((len(points), values.shape[1]) if column is None else len(points))
         values = np.ascontiguousarray(values)
-        for rows, stencil in self._stencils(points):
+
+        def read(rows: slice, stencil: Sparse) -> Array:
             block = stencil @ values
-            result[rows] = block if column is None else block[np.arange(len(block)), column[rows]]
+            return block if column is None else block[np.arange(len(block)), column[rows]]
+
+        result = np.empty((len(points), values.shape[1]) if column is None else len(points))
+        first = 0
+        for block in self._with_stencils(points, read):
+            result[first : first + len(block)] = block
+            first += len(block)
         return result
 
     def deposit(self, points: Array, weights: Array) -> Array:
         """The transpose of `gather`: each node's share of columns of point masses."""
-        return np.asarray(sum(stencil.T @ weights[rows] for rows, stencil in self._stencils(points)))
+        return np.asarray(sum(self._with_stencils(points, lambda rows, stencil: stencil.T @ weights[rows])))
 
 
 class Elements(Layout):

@@ -9,6 +9,7 @@ from scipy.special import xlogy
 from orbweb.answers.hotspots.windows import Windows
 from orbweb.arrays import Array, Random, ranges
 from orbweb.calculus.compiled import compiled
+from orbweb.calculus.threads import parallel, threads
 
 OVERLAP = 10  # windows in each octave of size that are kept around each site; time multiplies the work of each
 FEWEST = 3  # events in a flare
@@ -60,18 +61,21 @@ class Scan:
             (np.ones(len(run), bool), (first[run] + rank, window)), (site.max() + 1, len(windows))
         )
         self.starts = np.append(0, np.cumsum(self.member.T @ np.bincount(site)))
-        self._lists = np.empty(self.starts[-1], np.int32)
         self._entropy = xlogy(np.arange(self.count + 1), np.arange(self.count + 1))
 
     def inside(self, window: int) -> Array:
         """Which events lie in a window."""
         return self.member[:, [window]].toarray()[self.site, 0]
 
-    def _scores(self, site: Array, before: Array, upto: Array) -> tuple[Array, Array]:
+    def _lists(self) -> Array:
+        """Room for the ranks of each window's events."""
+        return np.empty(self.starts[-1], np.int32)
+
+    def _scores(self, site: Array, before: Array, upto: Array, lists: Array) -> tuple[Array, Array]:
         """Each window's best score, and the end of its list of ranks, for events in the order of time."""
         ends = self.starts[:-1].copy()
-        _deal(self.member.indptr, self.member.indices, site, ends, self._lists)
-        return _best(self.starts, ends, self._lists, before, upto, self.cyclic, self._entropy), ends
+        _deal(self.member.indptr, self.member.indices, site, ends, lists)
+        return _best(self.starts, ends, lists, before, upto, self.cyclic, self._entropy), ends
 
     def _ranked(self, rows: Array) -> tuple[Array, Array, Array]:
         """The rows by time; and for each, how many events come before its moment, and how many up to it."""
@@ -82,14 +86,21 @@ class Scan:
     def simulated(self, count: int, rng: Random) -> Array:
         """The best scores of samples in which the moments are dealt at random."""
         _, before, upto = self._ranked(np.arange(self.count))
-        return np.array([self._scores(rng.permutation(self.site), before, upto)[0].max() for _ in range(count)])
+
+        def best(samples: Array) -> list[float]:
+            lists = self._lists()
+            return [self._scores(site, before, upto, lists)[0].max() for site in samples]
+
+        dealt = np.array([rng.permutation(self.site) for _ in range(count)])
+        return np.concatenate(parallel(best, np.array_split(dealt, threads()), self.starts[-1]))
 
     def strongest(self, rows: Array) -> Flare:
         """Among some of the events. Its score is the scan's, and its period is then fitted to the event."""
         rows, before, upto = self._ranked(rows)
-        scores, ends = self._scores(self.site[rows], before, upto)
+        lists = self._lists()
+        scores, ends = self._scores(self.site[rows], before, upto, lists)
         window = int(scores.argmax())
-        ranks = self._lists[self.starts[window] : ends[window]]
+        ranks = lists[self.starts[window] : ends[window]]
         if not np.isfinite(scores[window]):
             return Flare(window, 0.0, 0.0, -np.inf)
         first, last = _period(ranks, before, upto, self.cyclic, self._entropy)

@@ -13,6 +13,7 @@ from orbweb.data.sample import Replicates, Sample
 from orbweb.data.sites import measured
 from orbweb.filters import heat
 from orbweb.grids.budget import LOOSE
+from orbweb.grids.sparse import LARGE
 from orbweb.methods.base import student
 from orbweb.methods.cascade.dispersion import dispersion_of
 from orbweb.methods.cascade.rate import Rate, bounds, untested
@@ -27,6 +28,7 @@ TOO_FEW, SHARPEST = 50, 2.4
 # The rule raises a bump wherever a peak is merely likely. Data with no border are often one plain hump, so there a
 # sample of this many events counts for a third fewer. That takes out most false modes, and costs a hump no accuracy.
 WARY = 30
+SMOOTHLY = 8  # on a large grid the envelope takes a level this much finer than itself, whose cells do not show
 FAINTEST = 1e-3  # of the envelope's peak, which is about the error of its filter
 FOLDS = 5  # at most, since each costs a whole fit
 ENOUGH_HELD = 1000  # units, which settle a member's weight within a few per cent
@@ -73,8 +75,10 @@ class Cascade(GridRecipe):
 
     def _envelope(self, masses: Array, scale: float) -> Array:
         """What the estimate falls back on where events say little. An even density would end at the grid's edge."""
-        smooth = self.grid.rough_operator(heat(scale), 1, LOOSE)
-        blurred = smooth(masses[:, None])[:, 0]
+        pyramid = self.grid.pyramid
+        level = pyramid.level_for(scale / SMOOTHLY) if len(masses) > LARGE else 0
+        smooth = pyramid.grids[level].rough_operator(heat(scale), 1, LOOSE)
+        blurred = pyramid.move(smooth(pyramid.move(masses[:, None], 0, level)), level, 0)[:, 0]
         power = np.clip(TOO_FEW / self.sample.effective, 1, SHARPEST)
         return np.maximum((blurred.clip(min=0) / blurred.max()) ** power, FAINTEST)
 

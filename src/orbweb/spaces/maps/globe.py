@@ -16,6 +16,7 @@ LONLAT = "EPSG:4326"
 DEGREE = 4  # of the polynomials between latitudes: on the Earth and on Mars they are exact to a micrometre
 CACHED = 2**13  # points that are converted at once, so that the steps stay in the cache
 NUDGE = 1e-7  # of the radius: 60 cm on the Earth, which is far above a projection's rounding errors
+STRAIGHT = 1e-10  # of the radius: under a millimetre
 ROUND_TRIP = 1e-5  # of the radius: a place that comes back further off than this was not on the map
 
 
@@ -108,13 +109,15 @@ class GlobeSheet(Sheet):
         return self.body.vectors(np.nan_to_num(degrees, posinf=0, neginf=0))
 
     def lattice_points(self, x: Array, y: Array) -> Array:
-        """In degrees, one meridian is turned to each longitude."""
-        if self._system is not None:
+        """On a cylinder, one meridian is turned to each longitude, unless a change of datum bends it."""
+        if self.world is None:
             return super().lattice_points(x, y)
-        equator = self.body.vectors(lattice(x, np.zeros(1)))
-        ring, _, height = self.body.vectors(lattice(np.zeros(1), y)).T
-        points = np.multiply.outer(ring, equator)
-        points[..., 2] = height[:, None]
+        equator = self.to_points(lattice(x, np.zeros(1)))
+        meridian = self.to_points(lattice(x[:1], y))
+        points = np.multiply.outer(np.hypot(meridian[:, 0], meridian[:, 1]), equator)
+        points[..., 2] = meridian[:, 2:]
+        if np.abs(points[:, -1] - self.to_points(lattice(x[-1:], y))).max() > STRAIGHT:
+            return super().lattice_points(x, y)
         return points.reshape(-1, 3)
 
     def embedded(self, points: Array) -> Array:
