@@ -172,7 +172,7 @@ def test_few_events_and_bad_amounts(case):
     for count in (1, 2):
         if np.isfinite(space.volume) or count == 2:
             assert np.isfinite(ow.estimate(space, events[:count], ow.Heat()).logpdf(events)).all()
-    assert fitted(case, "heat").pdf(events[:0]).shape == (0,) and len(fitted(case, "heat").sample(0)) == 0
+    assert fitted(case, "heat").pdf(events[:0]).shape == (0,) and not len(space.check(fitted(case, "heat").sample(0)))
     for options, message in [
         (dict(weights=np.zeros(150)), "zero"),
         (dict(weights=np.append(np.ones(149), -1)), "negative: row 149"),

@@ -55,7 +55,7 @@ def crashes(streets, rng):
     return np.vstack([streets.uniform(200, seed=1).xy, np.vstack([corridor, junction]) + (5e5, 5e6)])
 
 
-@pytest.mark.parametrize("case", CASES, ids=repr)
+@pytest.mark.parametrize("case", [case for case in CASES if not case.space.factors], ids=repr)  # those have flares
 def test_every_space_has_hotspots_and_a_table_with_none(case):
     space = case.space
     events = case.events(100)

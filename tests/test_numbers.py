@@ -17,7 +17,7 @@ from orbweb.filters import heat
 from orbweb.methods.ellipses.fields import Gaussians, Whitened
 
 ON_ONE_AXIS = ("circle", "line", "half-line", "interval")
-WITH_AXES = (*ON_ONE_AXIS, "torus", "plane", "box", "disc", "simplex")
+WITH_AXES = (*ON_ONE_AXIS, "torus", "plane", "box", "disc", "simplex", "product")
 LEVELS = np.array([0.01, 0.25, 0.5, 0.9, 0.999])
 
 
@@ -42,7 +42,7 @@ def test_each_space_answers_or_says_why_not(case, tmp_path):
         with pytest.raises(ValueError, match="marginal needs"):
             density.marginal(0)
         return
-    for axis, values in enumerate(drawn.reshape(len(drawn), -1).T):
+    for axis, values in enumerate(drawn if case.space.factors else drawn.reshape(len(drawn), -1).T):
         own = reloaded(density.marginal(axis), tmp_path)
         assert own.cdf(own.quantile(LEVELS)) == pytest.approx(LEVELS, abs=1e-7)
         assert stats.kstest(values, own.cdf).pvalue > 1e-3

@@ -225,6 +225,18 @@ def test_an_exposure_of_the_streets_holds_at_all_hours(method, tmp_path):
         assert ow.load(tmp_path / "model.orbweb").rate(points) == pytest.approx(saved.rate(points))
 
 
+def test_an_exposure_may_be_a_density_on_a_product_that_was_built_apart():
+    def space(end="2021-01-01"):
+        return ow.Circle(360) * ow.Timeline("2020-01-01", end)
+
+    people = ow.estimate(space(), space().uniform(10), ow.Heat((60, 60)))
+    events = people.sample(3000)
+    rate = ow.estimate(space(), events, ow.Heat((60, 60)), exposure=people).rate(events)
+    assert np.quantile(rate, [0.1, 0.9]) == pytest.approx(3000 / 10, rel=0.2)
+    with pytest.raises(ValueError, match="2022"):
+        ow.estimate(space("2022-01-01"), events, exposure=people)
+
+
 def test_an_exposure_may_vary_with_time():
     hours = np.random.default_rng(0).choice(24, 2000, p=np.where(np.arange(24) < 12, 3, 1) / 48) + np.linspace(
         0, 1, 2000

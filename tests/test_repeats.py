@@ -86,7 +86,8 @@ def wander(n, memory, seed=0):
     return signal.lfilter([1], [1, -keep], steps, axis=0)
 
 
-@pytest.mark.parametrize("case", CONTINUOUS, ids=repr)
+# On a product, each marginal finds its own excess.
+@pytest.mark.parametrize("case", [case for case in CONTINUOUS if not case.space.factors], ids=repr)
 def test_a_dozen_at_one_site_are_an_excess_on_every_space(case):
     events = case.events()
     sample = sample_of(case.space, events, counts=np.append(13, np.ones(149)))

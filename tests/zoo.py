@@ -50,7 +50,8 @@ class Case:
             centres = self.space.uniform(3, seed=7)
         else:
             centres = np.abs(np.random.default_rng(7).normal(size=(3, self.space.dim)))
-        return ow.estimate(self.space, centres, ow.Heat(1.2 * self.bandwidth)).sample(n, seed)
+        drawn = ow.estimate(self.space, centres, ow.Heat(1.2 * self.bandwidth)).sample(n, seed)
+        return np.column_stack(drawn) if isinstance(drawn, tuple) else drawn  # a product takes a table too
 
     def __repr__(self):
         return self.name
@@ -80,5 +81,6 @@ CASES = [
     Case("region", lambda: ow.Region(LAKE), 0.8),
     Case("cloud", lambda: ow.PointCloud(ow.Sphere().uniform(900, seed=3)), 0.35),
     Case("operator", ring_operator, 0.25),
+    Case("product", lambda: ow.Circle(24) * ow.Box([(0, 12)]), 1.2),
 ]
 FINITE = [case for case in CASES if case.name not in ("line", "plane", "half-line")]

@@ -13,7 +13,7 @@ from orbweb.core.coordinates import Coordinates
 from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Summary
 from orbweb.core.grid import Grids
-from orbweb.core.records import Entries, Record
+from orbweb.core.records import Entries, Record, alike
 from orbweb.core.window import Window
 from orbweb.errors import OutOfReach, positive, whole
 from orbweb.filters import Filter
@@ -162,6 +162,10 @@ class Space(Frozen, ABC):
         """The ways in which it can be discretised."""
 
     # The part that holds the data
+
+    def same_as(self, other: "Space") -> bool:
+        """Whether it has the same points and measure, though it may have been built apart."""
+        return self is other or type(self) is type(other) and alike(self.record(), other.record())
 
     def taking(self, points: Any) -> Self:
         """The space, with whatever it left open, such as a CRS, settled by a user's points."""

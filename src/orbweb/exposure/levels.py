@@ -6,7 +6,6 @@ import numpy as np
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
-from orbweb.core.records import alike
 from orbweb.core.space import Space
 from orbweb.errors import plural, reject
 from orbweb.exposure.factors import ByField, ByFunction, ByRow, Factor
@@ -22,7 +21,7 @@ def level_of(space: Space, features: Features | None, exposure: Any, meaning: st
     if meaning is not None and (callable(exposure) or isinstance(exposure, Result)):
         raise ValueError("exposure_is goes with a column, or with one value for each row")
     if isinstance(exposure, Result):
-        if type(exposure.space) is not type(space) or not alike(exposure.space.record(), space.record()):
+        if not exposure.space.same_as(space):
             raise ValueError(f"the exposure is a density on {exposure.space!r}, but the events are on {space!r}")
         total = float(exposure.events.weights.sum()) if exposure.events else 1.0
         return ByField(exposure.domain, exposure.field, total), "the exposure is the intensity of another estimate"

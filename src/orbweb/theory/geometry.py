@@ -7,7 +7,6 @@ import numpy as np
 from orbweb.arrays import Array, Random, half_octaves
 from orbweb.core.fields import Summary
 from orbweb.core.grid import Grid
-from orbweb.core.records import alike
 from orbweb.core.space import Space
 from orbweb.spaces.discrete.base import Discrete, NodeGrid
 from orbweb.spaces.discrete.cloud import PointCloud
@@ -22,10 +21,6 @@ from orbweb.spaces.tensor import TensorGrid
 PROBES = 400_000  # where a distance costs as little as on a flat space
 SURFACE_PROBES = 10_000  # where each one is located among triangles
 PROBES_IN_A_BALL = 400  # for its volume to be right within 5%
-
-
-def same(a: Space, b: Space) -> bool:
-    return a is b or type(a) is type(b) and alike(a.record(), b.record())
 
 
 def enclosed(space: Space, *others: Space) -> Space:

@@ -12,7 +12,7 @@ from orbweb.core.measure import own_weight
 from orbweb.density import Density
 from orbweb.grids import budget
 from orbweb.grids.budget import Budget
-from orbweb.theory.geometry import enclosed, same
+from orbweb.theory.geometry import enclosed
 
 
 def exponent(value: Any, name: str) -> None:
@@ -24,7 +24,7 @@ def densities(*values: Any) -> None:
     for value in values:
         if not isinstance(value, Density):
             raise ValueError(f"expected a Density, got {type(value).__name__}. Density.from_function makes one")
-        if not same(value.space, values[0].space):
+        if not value.space.same_as(values[0].space):
             raise ValueError(f"the densities are on different spaces: {values[0].space!r} and {value.space!r}")
 
 

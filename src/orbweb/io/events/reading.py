@@ -8,7 +8,6 @@ import pandas as pd
 
 from orbweb.answers.result import Result
 from orbweb.arrays import Array
-from orbweb.core.records import alike
 from orbweb.core.space import Space
 from orbweb.data.prepared import Prepared
 from orbweb.io.events.locators.calms import CALMS
@@ -78,7 +77,7 @@ class TableEvents(Prepared):
 
     def settling(self, space: Space) -> Space:
         asked = self.reader.asked
-        return self.space if asked is not self.reader.space and _same(space, asked) else space
+        return self.space if asked is not self.reader.space and space.same_as(asked) else space
 
     def column(self, name: str) -> pd.Series:
         """The events' cells in another column, as the table holds them."""
@@ -105,12 +104,6 @@ class TableEvents(Prepared):
         if self.category is not None:
             lines.append(f"  of those   {len(self):,} with {self.reader.roles['by'].strip()} = {self.category}")
         return "\n".join(lines)
-
-
-def _same(space: Space, other: Space) -> bool:
-    if space.factors and other.factors:
-        return all(map(_same, space.factors.spaces, other.factors.spaces))
-    return space is other or type(space) is type(other) and alike(space.record(), other.record())
 
 
 def read_events(

@@ -11,15 +11,8 @@ from orbweb.core.records import Record
 from orbweb.errors import numbers, positive, whole
 from orbweb.spaces.flat.base import Flat
 
-UNITS = {
-    2 * np.pi: "radian",
-    np.pi: "radian",
-    360: "degree",
-    180: "degree",
-    24: "hour",
-    7: "day",
-    365: "day",
-}  # by period
+# By the period.
+UNITS = {2 * np.pi: "radian", np.pi: "radian", 360: "degree", 180: "degree", 24: "hour", 7: "day", 365: "day"}
 # On a circle in radians, values within ±360 are taken for degrees if they span this many turns,
 # or the smaller number of turns in whole numbers.
 MANY_TURNS, SOME_TURNS = 8, 2

@@ -52,7 +52,7 @@ class ProductSmoothed(Smoothed):
             if count
             for points in self._drawn(part, minor, halves, count, rng)
         ]
-        return np.vstack(drawn)
+        return rng.permutation(np.vstack(drawn))
 
     def _drawn(self, source: Summary, minor: int, halves: LineHalves, n: int, rng: Random) -> Iterator[Array]:
         """The kernel is a mixture over the nodes, in each part of which the place is independent of the moment."""

@@ -183,6 +183,9 @@ class Product(Space):
     def grids(self) -> ProductGrids:
         return ProductGrids(self.factors, repr(self))
 
+    def same_as(self, other: Space) -> bool:
+        return isinstance(other, Product) and self.a.same_as(other.a) and self.b.same_as(other.b)
+
     def taking(self, points: Any) -> Self:
         if hasattr(points, "dask") or not hasattr(points, "__len__"):
             return self
