@@ -10,13 +10,14 @@ from functools import lru_cache, partial
 import numpy as np
 from scipy.special import ive
 
-from orbweb.arrays import Array, unsigned
+from orbweb.arrays import Array, blocks, unsigned
 from orbweb.calculus.compiled import compiled
 from orbweb.calculus.laplacian import Laplacian
 from orbweb.calculus.threads import parallel, threads_for
 
 SLOW = 0.7  # the time of the kernel over a node's own, below which little of its mass leaves it
 MOST_TERMS = 60  # past which partial fractions are cheaper than a series
+FEWEST_ABREAST, MOST_ABREAST = 8, 64  # columns that are stepped side by side, in single precision
 STEPS = 16  # to an octave, to which the bound on the spectrum is rounded up so that series can be kept
 
 
@@ -30,9 +31,18 @@ def split_heat(laplacian: Laplacian, scale: float, tolerance: float) -> Callable
         return None
     fast[2][:] *= 2 / top
 
+    def abreast(values: Array) -> Array:
+        table = np.array(values, np.float32, order="C")
+        _apply_abreast(order, *slow, *fast, terms, table)
+        return table
+
     def apply(values: Array) -> Array:
+        count = values.shape[1]
+        work = (count > 1) * len(terms) * len(fast[2]) / 10
+        if count >= FEWEST_ABREAST:
+            parts = [values[:, columns] for columns in blocks(count, MOST_ABREAST)]
+            return np.hstack(parallel(abreast, parts, (len(parts) > 1) * count * work / 10), dtype=float)
         rows = np.array(values.T, float, order="C")
-        work = (len(rows) > 1) * len(terms) * len(fast[2]) / 10
         parallel(partial(_apply, order, *slow, *fast, terms), np.array_split(rows, threads_for(work)), work)
         return rows.T
 
@@ -144,3 +154,53 @@ def _apply(
             middle[order[i]] = total[i]
         for i in range(len(row)):
             row[i] = _stepped(slow_starts, slow_columns, slow_data, middle, i)
+
+
+@compiled(fastmath=True, inline="always")
+def _step_abreast(starts: Array, columns: Array, data: Array, values: Array, i: int, total: Array) -> None:
+    for k in range(len(total)):
+        total[k] = values[i, k]
+    for p in range(starts[i], starts[i + 1]):
+        j, link = columns[p], np.float32(data[p])
+        for k in range(len(total)):
+            total[k] += link * (values[j, k] - values[i, k])
+
+
+@compiled(fastmath=True)
+def _apply_abreast(
+    order: Array,
+    slow_starts: Array,
+    slow_columns: Array,
+    slow_data: Array,
+    starts: Array,
+    columns: Array,
+    data: Array,
+    terms: Array,
+    table: Array,
+) -> None:
+    """`_apply` for a table with a row for each node. The processor steps several of its columns at once."""
+    count, width = table.shape
+    middle = np.empty_like(table)
+    previous = np.zeros((len(order), width), np.float32)
+    current = np.empty_like(previous)
+    total = np.empty_like(previous)
+    stepped = np.empty(width, np.float32)
+    for i in range(count):
+        _step_abreast(slow_starts, slow_columns, slow_data, table, i, middle[i])
+    for i in range(len(order)):
+        for k in range(width):
+            current[i, k] = middle[order[i], k]
+            total[i, k] = terms[0] * current[i, k]
+    for n in range(1, len(terms)):
+        twice, term = np.float32(min(n, 2)), np.float32(terms[n])
+        for i in range(len(order)):
+            _step_abreast(starts, columns, data, current, i, stepped)
+            for k in range(width):
+                previous[i, k] = twice * stepped[k] - previous[i, k]
+                total[i, k] += term * previous[i, k]
+        previous, current = current, previous
+    for i in range(len(order)):
+        for k in range(width):
+            middle[order[i], k] = total[i, k]
+    for i in range(count):
+        _step_abreast(slow_starts, slow_columns, slow_data, middle, i, table[i])

@@ -62,11 +62,11 @@ class Likelihood:
 
     def _local(self, weight: Array) -> tuple[Array, Array]:
         """The smoothed weight, and the covariates' local means: at the events, and then at the nodes."""
-        points = np.vstack([self.events.points, self.nodes.points])
         least = self.node_columns.min(axis=0)  # smoothing keeps only what is above zero, so columns are lifted there
         masses = weight[:, None] * np.column_stack([np.ones(len(weight)), self.node_columns - least])
         parts = (Summary(self.nodes.points, masses[:, own]) for own in blocks(masses.shape[1], COLUMNS_AT_ONCE))
-        around = np.hstack([self.space.smooth(part, self.g, rough=True).at(points) for part in parts])
+        fields = (self.space.smooth(part, self.g, rough=True) for part in parts)
+        around = np.hstack([np.vstack([field.at(self.events.points), field.at(self.nodes.points)]) for field in fields])
         total = np.maximum(around[:, 0], NOISE * around[:, 0].max())
         return total, np.clip(around[:, 1:] / total[:, None] + least, least, self.node_columns.max(axis=0))
 

@@ -21,7 +21,7 @@ from orbweb.exposure.features import features_of
 from orbweb.exposure.levels import level_of
 from orbweb.exposure.lifted import Lifted, on_first_factor
 from orbweb.exposure.measure import Exposure
-from orbweb.methods.tuning import heat_bandwidth
+from orbweb.methods.tuning import pilot_bandwidth
 
 UNDERSMOOTHING = 0.5  # the best bandwidth for a map has a bias as large as its noise, which would pass into the effects
 
@@ -100,7 +100,7 @@ class Baseline:
         effects = fit_effects(Likelihood(exposure, self.covariates, events, scale), self.covariates, independent)
         sample = source.relative_to(self._affected(exposure, effects)).tuning[0]
         if sample.units > 1:
-            scale = max(UNDERSMOOTHING * heat_bandwidth(sample, refine=0), sample.finest)
+            scale = max(UNDERSMOOTHING * pilot_bandwidth(sample, refine=0), sample.finest)
             likelihood = Likelihood(exposure, self.covariates, events, scale)
             effects = fit_effects(likelihood, self.covariates, independent, effects)
         names = ", ".join(covariate.name for covariate in self.covariates)

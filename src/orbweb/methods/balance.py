@@ -12,7 +12,7 @@ from orbweb.core.space import Space
 from orbweb.data.factored import on_factor
 from orbweb.data.sample import Replicates, Sample
 from orbweb.methods.base import Recipe
-from orbweb.methods.tuning import heat_bandwidth, heat_score
+from orbweb.methods.tuning import heat_score, pilot_bandwidth
 
 WIDER = 1.5  # than a marginal's bandwidth: where the search starts, since events are sparser in more dimensions
 STEPS = 2.0, 2**0.5
@@ -39,7 +39,7 @@ def balanced(sample: Sample) -> Sample:
     factors = sample.space.factors
     assert factors is not None
     limits = np.array([space.scales() for space in factors.spaces])
-    start = np.array([WIDER * heat_bandwidth(on_factor(sample, axis), refine=0) for axis in (0, 1)])
+    start = np.array([WIDER * pilot_bandwidth(on_factor(sample, axis), refine=0) for axis in (0, 1)])
 
     # Smoothing a weight that varies along both factors would cost far more than it changes their ratio.
     trial = sample if sample.measure.on_factors() else sample._with(measure=Volume(sample.space))

@@ -19,7 +19,7 @@ from orbweb.methods.base import Fit, Method
 from orbweb.methods.gridded import GridRecipe, working_grid
 from orbweb.methods.laplace import Model
 from orbweb.methods.misfit import misfit
-from orbweb.methods.tuning import heat_bandwidth
+from orbweb.methods.tuning import pilot_bandwidth
 from orbweb.progress import report
 
 STEP = 2**0.5  # between the prior's scales
@@ -64,7 +64,7 @@ class Bayes(Method):
     def fit(self, source: Source) -> Fit:
         sample, notes = source.tuning
         grid = working_grid(sample, None, Budget.ITERATED, 0.7)
-        posterior = Posterior.of(sample, grid, heat_bandwidth(sample), self.prior == "paper")
+        posterior = Posterior.of(sample, grid, pilot_bandwidth(sample), self.prior == "paper")
         sigmas = np.array([mode.sigma for mode in posterior.modes])
         note = f"the prior's scale, sqrt(2T), is most likely {sigmas[posterior.probability.argmax()]:.3g}"
         fit = posterior.result(sample, posterior.scale, [note, *notes])

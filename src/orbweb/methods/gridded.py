@@ -14,7 +14,7 @@ from orbweb.filters import Filter, heat
 from orbweb.grids import budget
 from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Recipe, cut_level, floored
-from orbweb.methods.tuning import heat_bandwidth
+from orbweb.methods.tuning import pilot_bandwidth
 
 DEPENDENT_POINTS = 2000  # however few independent events they are worth, this many points place a grid's nodes
 TAIL_ROOM = 3.0  # times the coarsest scale, for a single event
@@ -107,7 +107,7 @@ def working_grid(sample: Sample, finest: float | None, nodes: Budget, detail: fl
         if budget.fits(grids, finest):
             return budget.exact_grid(grids, finest)
         return budget.working_grid(grids, _focus(sample, finest), finest, nodes)
-    pilot = heat_bandwidth(sample)
+    pilot = pilot_bandwidth(sample)
     wanted = max(detail * min(pilot, sample.space.scales()[1] / 4), sample.finest)
     return budget.working_grid(grids, _focus(sample, wanted), 2 * pilot, nodes)
 

@@ -14,7 +14,7 @@ from orbweb.methods.blend import Background
 from orbweb.methods.kernel import Kernel
 from orbweb.methods.pilot import PilotLed
 from orbweb.methods.stacking import stack
-from orbweb.methods.tuning import heat_bandwidth, heat_held_out
+from orbweb.methods.tuning import MANY, heat_held_out, pilot_bandwidth
 from orbweb.progress import report
 
 MOST_LED = 200_000  # sites × dimension² up to which pilot-led members take no longer than the rest
@@ -24,7 +24,6 @@ NEEDED = 20
 SLIGHT = 0.003  # events' worth of belief in a member, which only makes the best weights unique
 TRUSTED = 0.1  # the same, for a member that is seldom wrong
 TRIAL_SHARES = 0, 0.002, 0.02, 0.1, 0.4  # at which a finer kernel is tried beside those so far
-MANY = 50_000  # held-out points, with which one rung that adds nothing is proof enough
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,7 @@ def background(sample: Sample) -> Member:
 
 def kernel_members(sample: Sample) -> list[Member]:
     """Those that need no grid. The first is the reference density."""
-    pilot = heat_bandwidth(sample, refine=1)
+    pilot = pilot_bandwidth(sample, refine=1)
     members = _heat_ladder(sample, pilot)
     if len(sample.points) * sample.space.dim**2 <= MOST_LED and sample.space.coordinates is not None:
         recipes = [PilotLed(2 * pilot, width * pilot) for width in LED_WIDTHS]

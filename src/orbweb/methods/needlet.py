@@ -13,7 +13,7 @@ from orbweb.grids.budget import LOOSE, Budget
 from orbweb.methods.base import Fit, Method
 from orbweb.methods.frame import Frame
 from orbweb.methods.gridded import GridRecipe, Noise, diagonal, working_grid
-from orbweb.methods.tuning import heat_bandwidth
+from orbweb.methods.tuning import pilot_bandwidth
 from orbweb.progress import report
 
 SLIGHT = 0.05  # of the mean exposure; where there is less, the rate leans toward that of the whole sample
@@ -72,7 +72,7 @@ class NeedletRule(GridRecipe):
         self.settings = settings
         self.signed = not settings.nonnegative
         exposure = self.exposure_of(sample)
-        self.blur = self.grid.pyramid.operator(heat(heat_bandwidth(sample)), 1, LOOSE) if np.ptp(exposure) else None
+        self.blur = self.grid.pyramid.operator(heat(pilot_bandwidth(sample)), 1, LOOSE) if np.ptp(exposure) else None
         self.exposed = np.maximum(self.blur(exposure), 0) if self.blur else 1.0
         self.noise = Noise(sample, self.grid, 1 / np.maximum(self.exposed, SLIGHT))
 

@@ -13,6 +13,8 @@ from orbweb.methods.base import past_floats
 from orbweb.methods.kernel import Kernel
 from orbweb.progress import report
 
+MANY = 50_000  # points, with which one scale that adds nothing is proof enough
+
 
 def heat_held_out(sample: Sample, scale: float) -> Array:
     key = float(f"{scale:.9g}")
@@ -22,11 +24,13 @@ def heat_held_out(sample: Sample, scale: float) -> Array:
     return sample.heat_scores[key]
 
 
-def search(sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2) -> float:
-    """The scale with the best score: down by octaves until it falls twice or steeply, then by halved steps."""
+def search(
+    sample: Sample, score: Callable[[float], float], start: float, finest: float, refine: int = 2, patience: int = 2
+) -> float:
+    """The scale with the best score: down by octaves until it falls `patience` times or steeply, then by less."""
     scores: dict[float, float] = {}
     scale, falls, coarsest = max(start, finest), 0, max(start, finest)
-    while falls < 2:
+    while falls < patience:
         try:
             scores[scale] = score(scale)
         except OutOfReach:
@@ -62,10 +66,17 @@ def heat_bandwidth(sample: Sample, refine: int = 2) -> float:
     return search(sample, partial(heat_score, sample), sample.space.scales()[1], sample.finest, refine)
 
 
+def pilot_bandwidth(sample: Sample, refine: int = 2) -> float:
+    """`heat_bandwidth` as a guide to other methods. A large sample's skips the slowest trials."""
+    if len(sample.points) < MANY:
+        return heat_bandwidth(sample, refine)
+    return search(sample, partial(heat_score, sample), sample.space.scales()[1], sample.finest, min(refine, 1), 1)
+
+
 def least_squares_bandwidth(sample: Sample, shape: Shape) -> float:
     """By least-squares cross-validation, which needs no positive estimate."""
     weights = sample.held[2]
-    pilot = heat_bandwidth(sample)
+    pilot = pilot_bandwidth(sample)
     unit = float(weights @ heat_held_out(sample, pilot))
 
     def score(scale: float) -> float:

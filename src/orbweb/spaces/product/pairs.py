@@ -18,6 +18,14 @@ class Pairs:
         self.moments = moments
         self.size = len(moments)  # the values that each function takes
 
+    def laid_out(self, weights: Array) -> Array:
+        """Columns with a row for each point, as `columns` takes them and `add` fills them."""
+        return weights
+
+    def at_points(self, table: Array) -> Array:
+        """The reverse."""
+        return table
+
     def columns(self, functions: Sparse, weights: Array) -> Summary:
         """At the places that some functions reach, the sums of each function times each column of weights."""
         entries = sparse.coo_array(functions)
@@ -56,15 +64,22 @@ class Crossed(Pairs):
         self.cell = moment * len(places) + place
         self.size = len(places)
 
-    def columns(self, functions: Sparse, weights: Array) -> Summary:
+    def laid_out(self, weights: Array) -> Array:
         cells = len(self.moments) * len(self.places)
         table = np.column_stack([np.bincount(self.cell, own, cells) for own in weights.T])
-        sums = (functions.T @ table.reshape(len(self.moments), -1)).reshape(-1, len(self.places), weights.shape[1])
+        return table.reshape(len(self.moments), len(self.places), -1)
+
+    def at_points(self, table: Array) -> Array:
+        return table.reshape(-1, table.shape[2])[self.cell]
+
+    def columns(self, functions: Sparse, weights: Array) -> Summary:
+        sums = (functions.T @ weights.reshape(len(weights), -1)).reshape(-1, *weights.shape[1:])
         return Summary(self.places, sums.swapaxes(0, 1).reshape(len(self.places), -1))
 
     def add(self, field: Field, functions: Sparse, column: Array | None, result: Array) -> None:
         values = field.at(self.places).reshape(len(self.places), functions.shape[1], -1).swapaxes(0, 1)
-        result += (functions @ values.reshape(functions.shape[1], -1)).reshape(-1, result.shape[1])[self.cell]
+        near = np.unique(functions.nonzero()[0])
+        result[near] += np.tensordot(functions[near].toarray(), values, 1)
 
 
 def pairs_of(places: Array, moments: Array) -> Pairs:

@@ -82,6 +82,8 @@ class ProductSmoothed(Smoothed):
         largest = max(sources.size, targets.size / 4, 4 * self.factors.spaces[major].grids.fewest)
         size = int(np.clip(min(MOST_COLUMNS, MOST_VALUES / largest) / source.weights.shape[1], 1, None))
         halves = halves_on(self.factors.spaces[minor], self.scale * self.factors.stretch[minor])
+        weights, sums = sources.laid_out(source.weights), targets.laid_out(np.zeros_like(result))
         for before, after in halves.blocks(sources.moments, targets.moments, size):
             if before.nnz and after.nnz:
-                targets.add(self.on_factor(major, sources.columns(before, source.weights)), after, column, result)
+                targets.add(self.on_factor(major, sources.columns(before, weights)), after, column, sums)
+        result += targets.at_points(sums)
