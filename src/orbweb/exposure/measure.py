@@ -25,10 +25,8 @@ if TYPE_CHECKING:
 PROBES = 20_000  # from which a function's mean is found. It only sets a unit, so 1% is enough
 PATCHES_PER_KERNEL = 2  # along a line that is four of Gauss's points, which integrate it within 1e-4
 MOST_GRIDDED = 3  # dimensions; above, smoothing sums over pairs, and so takes far fewer nodes than a grid has
-SCATTERED, CENTRES = (
-    10_000,
-    300,
-)  # those nodes, which are right within a few per cent, and the events that they surround
+SCATTERED = 10_000  # those nodes, which are right within a few per cent
+CENTRES = 300  # the events that they surround
 HAIR = 1e-3  # of the usual error of recording: a centimetre at a junction
 REACH = 8  # bandwidths beyond the data to which a weight is smoothed, so that it is whole wherever their kernels are
 ROUGHER = 2  # times as far apart as usual, nodes still lie within a bandwidth of each other

@@ -25,12 +25,11 @@ from orbweb.progress import report
 STEP = 2**0.5  # between the prior's scales
 AMPLITUDE, AMPLITUDE_SPREAD = (1.5, 1.5)  # the median of W's standard deviation, and the spread of its logarithm
 MOST_AMPLITUDE = 50.0
+HOPE = 10.0  # times what one update of the amplitude promises, which is more than all the later ones gain
 PAPER_EXPONENT = 2.0
 UNEXPOSED = 1e-9  # of the mean exposure, which keeps its logarithm finite under a mask
-BASE_WIDTH, BASE_DECAY = (
-    4.0,
-    0.25,
-)  # the narrowest kernel of a base in pilot bandwidths, and the weight of each next octave
+BASE_WIDTH = 4.0  # the narrowest kernel of a base, in pilot bandwidths
+BASE_DECAY = 0.25  # the weight of each next octave
 ROUGHER = 1.6  # the error over the posterior's deviation: real densities are rougher than the prior's analytic ones
 DRAWS = 200  # behind an interval on a small grid, so that its width is right within 5%
 WIDEST_MARGIN = 300.0  # in the logarithm, which keeps a bound finite
@@ -83,8 +82,8 @@ class Mode(Frozen):
     evidence: float
 
 
-def _scale_free(model: Model, masses: Array, start: Mode | None, slack: float) -> Mode:
-    """Alternate between the peak and MacKay's update of the amplitude."""
+def _scale_free(model: Model, masses: Array, start: Mode | None, slack: float, best: float) -> Mode:
+    """Alternate between the peak and MacKay's update of the amplitude, while the evidence could near the `best`."""
     log, dual = (start.log, start.dual) if start else (np.zeros_like(masses),) * 2
     amplitude, centre, precision = (start.amplitude if start else AMPLITUDE, np.log(AMPLITUDE), AMPLITUDE_SPREAD**-2)
     for attempt in range(8):
@@ -93,11 +92,11 @@ def _scale_free(model: Model, masses: Array, start: Mode | None, slack: float) -
         determinant, parameters = model.complexity(model.density(log)[0])(strength)
         offset, size = np.log(amplitude) - centre, max(float(model.dot(log, dual)[0]), 0)
         slope, bend = size - parameters - offset * precision, size + parameters + precision
-        if slope**2 / bend < 50 * slack**2:
+        evidence = height[0] - (determinant + offset**2 * precision + np.log(bend) - slope**2 / bend) / 2
+        if slope**2 / bend < 50 * slack**2 or evidence + HOPE * (slope**2 / bend + 2) < best:
             break
         if attempt < 7:
             amplitude = min(amplitude * float(np.exp(np.clip(1.3 * slope / bend, -1, 1))), MOST_AMPLITUDE)
-    evidence = height[0] - (determinant + offset**2 * precision + np.log(bend) - slope**2 / bend) / 2
     return Mode(model.sigma, strength, amplitude, log, dual, float(evidence))
 
 
@@ -174,8 +173,10 @@ class Posterior(GridRecipe):
                 report(f"fitting the Bayes prior at the scale {sigmas[rung]:.3g}")
                 model = Model(grid, float(sigmas[rung]), sample.effective, base.offset)
                 near = modes.get(rung - way)
-                modes[rung] = _paper(model, masses, sample, slack) if paper else _scale_free(model, masses, near, slack)
-                drop = max(mode.evidence for mode in modes.values()) - modes[rung].evidence
+                best = max((mode.evidence for mode in modes.values()), default=-np.inf)
+                found = _paper(model, masses, sample, slack) if paper else _scale_free(model, masses, near, slack, best)
+                modes[rung] = found
+                drop = best - found.evidence
                 falls, rung = 3 if drop > 5 else falls + 0.4 * (drop > 1), rung + way
         return cls(sample, grid, list(modes.values()), base)
 
