@@ -157,6 +157,7 @@ MAKERS = {
     "mesh-lepski": lambda: peaked(ow.Mesh(*ball(2)), 0.3, ow.Lepski(finest=0.6)),
     "region-series": lambda: even(ow.Region(shapely.box(0, 0, 2, 1)), ow.Series(0.3)),
     "region-lepski": lambda: peaked(tracts(), 0.01, ow.Lepski()),
+    "region-inland": lambda: ow.estimate(tracts(), [(0.5, 0.5), (0.51, 0.5), (2, 0.004)], ow.Heat(0.004)),
     "region-exposure": lambda: peaked(tracts(), 0.3, ow.Heat(2), exposure="people"),
     "cloud-heat": lambda: even(ow.PointCloud(ow.Sphere().uniform(40)), ow.Heat(0.7)),
     "operator-heat": lambda: even(ring_operator(20), ow.Heat(0.7)),

@@ -254,3 +254,8 @@ def test_a_profile_of_the_users():
     line = ow.Network([shapely.LineString([(0, 0), (100, 0)])])
     assert_close(ow.estimate(line, [(30, 0)], method).pdf(np.column_stack([x, 0 * x])), exact)
     assert_every_route(ow.estimate(ow.Box([(0, 100)]), [30], method), x, exact)
+
+
+def test_a_networkx_graph_is_sent_to_its_own_constructor():
+    with pytest.raises(ValueError, match="from_networkx"):
+        ow.Graph(nx.path_graph(3))

@@ -156,3 +156,48 @@ PATH = np.array([[1.0, -1, 0], [-1, 2, -1], [0, -1, 1]])
 def test_bad_input(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_narrow_heat_is_the_sum_of_images_in_a_rectangle():
+    """Events inland take the plane's kernel, and those at the border triangles."""
+    box, method = ow.Box([(0, 10), (0, 6)]), ow.Heat(0.02)
+    events = np.vstack([box.uniform(300), [(0.01, 3), (5, 5.97), (9.99, 0.02)] * 20])
+    exact = ow.estimate(box, events, method)
+    density = ow.estimate(ow.Region(shapely.box(0, 0, 10, 6)), events, method)
+    places = exact.sample(3000)
+    assert density.pdf(places) == pytest.approx(exact.pdf(places), rel=0.03, abs=0.002 * exact.pdf(events).max())
+    assert density.pdf(events[:300]) == pytest.approx(exact.pdf(events[:300]), rel=0.02)
+    assert density.field.shore and len(density.field.shore.values) < 50_000
+    drawn = density.sample(20_000)
+    assert np.mean(drawn[:, 0] < 0.1) == pytest.approx(np.mean(events[:, 0] < 0.1), abs=0.01)
+    assert exact.pdf(drawn).mean() == pytest.approx(exact.pdf(exact.sample(20_000)).mean(), rel=0.06)
+    assert density.partition().integrate(density.field).sum() == pytest.approx(1, abs=2e-3)
+    assert density.hdr(0.5) == pytest.approx(exact.hdr(0.5), rel=0.03)
+
+
+def test_narrow_heat_does_not_cross_a_thin_wall():
+    halves = shapely.box(0, 0, 10, 6).difference(shapely.box(4.999, -1, 5.001, 5))
+    density = ow.estimate(ow.Region(halves), [(4.99, 2), (2, 2)], ow.Heat(0.02))
+    near, across = density.pdf([(4.99, 2), (5.01, 2)])
+    assert across < 1e-4 * near
+
+
+def test_the_default_resolves_events_that_were_jittered_around_many_centres():
+    rng = np.random.default_rng(0)
+    region = ow.Region(shapely.box(0, 0, 400, 300))
+    centres = np.repeat(region.uniform(700).clip(1, (399, 299)), 3, axis=0)
+    jittered = centres + 0.04 * rng.standard_normal((2, *centres.shape))
+    density = ow.estimate(region, np.vstack([jittered[0], region.uniform(600, seed=1)]))
+    truth = 2100 / 2700 / 700 / (2 * np.pi * 0.04**2) / np.e  # its geometric mean over the clusters
+    assert density.logpdf(jittered[1]).mean() > np.log(truth) - 1.5
+
+
+def test_an_exposure_holds_under_narrow_heat_or_says_that_it_cannot():
+    region = ow.Region(shapely.box(0, 0, 10, 6))
+    events = region.uniform(2000)
+    busy = lambda xy: 1 + xy[:, 0]
+    density = ow.estimate(region, events[:100], ow.Heat(0.03), exposure=busy)
+    plain = ow.estimate(region, events[:100], ow.Heat(0.03))
+    assert density.pdf(events[:100]) == pytest.approx(plain.pdf(events[:100]), rel=0.05)
+    with pytest.raises(ow.OutOfReach, match="too fine for an exposure"):
+        ow.estimate(region, events, ow.Heat(1e-4), exposure=busy)

@@ -25,6 +25,7 @@ from orbweb.grids.budget import LOOSE
 from orbweb.methods.auto import cascade_for
 from orbweb.methods.cascade.ladder import Ladder
 from orbweb.methods.cascade.rungs import independent, ladder_on, scales_on
+from orbweb.methods.gridded import finest_shown
 
 SPACING = 2.0  # the scale of a grid whose nodes are one unit apart
 MOST_EVENTS = 20_000  # more would need a grid that is too slow to train on
@@ -70,7 +71,7 @@ class Stage:
         truth = Gridded(self.grid, case.truth[:, None])
         points = self.space.export(truth.draw(self.space, count, rng))
         sample, _ = InMemory(self.whole, Events.checked(self.whole, points), Needs(stretch=False), 0).tuning
-        cascade = cascade_for(sample)
+        cascade = cascade_for(sample, finest_shown(sample))
         grid = cascade.grid
         events = sample.whole.on(grid)[:, 0] * count * grid.weights.sum()
         ladder = ladder_on(grid, scales_on(grid, cascade.finest, sample.space.scales()[1]), events, independent)

@@ -35,12 +35,16 @@ SLIVER = 0.02  # of a patch's usual area; cutting a thinner triangle would add w
 
 @dataclass(frozen=True, eq=False)
 class Patches:
-    """Small parts of a space, each within one row of its input. `scatter` draws a point in each given patch."""
+    """Small parts of a space, each within one row of its input. `scatter` draws a point in each given patch.
+
+    Those near the events are about `width` across, if they would have been too many at the spacing that was asked for.
+    """
 
     points: Array
     size: Array
     row: Array
     scatter: Callable[[Array, Random], Array]
+    width: float = 0.0
 
 
 class Features(ABC):
@@ -81,13 +85,10 @@ class Features(ABC):
         return np.bincount(patches.row, patches.size, len(self.table))
 
 
-def _to_cut(centres: Array, width: Array, spacing: float, gap: Gap | None, others: int = 0) -> Array:
-    """The patches that are too wide for how near the events they are, unless with some others they are too many."""
+def _too_wide(centres: Array, width: Array, spacing: float, gap: Gap | None) -> Array:
+    """The patches that are too wide for how near the events they are."""
     long = np.flatnonzero(width > spacing * (1 + 1e-6))
-    if gap is None or not len(long):
-        return long[:0]
-    long = long[gap(centres[long]) < NEAR * spacing + width[long]]
-    return long if others + len(width) + len(long) <= MOST_PATCHES else long[:0]
+    return long[gap(centres[long]) < NEAR * spacing + width[long]] if gap and len(long) else long[:0]
 
 
 class Lines(Features):
@@ -150,7 +151,9 @@ class Lines(Features):
         width = (span / count)[stretch]
         start = marks[segment, part][stretch] + rank * width
         segment = segment[stretch]
-        while len(long := _to_cut(np.column_stack([streets.chain[segment], start + width / 2]), width, spacing, gap)):
+        while len(long := _too_wide(np.column_stack([streets.chain[segment], start + width / 2]), width, spacing, gap)):
+            if len(width) + len(long) > MOST_PATCHES:
+                break
             width[long] /= 2
             start = np.append(start, start[long] + width[long])
             width = np.append(width, width[long])
@@ -185,35 +188,42 @@ class Triangles(Features):
         corners, row = self._triangles
         size = _areas(corners)
         even = max(spacing, np.sqrt(8 * size.sum() / EVEN_PATCHES))
-        evenly = _halved(corners, row, size, even, lambda corners, width, done: np.flatnonzero(width > even))
-        corners, row, size = _halved(
-            *evenly, spacing, lambda corners, width, done: _to_cut(corners.mean(axis=1), width, spacing, gap, done)
-        )
+        corners, row, size, _ = _halved(corners, row, size, even, lambda _, width: np.flatnonzero(width > even), np.inf)
+        near = lambda corners, width: _too_wide(corners.mean(axis=1), width, spacing, gap)
+        corners, row, size, width = _halved(corners, row, size, spacing, near, MOST_PATCHES)
 
         def scatter(index: Array, rng: Random) -> Array:
             return np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), len(index)), corners[index])
 
-        return Patches(corners.mean(axis=1), size, row, scatter)
+        return Patches(corners.mean(axis=1), size, row, scatter, width)
 
 
 def _halved(
-    corners: Array, row: Array, size: Array, spacing: float, chosen: Callable[[Array, Array, int], Array]
-) -> tuple[Array, Array, Array]:
-    """Halve triangles across their longest side, while any are `chosen` by corners, width and the number finished."""
+    corners: Array, row: Array, size: Array, spacing: float, chosen: Callable[[Array, Array], Array], most: float
+) -> tuple[Array, Array, Array, float]:
+    """Halve triangles across their longest side while any are `chosen` by corners and width, up to `most` in all.
+
+    Also returns the width of those that were left for that limit.
+    """
+    count, left = len(row), 0.0
     finished: list[tuple[Array, Array, Array]] = []
     while len(row):
         edges = corners - np.roll(corners, -1, axis=1)
         sides = np.sqrt(np.einsum("ijk,ijk->ij", edges, edges))
         long = np.zeros(len(row), bool)
         width = sides.max(axis=1) * (size > SLIVER * spacing**2)
-        long[chosen(corners, width, sum(len(part[1]) for part in finished))] = True
+        long[chosen(corners, width)] = True
+        count += long.sum()
+        if long.any() and count > most:
+            left = float(np.median(width[long]))
+            long[:] = False
         finished.append((corners[~long], row[~long], size[~long]))
         order = (sides[long].argmax(axis=1)[:, None] + np.arange(3)) % 3
         a, b, c = np.take_along_axis(corners[long], order[..., None], axis=1).swapaxes(0, 1)
         corners = np.concatenate([np.stack([end, (a + b) / 2, c], axis=1) for end in (a, b)])
         row, size = np.tile(row[long], 2), np.tile(size[long] / 2, 2)
     corners, row, size = map(np.concatenate, zip(*finished, strict=True))
-    return corners, row, size
+    return corners, row, size, left
 
 
 def _areas(corners: Array) -> Array:

@@ -14,6 +14,7 @@ from orbweb.core.grid import Grid
 from orbweb.core.measure import Measure
 from orbweb.core.space import Space
 from orbweb.core.terms import Reference, draws
+from orbweb.errors import OutOfReach, rounded_up
 from orbweb.exposure.factors import AtJunctions, ByField, ByRow, Factor, Places
 from orbweb.exposure.features import Features, Gap, Patches
 from orbweb.exposure.fields import Ratio, Weighted, mean_in, thinned
@@ -30,7 +31,13 @@ CENTRES = 300  # the events that they surround
 HAIR = 1e-3  # of the usual error of recording: a centimetre at a junction
 REACH = 8  # bandwidths beyond the data to which a weight is smoothed, so that it is whole wherever their kernels are
 ROUGHER = 2  # times as far apart as usual, nodes still lie within a bandwidth of each other
+WIDEST_PATCH = 3.0  # bandwidths along its longest side; a kernel would show the gaps between wider ones
 NOISE = 10 * TOLERANCE  # of the mean weight; a smoothed weight below this is mostly the error of the smoothing
+
+
+def _wanted(field: Field, rough: bool) -> float:
+    """The scale that nodes must resolve."""
+    return ROUGHER * field.scale if rough else field.scale
 
 
 class Exposure(Measure):
@@ -132,7 +139,7 @@ class Exposure(Measure):
         """Places at which to integrate a field times anything that jumps from row to row, and the size of each."""
         if not self.features and self.space.dim > MOST_GRIDDED:
             return self._scattered(field.scale)
-        scale = ROUGHER * field.scale if rough else field.scale
+        scale = _wanted(field, rough)
         if not self.features:
             wanted = field._with(scale=scale) if rough else field
             points, size = self.space.window.widened(REACH * field.scale).quadrature(wanted)
@@ -152,7 +159,7 @@ class Exposure(Measure):
     def quadrature(self, field: Field, rough: bool = False) -> tuple[Summary, Array]:
         """`nodes` with their sizes, and the weight at each."""
         if self.features:
-            patches, weight = self._patches(ROUGHER * field.scale if rough else field.scale)
+            patches, weight = self._patches(_wanted(field, rough))
             return Summary(patches.points, patches.size), weight
         places, size = self.nodes(field, rough)
         return Summary(places.points, size), self.weigh(places)
@@ -213,6 +220,11 @@ class Exposure(Measure):
     def relative(self, smoothed: Field, g: Filter, rough: bool) -> Field:
         if (g, rough) not in self._smoothed:
             nodes, weight = self.quadrature(smoothed, rough)
+            if self.features and (width := self._patches(_wanted(smoothed, rough))[0].width) > WIDEST_PATCH * g.scale:
+                raise OutOfReach(
+                    f"a bandwidth of {g.scale:g} is too fine for an exposure around so many events. "
+                    f"Use {rounded_up(width)} or more, or Auto"
+                )
             self._smoothed.clear()
             self._smoothed[g, rough] = self.space.smooth(Summary(nodes.points, nodes.weights[:, 0] * weight), g, rough)
         # A filter that rings can take the smoothed weight through zero, beside a mask.

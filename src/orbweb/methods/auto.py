@@ -78,8 +78,9 @@ class Auto(Method):
 
 
 def _fit(sample: Sample, ellipses: bool, notes: list[str]) -> Fit:
-    cascade = cascade_for(sample)
-    enough = cascade is not None and _suffices(sample, cascade)
+    finest = finest_shown(sample)
+    cascade = cascade_for(sample, finest)
+    enough = cascade is not None and _suffices(sample, cascade, finest)
     if cascade is not None and enough and not ellipses:
         typical = float(np.exp(_events(cascade) @ np.log(cascade.rate.scale)))
         if share := kernel_share(sample, cascade.field, typical):
@@ -91,13 +92,12 @@ def _fit(sample: Sample, ellipses: bool, notes: list[str]) -> Fit:
     return _mixed(sample, weighed(sample, members + (Ellipses(sample).members() if ellipses else [])), notes)
 
 
-def cascade_for(sample: Sample) -> Cascade | None:
+def cascade_for(sample: Sample, finest: float) -> Cascade | None:
     """On the grid that the sample is worth. None if the space has no grid so small."""
     space = sample.space
     usual = max(NODES[np.clip(round(space.dim), 1, len(NODES)) - 1], min(PER_VERTEX * space.grids.fewest, NODES[1]))
     events = max(sample.effective, min(len(sample.points), USUAL_EVENTS), FEWEST_EVENTS)
     nodes = usual * (events / USUAL_EVENTS) ** NODE_GROWTH
-    finest = finest_shown(sample)
     grid = following_grid(sample, min(nodes, MOST_NODES), finest)
     if grid is None:
         return None
@@ -105,9 +105,9 @@ def cascade_for(sample: Sample) -> Cascade | None:
     return Cascade(sample, grid, max(grid.scale / 2, finest))
 
 
-def _suffices(sample: Sample, cascade: Cascade) -> bool:
+def _suffices(sample: Sample, cascade: Cascade, finest: float) -> bool:
     """Unless the events want finer kernels than its grid holds, in their peaks or around each one of them."""
-    if cascade.rate.strained > MOST_STRAINED and cascade.finest > UNBOUND * finest_shown(sample):
+    if cascade.rate.strained > MOST_STRAINED and cascade.finest > UNBOUND * finest:
         return False
     return not paired(sample, cascade.field)
 

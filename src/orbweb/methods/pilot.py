@@ -4,6 +4,7 @@ import numpy as np
 
 from orbweb.core.fields import Field, Mixture, Summary
 from orbweb.data.sample import Replicates, Sample
+from orbweb.errors import OutOfReach
 from orbweb.filters import heat
 from orbweb.methods.base import Recipe
 from orbweb.methods.kernel import Kernel
@@ -37,5 +38,15 @@ class PilotLed(Recipe):
             if mass := weights.sum() / weights.shape[1]:
                 part = Summary(data.points, weights / mass)[weights.any(axis=1)]
                 scale = max(min(self.scale * 2.0**level, space.scales()[1]), sample.finest)
-                terms.append((mass, Kernel(heat(scale), rough=True).smooth(space, part, sample.measure)))
+                terms.append((mass, _at_least(scale, sample, part)))
         return Mixture(terms)
+
+
+def _at_least(scale: float, sample: Sample, part: Summary) -> Field:
+    """Heat at that scale, or at the first octave above that the space can resolve."""
+    try:
+        return Kernel(heat(scale), rough=True).smooth(sample.space, part, sample.measure)
+    except OutOfReach:
+        if scale > sample.space.scales()[1]:
+            raise
+        return _at_least(2 * scale, sample, part)

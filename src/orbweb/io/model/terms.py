@@ -15,6 +15,8 @@ from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter
 from orbweb.grids.coupled import Coupled, Margin, Modulated
 from orbweb.io.model.names import profile_record, restored_profile, restored_space, space_record
 from orbweb.methods.ellipses.fields import Gaussians, Whitened
+from orbweb.spaces.surface.inland import ClearHeat, Inland
+from orbweb.spaces.surface.region import Region
 
 SHAPES = {"heat": GAUSSIAN, "series": SHARP, "littlewood-paley": PHI}
 
@@ -41,6 +43,10 @@ def term_record(part: Field) -> Entries:
         case Whitened():
             linear = {"centre": part.centre, "matrix": part.matrix, "scale": part.scale}
             return {"kind": "whitened", **linear, "domain": space_record(part.domain), "term": term_record(part.field)}
+        case Inland():
+            clear = {"points": part.clear.source.points, "masses": part.clear.source.weights[:, 0]}
+            shore = {"shore": part.shore and term_record(part.shore), "share": part.share}
+            return {"kind": "inland", "bandwidth": part.scale, **clear, **shore}
         case OnFirst():
             return {"kind": "first-factor", "term": term_record(part.field)}
         case Modulated():
@@ -102,6 +108,14 @@ def _nodal(space: Space, term: Record) -> Gridded:
     return Gridded(layout, values[:, None], term.value("signed", bool))
 
 
+def _inland(space: Space, term: Record) -> Field:
+    term.require(isinstance(space, Region), "kind", "one that this space can have")
+    points = space.restored_points(term, "points")
+    clear = ClearHeat(space, Summary(points, term.array("masses", (len(points),))), term.positive("bandwidth"))
+    shore = _nodal(space, term.record("shore")) if term.has("shore") else None
+    return Inland(clear, shore, term.number("share", 0, 1))
+
+
 def _modulated(space: Space, term: Record) -> Field:
     return Modulated(Margin(space, restored_field(space, term, "terms")), _nodal(space, term.record("change")))
 
@@ -138,6 +152,7 @@ KINDS = {
     "reference": _reference,
     "nodal": _nodal,
     "kernel": _kernel,
+    "inland": _inland,
     "gaussians": _gaussians,
     "whitened": _whitened,
     "modulated": _modulated,

@@ -45,6 +45,8 @@ class Graph(Discrete):
         labels: Sequence[Hashable] | None = None,
         positions: ArrayLike | None = None,
     ) -> None:
+        if hasattr(adjacency, "nodes"):
+            raise ValueError("Graph takes a matrix. For a NetworkX graph, use Graph.from_networkx")
         links = off_diagonal(square_matrix(adjacency, "the adjacency"))
         advice = "If this is a Laplacian, use Operator; otherwise take absolute values or drop those edges"
         reject(rows_with(links, links.data < 0), "weights must not be negative", advice=advice)

@@ -92,14 +92,15 @@ class GlobeSmoothed(RoundSmoothed):
         if self.unit_filter.scale > NARROW:
             return super()._at(points, column)
         # A sharp cut falls between two degrees, so a plane would be off by a share of about the scale in radians.
-        if not self.g.shape.smooth and self.cheapest(points)[0] <= MOST_WORK:
-            return super()._at(points, column)
-        if self._cap[1] <= FLAT_CAP:
+        sharp, small = not self.g.shape.smooth, self._cap[1] <= FLAT_CAP
+        if sharp or not small:
+            cost, route = self.cheapest(points)
+            most = MOST_WORK if sharp else PER_PLANE + PER_POINT * (len(points) + len(self.source.points))
+            if route is not None and cost <= most:
+                return route.at(points, column)
+        if small:
             plane, flat = self._flat
             return flat.at(plane.to_axes(points), column)
-        cost, route = self.cheapest(points)
-        if route is not None and cost < PER_PLANE + PER_POINT * (len(points) + len(self.source.points)):
-            return route.at(points, column)
         reach = min(FlatKernel(self.unit_filter, 2).reach, FURTHEST)
         total = np.zeros((len(points), self.source.weights.shape[1]) if column is None else len(points))
         for half in self._halves:

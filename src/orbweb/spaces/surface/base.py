@@ -63,6 +63,9 @@ class Surface(Space):
         return piece[base.faces[base.nearest.query(points)[0], 0]], np.bincount(piece, base.weights)
 
     def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
+        return self._on_triangles(summary, g, rough)
+
+    def _on_triangles(self, summary: Summary, g: Filter, rough: bool) -> Gridded:
         near = self.grids.around(summary.points, g.scale, rough) if g.shape.gaussian else None
         triangles = near or self.grids.smoothing(g.scale, rough or not g.shape.smooth)
         grid = triangles.rough(g.scale) if rough and not near else triangles

@@ -97,6 +97,10 @@ class Levels(SparseGrids):
     def _smoothing_level(self, scale: float, rough: bool) -> int:
         return min(self.level_for(self._wanted(scale, rough)), self.deepest)
 
+    def costly(self, scale: float, rough: bool) -> bool:
+        """Whether `smoothing` takes more vertices than a grid around the events may."""
+        return self.vertices(self._smoothing_level(scale, rough)) > LOCAL_VERTICES
+
     def around(self, points: Array, scale: float, rough: bool) -> SparseGrid | None:
         """A grid that serves that scale only within reach of the points, if it is much smaller than `smoothing`."""
         level = self._smoothing_level(scale, rough)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbweb.arrays import Array
-from orbweb.core.fields import Field
+from orbweb.core.fields import Field, Summary
 from orbweb.core.records import Entries, Record
 from orbweb.errors import OutOfReach, plural, reject
+from orbweb.filters import Filter
 from orbweb.spaces.ground import Ground, coordinates, diagonal, shapes_and_table
 from orbweb.spaces.maps.extents import Extent, clustered
 from orbweb.spaces.maps.mosaic import usual_width
@@ -19,7 +20,8 @@ from orbweb.spaces.maps.sheet import Sheet
 from orbweb.spaces.records import ground_record, restored_ground, restored_table
 from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.coordinates import SurfaceCoordinates
-from orbweb.spaces.surface.levels import MOST_VERTICES
+from orbweb.spaces.surface.inland import CLEAR, ClearHeat, Inland
+from orbweb.spaces.surface.levels import MOST_VERTICES, REACH, SAVING
 from orbweb.spaces.surface.meshing import Meshes
 from orbweb.spaces.surface.outline import distortion, mapped, surveyed
 from orbweb.spaces.surface.squares import Squares, separate
@@ -27,6 +29,8 @@ from orbweb.spaces.surface.squares import Squares, separate
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame, GeoSeries
     from shapely import Geometry
+
+    from orbweb.calculus.nearest import Nearest
 
 NOTED = 0.05  # the distortion of lengths past which the summary mentions it
 FAR = 1e-3  # of the diagonal: how far outside an event may lie by default, as borders are simplified
@@ -157,6 +161,27 @@ class Region(Surface):
 
     def export(self, points: Array) -> Array:
         return mapped(points, self.shapes, self.ground)
+
+    @cached_property
+    def _border(self) -> "Nearest":
+        import shapely
+
+        from orbweb.calculus.nearest import Nearest
+
+        xy, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(self.outline)), return_index=True)
+        return Nearest(np.stack([xy[:-1], xy[1:]], axis=1)[ring[:-1] == ring[1:]])
+
+    def smooth(self, summary: Summary, g: Filter, rough: bool = False) -> Field:
+        """Narrow heat takes triangles only for the masses near the border, if that spares most of them."""
+        if not (g.shape.gaussian and self.grids.costly(g.scale, rough)):
+            return self._on_triangles(summary, g, rough)
+        near = self._border.query(summary.points)[2] < CLEAR * g.scale
+        reached = min((CLEAR + REACH) * g.scale * self.outline.length, near.sum() * ((2 * REACH + 1) * g.scale) ** 2)
+        weights = summary.weights[:, 0]
+        if not weights[~near].sum() > 0 or SAVING * reached > self.volume:
+            return self._on_triangles(summary, g, rough)
+        shore = self._on_triangles(summary[near], g, rough) if near.any() else None
+        return Inland(ClearHeat(self, summary[~near], g.scale), shore, float(weights[near].sum() / weights.sum()))
 
     def between(self, a: Array, b: Array) -> Array:
         import shapely
