@@ -12,6 +12,7 @@ import shapely
 from pyproj import Transformer
 
 import orbweb as ow
+from orbweb.io.page.surfaces import Pixels
 
 ORIGIN = np.array([610_000.0, 5_040_000.0])
 UTM = 32618
@@ -189,3 +190,15 @@ def test_a_space_without_a_map_is_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(ValueError, match="has no page"):
         ow.estimate(ow.Circle(), [0.1, 0.2, 1.0], ow.Heat(0.3)).to_html(tmp_path / "map.html")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_page_has_one_finer_picture_for_each_town_and_none_that_repeats_another():
+    rng = np.random.default_rng(0)
+    towns = np.vstack([rng.normal(centre, 0.01, (200, 2)) for centre in [(10, 50), (13, 52)]])
+    pixels = Pixels([ow.estimate(ow.Earth(), towns, ow.Heat(100))], views=1)
+    assert len(pixels.rasters) in (3, 4, 5)
+    widths = [each.bounds[2] - each.bounds[0] for each in pixels.rasters]
+    for rank, each in enumerate(pixels.rasters):
+        middle = np.reshape(each.bounds, (2, 2)).mean(axis=0, keepdims=True)
+        around = [other for other in range(rank) if len(pixels.rasters[other].locate(middle)[0])]
+        assert all(widths[rank] < 0.4 * widths[other] for other in around)

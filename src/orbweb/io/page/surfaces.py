@@ -129,7 +129,7 @@ class Pixels(Surface):
     def _worth(self, place: Extent, scale: float) -> bool:
         """Unless a picture that holds its middle resolves it already, or is hardly wider."""
         low, high = np.reshape(place.bounds, (2, 2))
-        holding = [each for each in self.rasters if each.locate((low + high)[None] / 2)[0].any()]
+        holding = [each for each in self.rasters if len(each.locate((low + high)[None] / 2)[0])]
         widths = [max(np.subtract(each.bounds[2:], each.bounds[:2])) for each in holding]
         resolved = any(self._resolves(each, scale) for each in holding)
         return not resolved and (high - low).max() < WORTH_ZOOMING * min(widths, default=np.inf)
