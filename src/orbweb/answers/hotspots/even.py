@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 CONTROLS = 100  # for each event, so the test has 99% of the information that the exact baseline would give
 FEWEST_CONTROLS = 10_000  # so that a small sample's windows still have fine steps
-MOST_CONTROLS = {3: 1_000_000, 5: 100_000, np.inf: 10_000}  # up to each dimension; trees slow down as it grows
+MOST_CONTROLS = {2: 1_000_000, 5: 100_000, np.inf: 10_000}  # up to each dimension; trees slow down as it grows
 LEAST_CONTROLS = 5  # for each event; if there are more events than that allows, a random part is tested
 RECORDED = 300_000  # draws that measure what a junction or a lattice's point collects
 
@@ -35,7 +35,8 @@ def hotspots(result: Result, source: Source, level: float, radius: float | None,
     check_test(level, simulations)
     space = result.domain
     rng = np.random.default_rng(source.seed)
-    most = next(count for dim, count in MOST_CONTROLS.items() if space.dim <= dim)
+    own = space.dim if space.coordinates else 0  # a graph needs no tree
+    most = next(count for dim, count in MOST_CONTROLS.items() if own <= dim)
     units, rule = _units(space, source, most // LEAST_CONTROLS, rng)
     baseline = baseline_for(result.measure, units.points)
     progress.report("laying out the places to search")
