@@ -269,3 +269,14 @@ def test_heat_on_bisected_tiles_is_that_of_the_weighted_space(space, places):
     grid = space.grids.graded(Focus(around, np.ones(len(around)), 0.01), 3 * NODES)
     values = grid.apply(heat(0.1), grid.spread(points, np.full((2, 1), 0.5)))
     assert grid.gather(values, around)[:, 0] == pytest.approx(exact(around), abs=0.03 * exact(points).min())
+
+
+@pytest.mark.parametrize("space", [ow.Euclidean(2), ow.Earth()], ids=repr)
+def test_a_narrow_kernel_is_the_same_among_many_points_as_among_few(space):
+    events = np.random.default_rng(0).uniform(-60, 60, (300, 2))
+    width = 5000 if isinstance(space, ow.Earth) else 0.05
+    density = ow.estimate(space, events, ow.Heat(width))
+    places = ow.estimate(space, events, ow.Heat(6 * width)).sample(30_000)
+    few = np.concatenate([density.pdf(part) for part in np.split(places, 3)])
+    assert np.mean(few > 1e-3 * few.max()) < 0.3
+    assert density.pdf(places) == pytest.approx(few, abs=1e-6 * few.max())

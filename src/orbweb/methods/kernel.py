@@ -55,8 +55,8 @@ class Kernel(Recipe):
         spread = 0.0
         for columns in blocks(count, columns_at_once(sample, points)):
             batches = sample.batches(count, columns)
-            smoothed = space.smooth(batches, self.g, self.rough)
-            values = sample.measure.relative(smoothed, self.g, self.rough).at(points)
+            smoothed = space.smooth(batches, self.g, rough=True)  # since their scatter is itself only within 10%
+            values = sample.measure.relative(smoothed, self.g, rough=True).at(points)
             shares = batches.weights.sum(axis=0)
             total += values.sum(axis=1)
             squares += np.einsum("ij,ij->i", values, values)

@@ -9,10 +9,13 @@ import numpy as np
 
 from orbweb.arrays import Array, blocks
 from orbweb.calculus.transforms import MOST_MODES, Transform
+from orbweb.calculus.vicinity import Vicinity
 from orbweb.core.terms import Smoothed
 from orbweb.errors import OutOfReach
 
 MOST_WORK = 3e11  # in the rough nanoseconds that rank routes
+MAPPED = 20_000  # points, beyond as many as the sources, that repay finding which are within reach
+SPARSE = 0.02  # of the extent of the sources; a kernel that reaches further leaves few points out
 
 
 class Route(Protocol):
@@ -95,6 +98,21 @@ class Spectral(Smoothed):
     @cached_property
     def _pairs(self) -> list[Route]:
         return self.pair_routes()
+
+    @property
+    def reach(self) -> float:
+        """The straight distance from its sources past which it is zero, if it has no images and is narrow."""
+        return np.inf
+
+    @cached_property
+    def _vicinity(self) -> Vicinity:
+        return Vicinity(self.source.points, self.reach)
+
+    def at(self, points: Array, column: Array | None = None) -> Array:
+        """A map reads a narrow kernel at millions of points, nearly all of them out of its reach."""
+        if len(points) > MAPPED + len(self.source.points) and self.reach < np.inf:
+            return self._vicinity.read(super().at, points, column)
+        return super().at(points, column)
 
     def cheapest(self, points: Array) -> tuple[float, Route | None]:
         cost = np.inf if self._expansion is None else self._expansion.cost(points)

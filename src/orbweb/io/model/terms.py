@@ -15,7 +15,7 @@ from orbweb.filters import GAUSSIAN, PHI, SHARP, Filter
 from orbweb.grids.coupled import Coupled, Margin, Modulated
 from orbweb.io.model.names import profile_record, restored_profile, restored_space, space_record
 from orbweb.methods.ellipses.fields import Gaussians, Whitened
-from orbweb.spaces.surface.inland import ClearHeat, Inland
+from orbweb.spaces.surface.inland import Inland
 from orbweb.spaces.surface.region import Region
 
 SHAPES = {"heat": GAUSSIAN, "series": SHARP, "littlewood-paley": PHI}
@@ -44,9 +44,9 @@ def term_record(part: Field) -> Entries:
             linear = {"centre": part.centre, "matrix": part.matrix, "scale": part.scale}
             return {"kind": "whitened", **linear, "domain": space_record(part.domain), "term": term_record(part.field)}
         case Inland():
-            clear = {"points": part.clear.source.points, "masses": part.clear.source.weights[:, 0]}
-            shore = {"shore": part.shore and term_record(part.shore), "share": part.share}
-            return {"kind": "inland", "bandwidth": part.scale, **clear, **shore}
+            masses = {"points": part.source.points, "masses": part.source.weights[:, 0]}
+            shore = {"ashore": np.flatnonzero(part.ashore), "shore": part.shore and term_record(part.shore)}
+            return {"kind": "inland", "bandwidth": part.scale, **masses, **shore}
         case OnFirst():
             return {"kind": "first-factor", "term": term_record(part.field)}
         case Modulated():
@@ -111,9 +111,11 @@ def _nodal(space: Space, term: Record) -> Gridded:
 def _inland(space: Space, term: Record) -> Field:
     term.require(isinstance(space, Region), "kind", "one that this space can have")
     points = space.restored_points(term, "points")
-    clear = ClearHeat(space, Summary(points, term.array("masses", (len(points),))), term.positive("bandwidth"))
-    shore = _nodal(space, term.record("shore")) if term.has("shore") else None
-    return Inland(clear, shore, term.number("share", 0, 1))
+    masses = Summary(points, term.array("masses", (len(points),)))
+    ashore = np.isin(np.arange(len(points)), term.indices("ashore", (None,), len(points)))
+    term.require(not ashore.all(), "ashore", "only some of the points")
+    shore = _nodal(space, term.record("shore")) if ashore.any() else None
+    return Inland(space, masses, term.positive("bandwidth"), ashore, shore)
 
 
 def _modulated(space: Space, term: Record) -> Field:

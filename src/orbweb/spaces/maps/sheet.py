@@ -8,7 +8,6 @@ import numpy as np
 from orbweb.arrays import Array, product
 from orbweb.core.fields import Field, Summary
 from orbweb.core.space import Space
-from orbweb.core.terms import draws
 from orbweb.spaces.dateline import WorldMap
 
 if TYPE_CHECKING:
@@ -72,7 +71,7 @@ class Sheet(ABC):
 
     def particles(self, field: Field, count: int) -> Summary:
         """About that many point masses that stand for one part of a density."""
-        return Summary(draws(self.space, field, count), np.full(count, 1 / count))
+        return Summary(field.draw(self.space, count, np.random.default_rng(0)), np.full(count, 1 / count))
 
     def near(self, sources: Array, points: Array, reach: Array) -> Array:
         """Which points may lie within their `reach` of a source."""

@@ -20,7 +20,7 @@ from orbweb.spaces.maps.sheet import Sheet
 from orbweb.spaces.records import ground_record, restored_ground, restored_table
 from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.coordinates import SurfaceCoordinates
-from orbweb.spaces.surface.inland import CLEAR, ClearHeat, Inland
+from orbweb.spaces.surface.inland import CLEAR, Inland
 from orbweb.spaces.surface.levels import MOST_VERTICES, REACH, SAVING
 from orbweb.spaces.surface.meshing import Meshes
 from orbweb.spaces.surface.outline import distortion, mapped, surveyed
@@ -177,11 +177,10 @@ class Region(Surface):
             return self._on_triangles(summary, g, rough)
         near = self._border.query(summary.points)[2] < CLEAR * g.scale
         reached = min((CLEAR + REACH) * g.scale * self.outline.length, near.sum() * ((2 * REACH + 1) * g.scale) ** 2)
-        weights = summary.weights[:, 0]
-        if not weights[~near].sum() > 0 or SAVING * reached > self.volume:
+        if near.all() or SAVING * reached > self.volume:
             return self._on_triangles(summary, g, rough)
         shore = self._on_triangles(summary[near], g, rough) if near.any() else None
-        return Inland(ClearHeat(self, summary[~near], g.scale), shore, float(weights[near].sum() / weights.sum()))
+        return Inland(self, summary, g.scale, near, shore)
 
     def between(self, a: Array, b: Array) -> Array:
         import shapely
