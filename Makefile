@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 
 .PHONY: demo test lint docs wheel
@@ -20,15 +20,15 @@ docs: .venv/dev.stamp
 	$(BIN)/mkdocs build --strict --quiet
 
 wheel: .venv/dev.stamp
-	.ci/install-check wheel $(PYTHON)
+	.ci/install-check wheel
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
 
-.venv/run.stamp: pyproject.toml | $(BIN)/python
+.venv/run.stamp: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/dev.stamp: pyproject.toml | $(BIN)/python
+.venv/dev.stamp: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/run.stamp

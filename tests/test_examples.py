@@ -29,3 +29,11 @@ def test_a_modules_examples_run(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ow.__all__)
 def test_every_public_name_has_an_example(name):
     assert ">>> " in inspect.getdoc(getattr(ow, name))
+
+
+@pytest.mark.parametrize("name", [name for name in ow.__all__ if callable(getattr(ow, name)) and name != "OutOfReach"])
+def test_signatures_can_be_inspected(name):
+    """Notebooks do so for their help. It fails on an unquoted name that is imported only for type checking."""
+    public = getattr(ow, name)
+    methods = [method for _, method in inspect.getmembers(public, inspect.isfunction)]
+    assert all(str(inspect.signature(function)).startswith("(") for function in [public, *methods])

@@ -53,7 +53,7 @@ def case(request):
 
 def test_heat_is_the_sum_of_products_of_the_factors_kernels(case):
     targets = case.density.sample(300, seed=2)
-    first, second = map(kernels, (case.a, case.b), case.sigmas, case.events, targets)
+    first, second = map(kernels, (case.a, case.b), case.sigmas, case.events, targets, strict=True)
     truth = case.weights @ (first * second) / case.weights.sum()
     assert np.abs(case.density.pdf(targets) - truth).max() < 1e-4 * truth.max()
     assert case.density.bandwidth == pytest.approx(case.sigmas)

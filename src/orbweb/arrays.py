@@ -1,13 +1,13 @@
 """Small array helpers that several layers share."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, Any]
-Sparse: TypeAlias = Any  # a scipy.sparse array
-Random: TypeAlias = np.random.Generator
+type Array = np.ndarray[Any, Any]
+type Sparse = Any  # a scipy.sparse array
+type Random = np.random.Generator
 
 
 def blocks(count: int, size: float) -> Iterator[slice]:

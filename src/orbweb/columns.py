@@ -1,7 +1,5 @@
 """Adding our columns to a user's table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 

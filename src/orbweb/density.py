@@ -60,7 +60,7 @@ class Density(Result):
     @classmethod
     def from_function(
         cls, space: Space, f: Callable[[Any], ArrayLike], *, scale: float | None = None, window: ArrayLike | None = None
-    ) -> "Density":
+    ) -> Density:
         """Normalise a known function of points, so that it can be sampled and compared.
 
         Args:
@@ -386,7 +386,7 @@ class Density(Result):
     def _estimate(self) -> factors.Estimate:
         return factors.Estimate(self.space, self.domain, self.method, self.fit, self.source, self.naming)
 
-    def marginal(self, axes: int | str | ArrayLike) -> "Density":
+    def marginal(self, axes: int | str | ArrayLike) -> Density:
         """The density on some axes, whatever the values of the others.
 
         Args:
@@ -407,7 +407,7 @@ class Density(Result):
         part = marginal(self._estimate, axes)
         return Density(part.space, part.method, part.fit, part.source, part.naming)
 
-    def given(self, value: Any) -> "Density":
+    def given(self, value: Any) -> Density:
         """On a product, the density on the first factor at that value of the second.
 
         Its `intensity` is the product's there, such as events per metre and hour, so moments can be compared.
@@ -422,7 +422,7 @@ class Density(Result):
         return Density(part.space, part.method, part.fit, part.source, part.naming)
 
     @property
-    def posterior(self) -> "PosteriorView":
+    def posterior(self) -> PosteriorView:
         """The posterior of a `Bayes` fit."""
         return PosteriorView(self)
 

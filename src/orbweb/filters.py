@@ -63,7 +63,7 @@ class Tabulated(Shape):
     values: tuple[float, ...]
 
     @classmethod
-    def of(cls, profile: Callable[[Array], Any]) -> "Tabulated":
+    def of(cls, profile: Callable[[Array], Any]) -> Tabulated:
         if not callable(profile):
             raise ValueError(f"profile must be a function of an array of frequencies, got {profile!r}")
         with np.errstate(all="ignore"):
@@ -140,7 +140,7 @@ class Filter(Frozen):
     def cutoff(self, dim: float) -> float:
         return self.shape.cutoff(dim) / self.scale
 
-    def squared(self) -> "Filter":
+    def squared(self) -> Filter:
         if self.shape.gaussian:
             return heat(self.scale * 2**0.5)
         return Filter(Squared(self.shape), self.scale) if self.shape.smooth else self

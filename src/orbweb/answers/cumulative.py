@@ -25,7 +25,7 @@ INWARD = np.geomspace(1e-9, 1e-3, 40)  # likewise toward an end, at which a weig
 HALVINGS = 45  # of the gap between two knots, which is about all that a float can tell
 
 
-def cumulative(space: Space, field: Field) -> "Cumulative":
+def cumulative(space: Space, field: Field) -> Cumulative:
     if isinstance(space, Timeline):
         return OverDates(space, field)
     if isinstance(space, Flat) and space.dim == 1:

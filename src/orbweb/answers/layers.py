@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,7 +11,7 @@ from orbweb.arrays import Array
 from orbweb.core.cells import Cells
 from orbweb.core.fields import Field
 
-Bounds: TypeAlias = tuple[Array, Array]
+type Bounds = tuple[Array, Array]
 QUADRATURE_SLACK = 0.1  # cells whose masses sum to within this of 1 hold the whole density, and the rest is error
 MOST_STRETCH = 1e3  # of an interval from a cell's centre to its mean, where the centre misses a narrow peak
 

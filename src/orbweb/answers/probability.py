@@ -48,7 +48,7 @@ def probability(
         return float(probability(result, [where]).iloc[0])  # type: ignore[union-attr]
     try:
         polygons = where.geometry if hasattr(where, "geometry") else geopandas.GeoSeries(list(where))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"where must be polygons or a function of points, got {type(where).__name__}") from None
     shapes = shapely.force_2d(polygons.to_numpy())
     present = ~(shapely.is_missing(shapes) | shapely.is_empty(shapes))

@@ -13,7 +13,7 @@ _worker = threading.local()
 @cache
 def threads() -> int:
     """The processors that this process may use, at most `OMP_NUM_THREADS`."""
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    available = os.process_cpu_count() or 1
     return max(1, min(available, int(os.environ.get("OMP_NUM_THREADS") or available)))
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from orbweb.answers.result import Result
 from orbweb.errors import plural
 
-Tables: TypeAlias = dict[str | None, pd.DataFrame]
+type Tables = dict[str | None, pd.DataFrame]
 SHOWN = 5  # hotspots in a summary
 WIDEST = 32  # characters in a cell of one
 NUMBERS = ("rank", "observed", "expected", "ratio", "p_value")

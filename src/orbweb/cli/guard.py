@@ -42,7 +42,7 @@ def _stop(number: int, frame: FrameType | None) -> None:
     raise KeyboardInterrupt
 
 
-def _unraisable(event: "sys.UnraisableHookArgs") -> None:
+def _unraisable(event: sys.UnraisableHookArgs) -> None:
     """Python drops an exception in a callback from C, where Numba's compiler spends much of its time."""
     if not _received:
         sys.__unraisablehook__(event)

@@ -51,7 +51,7 @@ class Ruler:
             raise ValueError(f"{option} must be positive, got {text!r}")
         return float(found[1]) * units.get(found[2], 1.0)
 
-    def _sides(self) -> tuple["Ruler", "Ruler"]:
+    def _sides(self) -> tuple[Ruler, Ruler]:
         assert self.space.factors is not None
         first, second = self.space.factors.spaces
         return Ruler(first, self.radius), Ruler(second, cycle=self.cycle)

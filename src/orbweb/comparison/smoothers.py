@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from orbweb.core.space import Space
 from orbweb.filters import TOLERANCE, heat
 from orbweb.grids.budget import following_grid
 
-Smooth: TypeAlias = Callable[[Array, Array], Field]  # from points, and columns of masses at them
+type Smooth = Callable[[Array, Array], Field]  # from points, and columns of masses at them
 NODES = 2000, 100_000  # the fewest and most; between them there is one for each site, as a risk needs several events
 MOST_VALUES = 2e6  # nodes times labels
 MOST_DIM = 3  # in more dimensions, a grid of so few nodes resolves nothing

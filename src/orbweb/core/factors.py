@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -15,11 +15,8 @@ class Drawable(Protocol):
     def draw_reference(self, n: int, rng: Random) -> Array: ...
 
 
-S = TypeVar("S", bound=Drawable)
-
-
 @dataclass(frozen=True, eq=False)
-class Factors(Generic[S]):
+class Factors[S: Drawable]:
     """Two spaces. A point of their product is a point of each, side by side.
 
     Attributes:

@@ -24,13 +24,13 @@ class Summary(Frozen):
         self.points = points
         self.weights = weights[:, None] if weights.ndim == 1 else weights
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: Summary) -> Summary:
         return Summary(np.vstack([self.points, other.points]), np.vstack([self.weights, other.weights]))
 
-    def __getitem__(self, rows: Any) -> "Summary":
+    def __getitem__(self, rows: Any) -> Summary:
         return Summary(self.points[rows], self.weights[rows])
 
-    def merged(self) -> "Summary":
+    def merged(self) -> Summary:
         """With each distinct point once."""
         first, place = gathered(self.points)
         return Summary(self.points[first], np.stack([np.bincount(place, w) for w in self.weights.T], axis=1))
@@ -51,7 +51,7 @@ class Integrator(Protocol):
 
     size: Array
 
-    def mass(self, field: "Field") -> Array: ...
+    def mass(self, field: Field) -> Array: ...
 
     def count(self, points: Array, weights: Array) -> Array: ...
 
@@ -61,7 +61,7 @@ class Integrator(Protocol):
 class Sampler(Protocol):
     """What a field needs of a space."""
 
-    def draw(self, field: "Field", n: int, rng: Random) -> Array: ...
+    def draw(self, field: Field, n: int, rng: Random) -> Array: ...
 
 
 class Field(Frozen, ABC):
@@ -84,7 +84,7 @@ class Field(Frozen, ABC):
         with np.errstate(divide="ignore"):
             return np.log(np.maximum(self.at(points, column), 0))
 
-    def parts(self) -> list[tuple[float, "Field"]]:
+    def parts(self) -> list[tuple[float, Field]]:
         """The field as a weighted sum of simple ones."""
         return [(1.0, self)]
 
@@ -120,7 +120,7 @@ class Gridded(Field):
         self.values = np.maximum(values, 0) if self.exact_grid and not signed else values
 
     @classmethod
-    def smoothing(cls, grid: Grid, summary: Summary, g: Filter) -> "Gridded":
+    def smoothing(cls, grid: Grid, summary: Summary, g: Filter) -> Gridded:
         return cls(grid, grid.apply(g, summary.on(grid)), signed=not g.shape.gaussian)
 
     @property

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, starmap
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from orbweb.core.records import Entries, Record
 from orbweb.filters import TOLERANCE, Filter
 from orbweb.frozen import Frozen
 
-Operator: TypeAlias = Callable[[Array], Array]  # from columns of values at the nodes to others
+type Operator = Callable[[Array], Array]  # from columns of values at the nodes to others
 STENCIL_BLOCK = 5e5  # entries of a stencil that are made at once, which is about what the cache holds
 MOST_REMEMBERED = 5e6  # entries of a stencil that is kept, which take 60 MB
 
@@ -54,7 +53,7 @@ class Layout(Frozen, ABC):
         """Which points the nodes reach. They miss only those outside the window of an unbounded space."""
         return np.ones(len(points), bool)
 
-    def elements(self, values: Array) -> "tuple[Elements, Array] | None":
+    def elements(self, values: Array) -> tuple[Elements, Array] | None:
         """The same function on elements that can integrate it by themselves, if the space's even grids may not."""
         return None
 
@@ -105,7 +104,7 @@ class Elements(Layout):
     sizes: Array  # these two as on a `Grid`
     weights: Array
 
-    def elements(self, values: Array) -> "tuple[Elements, Array]":
+    def elements(self, values: Array) -> tuple[Elements, Array]:
         return self, values
 
     @abstractmethod
@@ -162,12 +161,12 @@ class Grid(Layout):
     def spectrum(self) -> tuple[Array, Array]:
         """Frequencies, and the number of eigenfunctions at each."""
 
-    def coarsened(self, scale: float) -> "tuple[Grid, list[Sparse]] | None":
+    def coarsened(self, scale: float) -> tuple[Grid, list[Sparse]] | None:
         """A much smaller grid for that scale, if there is one, and matrices whose product interpolates from it."""
         return None
 
     @cached_property
-    def pyramid(self) -> "Pyramid":
+    def pyramid(self) -> Pyramid:
         return Pyramid(self)
 
     def apply(self, g: Filter, values: Array, tolerance: float = TOLERANCE) -> Array:

@@ -51,7 +51,7 @@ class Measure(Frozen, ABC):
     def absolute(self, relative: Field) -> Field:
         """From a density relative to this measure to one with mass 1 in the space's own."""
 
-    def on_factors(self) -> "tuple[Measure, Measure] | None":
+    def on_factors(self) -> tuple[Measure, Measure] | None:
         """On a product, the two measures of which this is the product, if there are such."""
         return None
 

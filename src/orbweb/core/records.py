@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from orbweb.arrays import Array, Sparse
 
-T = TypeVar("T")
-Entries: TypeAlias = dict[str, Any]  # text, numbers, arrays, matrices, tables, geometries, and lists or dicts of those
-Lengths: TypeAlias = tuple[int | None, ...]  # the shape of an array, with None for any length
+type Entries = dict[str, Any]  # text, numbers, arrays, matrices, tables, geometries, and lists or dicts of those
+type Lengths = tuple[int | None, ...]  # the shape of an array, with None for any length
 
 
 class Record:
@@ -30,13 +29,13 @@ class Record:
         if not holds:
             raise ValueError(f"{key!r} in {self._name} must be {wanted}")
 
-    def value(self, key: str, kind: type[T]) -> T:
+    def value[T](self, key: str, kind: type[T]) -> T:
         if key not in self._entries:
             raise ValueError(f"{self._name} has no {key!r}")
         self.require(isinstance(self._entries[key], kind), key, f"of the type {kind.__name__}")
         return self._entries[key]
 
-    def optional(self, read: Callable[..., T], key: str, *details: Any) -> T | None:
+    def optional[T](self, read: Callable[..., T], key: str, *details: Any) -> T | None:
         """What one of the other methods reads, or None if the entry is absent or null."""
         return read(key, *details) if self.has(key) else None
 
@@ -48,7 +47,7 @@ class Record:
         self.require(all(isinstance(item, str) for item in items), key, "a list of text")
         return items
 
-    def choice(self, key: str, options: Mapping[str, T]) -> T:
+    def choice[T](self, key: str, options: Mapping[str, T]) -> T:
         self.require(self.text(key) in options, key, f"one of {', '.join(options)}")
         return options[self.text(key)]
 
@@ -85,10 +84,10 @@ class Record:
         self.require(fits and np.isfinite(found.data).all(), key, f"a finite matrix with shape {shape}")
         return found
 
-    def record(self, key: str) -> "Record":
+    def record(self, key: str) -> Record:
         return Record(self.value(key, dict), repr(key))
 
-    def records(self, key: str) -> "list[Record]":
+    def records(self, key: str) -> list[Record]:
         return [Record(item, f"item {index} of {key!r}") for index, item in enumerate(self.value(key, list))]
 
     def entries(self) -> Entries:
@@ -101,7 +100,7 @@ def alike(a: Any, b: Any) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(alike(a[key], b[key]) for key in a)
     if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(map(alike, a, b))
+        return len(a) == len(b) and all(map(alike, a, b, strict=True))
     if hasattr(a, "shape") and hasattr(b, "shape"):
         return hasattr(a, "columns") or a.shape == b.shape and not (a != b).sum()
     return bool(a == b)

@@ -36,11 +36,11 @@ class Space(Frozen, ABC):
     dim: float
     volume: float
     unit = "unit"  # of length
-    factors: "Factors[Space] | None" = None  # of a product
+    factors: Factors[Space] | None = None  # of a product
     # If the Laplacian has a weight: that, with mean 1. Grids and fields are then relative to it.
     weight: Callable[[Array], Array] | None = None
 
-    def __mul__(self, other: "Space") -> "Space":
+    def __mul__(self, other: Space) -> Space:
         """The `Product` of two spaces.
 
         Examples:
@@ -163,7 +163,7 @@ class Space(Frozen, ABC):
 
     # The part that holds the data
 
-    def same_as(self, other: "Space") -> bool:
+    def same_as(self, other: Space) -> bool:
         """Whether it has the same points and measure, though it may have been built apart."""
         return self is other or type(self) is type(other) and alike(self.record(), other.record())
 

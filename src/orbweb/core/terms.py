@@ -73,7 +73,7 @@ def draws(space: Space, field: Field, n: int, seed: int = 0) -> Array:
     rng = np.random.default_rng(seed)
     parts = field.parts()
     picks = choose(np.array([weight for weight, _ in parts]), max(n, 1), rng)
-    drawn = [parts[i][1].draw(space, count, rng) for i, count in enumerate(np.bincount(picks)) if count]
+    drawn = [parts[i][1].draw(space, count, rng) for i, count in enumerate(np.bincount(picks).tolist()) if count]
     return np.vstack(drawn)[rng.permutation(max(n, 1))[:n]]
 
 

@@ -1,7 +1,6 @@
 """The part of a space that an estimate works on."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +9,8 @@ from orbweb.arrays import Array
 from orbweb.core.fields import Field
 from orbweb.errors import plural
 
-S = TypeVar("S")
 
-
-class Window(Generic[S]):
+class Window[S]:
     """All of a bounded space. An unbounded one has a subclass, which keeps a box around the data."""
 
     linear = False  # whether the space is all of R^d, which any linear map keeps

@@ -90,7 +90,7 @@ class Bins:
         table = sparse.coo_array((mass, (np.arange(len(row)), batch)), (len(row), BATCHES))
         return cls(points, suspect[row], table, tally)._merged()
 
-    def __add__(self, other: "Bins") -> "Bins":
+    def __add__(self, other: Bins) -> Bins:
         return Bins(
             np.vstack([self.points, other.points]),
             np.append(self.suspect, other.suspect),

@@ -37,7 +37,7 @@ class Events(Frozen):
     @classmethod
     def checked(
         cls, space: Space, points: Any, weights: Any = None, counts: Any = None, groups: Any = None, order: Any = None
-    ) -> "Events":
+    ) -> Events:
         """Validate and copy the input, and leave out the rows that stand for nothing."""
         events = cls.validated(np.array(space.check(points), order="C"), weights, counts, groups, order)
         return events if weights is None and counts is None else events[events.mass > 0]
@@ -45,7 +45,7 @@ class Events(Frozen):
     @classmethod
     def validated(
         cls, points: Array, weights: Any = None, counts: Any = None, groups: Any = None, order: Any = None
-    ) -> "Events":
+    ) -> Events:
         """From points that are already checked."""
         size = len(points)
         weights = _amounts(weights, "weights", size)
@@ -55,7 +55,7 @@ class Events(Frozen):
             reject(counts > 1e15, "counts must be at most 1e15", counts)
         return cls(points, weights, counts, _codes(groups, size), _times(order, size))
 
-    def ordered(self, order: Any) -> "Events":
+    def ordered(self, order: Any) -> Events:
         """The same rows, with times or sequence numbers."""
         return Events(self.points, self.weights, self.counts, self.groups, _times(order, len(self)))
 
@@ -66,11 +66,11 @@ class Events(Frozen):
     def _extras(self) -> tuple[Array | None, ...]:
         return self.weights, self.counts, self.groups, self.order
 
-    def __getitem__(self, rows: Any) -> "Events":
+    def __getitem__(self, rows: Any) -> Events:
         return Events(self.points[rows], *(x if x is None else x[rows] for x in self._extras))
 
     @staticmethod
-    def joined(parts: "list[Events]") -> "Events":
+    def joined(parts: list[Events]) -> Events:
         columns = zip(*(part._extras for part in parts), strict=True)
         extras = (None if column[0] is None else np.concatenate(column) for column in columns)
         return Events(np.concatenate([part.points for part in parts]), *extras)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,11 +13,11 @@ from orbweb.core.fields import Field
 from orbweb.core.measure import Volume
 from orbweb.core.space import Space
 from orbweb.data.events import Events
-from orbweb.data.partitions import Partitions, T
+from orbweb.data.partitions import Partitions
 from orbweb.data.sample import Sample
 from orbweb.data.source import InMemory, Source, Streamed
 
-Onto: TypeAlias = Callable[[Array], Array]  # from points of one space to those of another
+type Onto = Callable[[Array], Array]  # from points of one space to those of another
 LEAST_NEAR = 1e-6  # of the nearest event's weight, below which an event is left out
 
 
@@ -69,7 +68,7 @@ def _mapped(onto: Onto, events: Events) -> Events:
     return events._with(points=onto(events.points))
 
 
-def _each(onto: Onto, each: Callable[[Events, int], T], events: Events, index: int) -> T:
+def _each[T](onto: Onto, each: Callable[[Events, int], T], events: Events, index: int) -> T:
     return each(_mapped(onto, events), index)
 
 
@@ -78,7 +77,7 @@ class _Projected(Partitions):
     partitions: Partitions
     onto: Onto
 
-    def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
+    def reduce[T](self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
         return self.partitions.reduce(partial(_each, self.onto, each), add)
 
 

@@ -77,7 +77,7 @@ class Frame:
     rotation: Array = field(default_factory=lambda: np.eye(3))
     healpix: str | None = None
 
-    def __reduce__(self) -> tuple[Callable[[str], "Frame"], tuple[str]]:
+    def __reduce__(self) -> tuple[Callable[[str], Frame], tuple[str]]:
         return frame_named, (self.name,)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from orbweb.core.space import Space
 from orbweb.data.events import Events
-from orbweb.data.partitions import Partitions, T
+from orbweb.data.partitions import Partitions
 from orbweb.errors import RowsError, optional
 
 FAN_IN = 4
@@ -23,7 +23,7 @@ class Tasks(Partitions):
         self.load, self.inputs = load, inputs
 
     @classmethod
-    def of(cls, space: Space, points: Any, *columns: Any) -> "Tasks":
+    def of(cls, space: Space, points: Any, *columns: Any) -> Tasks:
         """From a Dask array or DataFrame. The other `columns` of `Events` are names, or split like the points."""
         if hasattr(points, "chunks") and points.ndim > 1:
             points = points.rechunk(dict.fromkeys(range(1, points.ndim), -1))
@@ -44,7 +44,7 @@ class Tasks(Partitions):
             others.append(_delayed(column))
         return cls(partial(_load, space), list(zip(parts, *others, strict=True)))
 
-    def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
+    def reduce[T](self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
         dask = optional("dask", "dask")
         load, each, add = (dask.delayed(_Held(f), traverse=False) for f in (self.load, each, add))
         level = [dask.delayed(_reduce_one)(load, each, index, *parts) for index, parts in enumerate(self.inputs)]

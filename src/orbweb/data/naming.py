@@ -21,7 +21,7 @@ READ_IT = "Pass orbweb.read_events(table, density), which reads it as the events
 class Framed(Protocol):
     """Points that know their own frame."""
 
-    def points_for(self, naming: "Naming") -> Any: ...
+    def points_for(self, naming: Naming) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Naming(Frozen):
     crs: str = ""
 
     @classmethod
-    def of(cls, points: Any, space: Space | None = None, taken: Iterable[object] = ()) -> "Naming":
+    def of(cls, points: Any, space: Space | None = None, taken: Iterable[object] = ()) -> Naming:
         """From the points that were passed to `estimate`. Names in `taken` are columns that locate nothing."""
         frame = AXES.name if space is not None and getattr(space, "axial", False) and space.dim == 2 else ""
         if not _is_table(points):

@@ -2,18 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from orbweb.arrays import blocks
 from orbweb.data.events import Events
 
-T = TypeVar("T")
 ROWS = 2**20  # in one partition of an array or a file
 
 
 class Partitions(ABC):
     @abstractmethod
-    def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
+    def reduce[T](self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
         """Apply `each` to every partition that has events, with its number, and add the results in order."""
 
 
@@ -24,10 +22,10 @@ class Chunks(Partitions):
         self.read = read
 
     @classmethod
-    def of(cls, events: Events) -> "Chunks":
+    def of(cls, events: Events) -> Chunks:
         return cls(lambda: (events[rows] for rows in blocks(len(events), ROWS)))
 
-    def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
+    def reduce[T](self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
         total = None
         for index, events in enumerate(self.read()):
             if len(events):

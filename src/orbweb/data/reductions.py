@@ -26,17 +26,17 @@ class Survey:
     priority: Array
 
     @classmethod
-    def of(cls, seed: int, events: Events, index: int) -> "Survey":
+    def of(cls, seed: int, events: Events, index: int) -> Survey:
         priority = np.random.default_rng([seed, index]).random(len(events))
         return cls(len(events), events.count, events.total, events, priority)._thinned()
 
-    def _thinned(self) -> "Survey":
+    def _thinned(self) -> Survey:
         if len(self.priority) <= PILOT:
             return self
         kept = np.flatnonzero(self.priority < np.partition(self.priority, PILOT)[PILOT])
         return Survey(self.rows, self.count, self.total, self.pilot[kept], self.priority[kept])
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: Survey) -> Survey:
         pilot, priority = Events.joined([self.pilot, other.pilot]), np.append(self.priority, other.priority)
         return Survey(
             self.rows + other.rows, self.count + other.count, self.total + other.total, pilot, priority

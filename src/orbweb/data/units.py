@@ -35,7 +35,7 @@ class Rows:
     unit: Array
     mass: Array
 
-    def __getitem__(self, rows: Array) -> "Rows":
+    def __getitem__(self, rows: Array) -> Rows:
         return Rows(self.site[rows], self.unit[rows], self.mass[rows])
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from orbweb.calculus.nearest import Nearest
 
-Gap: TypeAlias = Callable[[Array], Array]  # a bound, from below, on each point's distance from the nearest event
+type Gap = Callable[[Array], Array]  # a bound, from below, on each point's distance from the nearest event
 EVEN_PATCHES = 60_000  # spread over the whole space, beyond those that its own segments or triangles need
 MOST_PATCHES = 600_000  # with those near the events
 NEAR = 14  # in spacings: seven bandwidths, past which neither the events' kernels nor those of their neighbours count

@@ -74,7 +74,7 @@ class Lifted(Exposure):
         assert isinstance(own, Ratio)
         return Ratio(smoothed, OnFirst(self.factors, own.weight), own.floor)
 
-    def weighted(self, relative: Field, factor: float) -> "Carried":
+    def weighted(self, relative: Field, factor: float) -> Carried:
         return Carried(relative, self, factor)
 
     def mass(self, relative: Field) -> float:

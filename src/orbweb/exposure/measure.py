@@ -68,7 +68,7 @@ class Exposure(Measure):
         self.mean = mean
         self.focus = focus
 
-    def normalised(self) -> "Exposure":
+    def normalised(self) -> Exposure:
         """With the mean weight 1. A function that is zero nearly everywhere takes its unit from the events."""
         if self.features:
             nodes, weight = self.quadrature(Reference(self.space))
@@ -174,7 +174,7 @@ class Exposure(Measure):
             values[covered] = np.maximum(weighted[covered], 0) / held[covered]
         return values
 
-    def _means(self, cells: Cells, factors: "Exposure") -> Array:
+    def _means(self, cells: Cells, factors: Exposure) -> Array:
         if not self.features:
             return factors.at(cells.centres())
         patches = self._patches(float(np.median(cells.size)) ** (1 / self.space.dim))[0]

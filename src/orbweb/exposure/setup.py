@@ -12,7 +12,7 @@ from orbweb.arrays import Array
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.factored import projected
-from orbweb.data.partitions import Partitions, T
+from orbweb.data.partitions import Partitions
 from orbweb.data.source import Source
 from orbweb.errors import RowsError, plural
 from orbweb.exposure.covariates import Covariate, covariates_of
@@ -39,7 +39,7 @@ class Baseline:
     notes: list[str]
 
     @classmethod
-    def of(cls, space: Space, exposure: Any, meaning: str | None, covariates: Any) -> "Baseline":
+    def of(cls, space: Space, exposure: Any, meaning: str | None, covariates: Any) -> Baseline:
         if space.weight:
             raise ValueError(f"{space!r} has a weight already. With an exposure or covariates, use the default one")
         if space.factors is not None and on_first_factor(space, exposure, covariates):
@@ -137,16 +137,16 @@ class _Screened(Partitions):
         self.partitions = partitions
         self.screen = screen
 
-    def reduce(self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
+    def reduce[T](self, each: Callable[[Events, int], T], add: Callable[[T, T], T]) -> T | None:
         return self.partitions.reduce(partial(_each, self.screen, each), partial(_add, add))
 
 
-def _each(
+def _each[T](
     screen: Callable[[Events, int], Events], each: Callable[[Events, int], T], events: Events, index: int
 ) -> T | None:
     kept = screen(events, index)
     return each(kept, index) if len(kept) else None
 
 
-def _add(add: Callable[[T, T], T], a: T | None, b: T | None) -> T | None:
+def _add[T](add: Callable[[T, T], T], a: T | None, b: T | None) -> T | None:
     return b if a is None else a if b is None else add(a, b)

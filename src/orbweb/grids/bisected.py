@@ -46,7 +46,7 @@ class Bisected(Elements):
         return {"layout": "bisected", "scale": self.scale, **self.tiling.record(), "cuts": self.cuts, "values": values}
 
     @classmethod
-    def restore(cls, tiling: Tiling, record: Record) -> tuple["Bisected", Array]:
+    def restore(cls, tiling: Tiling, record: Record) -> tuple[Bisected, Array]:
         values = record.array("values", (None,))
         tiles = len(tiling.vertices)
         cuts = record.indices("cuts", (None, 4), np.iinfo(np.int32).max).astype(np.int32)

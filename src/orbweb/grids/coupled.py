@@ -29,7 +29,7 @@ class Margin:
         self.space = space
         self.field = field
 
-    def __reduce__(self) -> tuple[type["Margin"], tuple[Space, Field]]:
+    def __reduce__(self) -> tuple[type[Margin], tuple[Space, Field]]:
         return Margin, (self.space, self.field)
 
     @cached_property

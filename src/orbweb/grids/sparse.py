@@ -61,27 +61,27 @@ class SparseGrid(Grid):
         level = self._level(scale)
         return level.laplacian, level.sizes <= max(scale, 2 * level.sizes.min())
 
-    def _level(self, scale: float) -> "SparseGrid":
+    def _level(self, scale: float) -> SparseGrid:
         grid = self.pyramid.grids[self.pyramid.level_for(scale)]
         assert isinstance(grid, SparseGrid)
         return grid
 
-    def rough(self, scale: float) -> "SparseGrid":
+    def rough(self, scale: float) -> SparseGrid:
         """If this grid is large, a smaller one that resolves that scale well."""
         return self._level(scale / 2) if len(self.weights) > LARGE else self
 
-    def coarsened(self, scale: float) -> "tuple[MergedGrid, list[Sparse]] | None":
+    def coarsened(self, scale: float) -> tuple[MergedGrid, list[Sparse]] | None:
         grid = self.merged(scale)
         return None if grid is None else (grid, grid.lifts)
 
-    def merged(self, scale: Array | float) -> "MergedGrid | None":
+    def merged(self, scale: Array | float) -> MergedGrid | None:
         """With the nodes merged that are finer than the scale at each. None if few are."""
         from orbweb.calculus.aggregation import aggregate
 
         found = aggregate(self.laplacian.links, self.weights, self.labels, scale)
         return found and MergedGrid(self, scale, *found)
 
-    def thinned(self, focus: Focus, nodes: float, widest: float) -> "SparseGrid":
+    def thinned(self, focus: Focus, nodes: float, widest: float) -> SparseGrid:
         """With its nodes merged where events are rare, if it has more than that many, and where they are tiny."""
         from orbweb.calculus.crowding import local_scales
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
@@ -17,7 +16,7 @@ from orbweb.spaces.maps.globe import LONLAT
 from orbweb.spaces.maps.raster import Raster
 from orbweb.spaces.maps.sheet import Bounds
 
-Tag: TypeAlias = tuple[int, str, int, object, bool]  # as tifffile takes them: code, type, count, value, and once only
+type Tag = tuple[int, str, int, object, bool]  # as tifffile takes them: code, type, count, value, and once only
 SUFFIXES = ".tif", ".tiff"
 SIDECARS = ".aux.xml", ".ovr"  # in which a GIS keeps the statistics and the overviews of the file that was there
 AT_ONCE = 4e6  # pixels

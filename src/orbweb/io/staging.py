@@ -27,7 +27,7 @@ def reading(path: PathLike, kind: str) -> Iterator[Path]:
     found = existing(path)
     try:
         yield found
-    except (ImportError, MemoryError):
+    except ImportError, MemoryError:
         raise
     except UnicodeError as error:
         raise ValueError(f"{path} has text in an unexpected encoding ({error}). Name it with --encoding") from None

@@ -106,7 +106,7 @@ class Parquet(Table):
                 row += layout.row_group(group).num_rows
         return pieces
 
-    def shared(self) -> "Parquet":
+    def shared(self) -> Parquet:
         """The same table by its full path and with nothing loaded, to send to workers."""
         return Parquet(self.path.resolve())
 

@@ -157,7 +157,7 @@ class Posterior(GridRecipe):
         self.seed = sample.seed
 
     @classmethod
-    def of(cls, sample: Sample, grid: Grid, pilot: float, paper: bool = False, slack: float = 0.02) -> "Posterior":
+    def of(cls, sample: Sample, grid: Grid, pilot: float, paper: bool = False, slack: float = 0.02) -> Posterior:
         """Walk both ways along a ladder of times, from a guess, until the evidence has clearly fallen."""
         masses = sample.whole.on(grid).T / grid.integral(sample.whole.on(grid))
         base = _base(sample, grid, pilot)

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from orbweb.answers.layers import Scale
 from orbweb.arrays import Array, quantiles
 
-Palette: TypeAlias = tuple[str, ...]  # evenly spaced colours, as "#rrggbb"
+type Palette = tuple[str, ...]  # evenly spaced colours, as "#rrggbb"
 
 HEAT = ("#f4f1ea", "#f6d746", "#fb9b06", "#ec6726", "#c83f4b", "#982766", "#65156e", "#320a5e", "#07051b")
 HEAT_LINES = ("#c9cdd2", "#cfc6a8", "#fba50a", "#ec6726", "#c83f4b", "#982766", "#65156e", "#320a5e", "#07051b")

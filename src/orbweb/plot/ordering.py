@@ -3,9 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable
 from numbers import Real
-from typing import TypeVar
 
-Label = TypeVar("Label", bound=Hashable)
 CYCLES = [
     "monday tuesday wednesday thursday friday saturday sunday",
     "january february march april may june july august september october november december",
@@ -15,7 +13,7 @@ NUMBER = re.compile(r"((?:^-)?\d+(?:\.\d+)?)")
 SHORTEST = 3  # letters, to which the name of a day or a month may be cut
 
 
-def naturally(labels: Iterable[Label]) -> list[Label]:
+def naturally[Label: Hashable](labels: Iterable[Label]) -> list[Label]:
     """Days, months and seasons in turn, numbers by value ("zone 2" before "zone 10"), and an empty label last.
 
     Examples:

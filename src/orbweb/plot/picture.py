@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,8 +22,8 @@ from orbweb.plot.style import INK, Colouring, Key, scatter
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Patches: TypeAlias = tuple[Array, Array]  # the values that a picture shows, and the measure of each
-Layout: TypeAlias = Literal["compressed", "constrained"]
+type Patches = tuple[Array, Array]  # the values that a picture shows, and the measure of each
+type Layout = Literal["compressed", "constrained"]
 MOST_EVENTS = 20_000  # that a picture shows
 FRINGE = 1.5, 1.0  # inches beside a picture and below it, for the bar and the key
 NO_EVENTS = "this result holds no events, so it cannot be drawn with events=True"

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from orbweb.answers.result import Result
 from orbweb.comparison.layers import Contrast
@@ -22,7 +22,7 @@ from orbweb.spaces.timeline import Timeline
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Results: TypeAlias = Result | Mapping[Any, Result]
+type Results = Result | Mapping[Any, Result]
 SETTLED_BY_DATA = SO3 | Timeline | Earth  # each phase has its own symmetry, and each sample its own ends or CRS
 PANELS, FRAMES = 12, 60  # about the most slices of a product, by default
 
@@ -49,7 +49,7 @@ def by_label(results: Results, sort: bool = True) -> dict[Hashable, Result]:
 
 def _alike(first: Space, other: Space) -> bool:
     if first.factors and other.factors:
-        return all(map(_alike, first.factors.spaces, other.factors.spaces))
+        return all(map(_alike, first.factors.spaces, other.factors.spaces, strict=True))
     return type(first) is type(other) and (isinstance(first, SETTLED_BY_DATA) or repr(first) == repr(other))
 
 

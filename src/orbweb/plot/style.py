@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, colors, patheffects, ticker
@@ -19,7 +19,7 @@ from orbweb.arrays import Array
 from orbweb.plot.colours import MASKED, ColourScale, spelled
 from orbweb.plot.options import Options
 
-Style: TypeAlias = dict[str, Any]  # keyword arguments for Matplotlib
+type Style = dict[str, Any]  # keyword arguments for Matplotlib
 
 INK = "#2b2b33"
 CURVE = "#8c2369"

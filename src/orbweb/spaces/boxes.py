@@ -1,7 +1,7 @@
 """Cells that are boxes in a chart."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from orbweb.spaces.chart import Chart
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Label: TypeAlias = Callable[[Array, Array], "DataFrame"]  # describes cells, from their low and high corners
+type Label = Callable[[Array, Array], DataFrame]  # describes cells, from their low and high corners
 EVALUATIONS = 3_000_000  # the most points at which cells evaluate a field
 AT_ONCE = 2e6  # of those, in one call
 MOST_ORDER = 200  # of the Gauss rule along one side of a cell

@@ -1,7 +1,5 @@
 """What a coordinate reference system says about its coordinates, on the Earth or on any other body."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import TYPE_CHECKING
 

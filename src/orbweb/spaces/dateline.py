@@ -1,7 +1,5 @@
 """Maps whose left and right edges are one meridian: cutting shapes there, and joining a region across it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from orbweb.errors import reject
 if TYPE_CHECKING:
     from pandas import Series
 
-Cycle: TypeAlias = Literal["day", "week", "year"]
+type Cycle = Literal["day", "week", "year"]
 PERIODS: dict[Cycle, float] = {"day": 24.0, "week": 7.0, "year": 365.0}  # in hours, days and days
 DAY = np.timedelta64(86_400_000_000, "us")
 EPOCH = np.datetime64("1970-01-01", "us")
@@ -175,7 +175,7 @@ def _moment(found: dict[str, str], dayfirst: bool) -> datetime | None:
     )
     try:
         return datetime(year, number, int(day)) + timedelta(hours=hour, minutes=minute, seconds=second)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 
@@ -209,4 +209,4 @@ def cycle(dates: Any, length: Cycle, *, dayfirst: bool | None = None) -> Array:
         return (clock - np.datetime64("1970-01-05")) % (7 * DAY) / DAY  # a Monday
     year = clock.astype("datetime64[Y]")
     start = year.astype(clock.dtype)
-    return PERIODS["year"] * ((clock - start) / ((year + 1).astype(clock.dtype) - start))
+    return PERIODS["year"] * ((clock - start) / ((year + np.timedelta64(1, "Y")).astype(clock.dtype) - start))

@@ -56,7 +56,7 @@ def shapes_and_table(source: Any) -> tuple[Array, Any, str | None]:
     if not hasattr(source, "geometry"):
         try:
             shapes = [s if s is None or isinstance(s, shapely.Geometry) else shapely.LineString(s) for s in source]
-        except (TypeError, ValueError, shapely.errors.GEOSException):
+        except TypeError, ValueError, shapely.errors.GEOSException:
             raise ValueError(
                 f"expected a GeoDataFrame, a GeoSeries or shapely geometries, got {type(source).__name__}. "
                 "For a file, use from_file"
@@ -106,11 +106,11 @@ class Ground(Frozen):
         degrees = np.column_stack(self._projection.transform(x, y, direction="INVERSE"))
         return systems.from_degrees(degrees, self._system).reshape(xy.shape)
 
-    def centred(self, xy: Array) -> "Ground":
+    def centred(self, xy: Array) -> Ground:
         """With its local plane around these points of the CRS."""
         return self._with(local=_plane_around(systems.to_degrees(xy, self._system), self._system))
 
-    def sheet(self, points: Array) -> "Ground":
+    def sheet(self, points: Array) -> Ground:
         """The ground in whose CRS to draw these points of the plane: the plane's own, if the map would tear them."""
         torn = self.world is not None and np.ptp(self.from_plane(points)[:, 0]) > self.world.turn / 2
         return self._with(crs=self.local, local=None) if torn else self

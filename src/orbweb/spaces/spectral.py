@@ -27,7 +27,7 @@ class Route(Protocol):
 class Expansion:
     """The transform route: coefficients are found once, on first use."""
 
-    def __init__(self, transform: Transform, field: "Spectral") -> None:
+    def __init__(self, transform: Transform, field: Spectral) -> None:
         self.transform, self.field, self.weights = transform, field, field.source.weights
         # Points in one call: few enough for the buffers to be reused, yet enough to dwarf the set-up.
         self.chunk = float(np.clip(4 * transform.setup / transform.per_point, 2**17, 2**21))

@@ -58,7 +58,7 @@ class TensorLayout(Layout):
 
 
 class TensorGrid(TensorLayout, Grid):
-    def __init__(self, grids: "TensorGrids", axes: list[Axis], scale: float) -> None:
+    def __init__(self, grids: TensorGrids, axes: list[Axis], scale: float) -> None:
         super().__init__(grids.chart, axes, scale)
         self._grids = grids
 

@@ -144,7 +144,7 @@ class Timeline(Flat):
         record.require(line.dim == 1, "low", "one number")
         try:
             pd.Timestamp(0, tz=record.text("zone") or None)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             record.require(False, "zone", "a known time zone")
         return line._with(zone=record.text("zone"), dayfirst=record.optional(record.value, "dayfirst", bool))
 

@@ -31,7 +31,7 @@ class Flare:
         after, before = moments >= self.start, moments <= self.end
         return after & before if self.start <= self.end else after | before
 
-    def meets(self, other: "Flare") -> bool:
+    def meets(self, other: Flare) -> bool:
         """Whether their periods overlap."""
         return bool(self.holds(np.array(other.start)) or other.holds(np.array(self.start)))
 

@@ -105,7 +105,7 @@ def _separate(scan: Scan, maxima: Array, level: float, rng: Random) -> list[Flar
         if not any(flare.meets(other) and (inside & own).any() for other, own in found):
             found.append((flare, inside))
         during = flare.holds(scan.moments)
-        neither, only_then, only_there, both = np.bincount((2 * inside + during)[alive], minlength=4)
+        neither, only_then, only_there, both = np.bincount((2 * inside + during)[alive], minlength=4).tolist()
         surplus = both - min(round(only_there * only_then / max(neither, 1)), both - 1)
         alive[rng.choice(np.flatnonzero(alive & inside & during), surplus, replace=False)] = False
     return [flare for flare, _ in found]

@@ -35,7 +35,7 @@ class Extent:
 
         return cdist(self.centres, xy).min(axis=0)
 
-    def meets(self, other: "Extent") -> bool:
+    def meets(self, other: Extent) -> bool:
         return bool(self.distances(other.centres[:1])[0] < self.reach + other.reach)
 
 
@@ -43,7 +43,7 @@ class Extent:
 class Ball(Place):
     """What lies in its `own` ball and in none of the `earlier` ones."""
 
-    balls: "Balls"
+    balls: Balls
     centre: Array
     own: Extent
     earlier: list[Extent]

@@ -1,7 +1,6 @@
 """Which windows, baseline and recording each kind of space has."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -27,7 +26,7 @@ from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.region import Region
 from orbweb.spaces.weighted.base import WeightedSpace
 
-Maker: TypeAlias = Callable[..., Neighbourhoods]  # takes the space, the points, their slots and the radius
+type Maker = Callable[..., Neighbourhoods]  # takes the space, the points, their slots and the radius
 
 
 def _round(space: Round, points: Array, slots: Array, radius: float) -> Neighbourhoods:

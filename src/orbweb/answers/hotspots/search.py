@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from orbweb.arrays import Array, Random, blocks
 from orbweb.calculus.compiled import compiled
 from orbweb.errors import OutOfReach, share, whole
 
-Simulate: TypeAlias = Callable[[int], Array]  # gives that many columns, with a weight for each site
+type Simulate = Callable[[int], Array]  # gives that many columns, with a weight for each site
 COLUMNS = 64  # simulations at a time: two to four cache lines for each site
 HANDICAP = 0.8  # on small windows, which are many; at this power, knowing the size would help every size alike
 FLOOR = -1.0  # a score that nearly every simulation passes somewhere, so lower ones need not be worked out

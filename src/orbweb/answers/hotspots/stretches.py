@@ -50,7 +50,7 @@ class Axis:
         order = np.argsort(spans[:, 0], kind="stable")
         return order, spans[order]
 
-    def stretch(self, intervals: Array, kind: str) -> "Stretch":
+    def stretch(self, intervals: Array, kind: str) -> Stretch:
         streets = self.streets
         order, spans = self._segments
         first = np.searchsorted(spans[:, 1], intervals[:, 0], "right")

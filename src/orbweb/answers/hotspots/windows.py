@@ -64,7 +64,7 @@ class Windows:
         return cls(np.append(0, np.cumsum(counts)), runs, anchor, reach)
 
     @classmethod
-    def joined(cls, parts: "list[Windows]") -> Self:
+    def joined(cls, parts: list[Windows]) -> Self:
         counts = np.concatenate([np.diff(part.starts) for part in parts])
         columns = ([part.runs, part.anchor, part.reach] for part in parts)
         return cls(np.append(0, np.cumsum(counts)), *map(np.concatenate, zip(*columns, strict=True)))
@@ -72,13 +72,13 @@ class Windows:
     def __len__(self) -> int:
         return len(self.anchor)
 
-    def __getitem__(self, rows: Array) -> "Windows":
+    def __getitem__(self, rows: Array) -> Windows:
         starts = np.append(0, np.cumsum(np.diff(self.starts)[rows]))
         runs = np.empty((starts[-1], 2), np.uint32)
         _copy(self.runs, self.starts[:-1][rows], starts, runs)
         return Windows(starts, runs, self.anchor[rows], self.reach[rows])
 
-    def among(self, chosen: Array) -> "Windows":
+    def among(self, chosen: Array) -> Windows:
         """The same windows over only the sites of a mask, numbered in their order."""
         before = np.append(0, np.cumsum(chosen)).astype(np.uint32)
         runs = np.empty_like(self.runs)

@@ -27,7 +27,7 @@ GROWTH, DECAY = 1.3, 0.4  # of a climber's step, after a round in which it rose,
 SETTLED = 1e-4  # of its first step, below which it has arrived
 
 
-def terrain(space: Space, field: Field) -> "Terrain":
+def terrain(space: Space, field: Field) -> Terrain:
     if isinstance(space, Discrete):
         return Nodes(space, field)
     if space.coordinates is None:

@@ -111,7 +111,7 @@ class Moments:
 
     def instants(self, chunk: pd.DataFrame) -> Array:
         """For an order that nobody asked for, which must stop no fit: NaT where there is no date to read."""
-        found = np.full(len(chunk), np.datetime64("NaT"), "datetime64[us]")
+        found = np.full(len(chunk), np.datetime64("NaT", "us"))
         readable = np.flatnonzero(~self.lacking(chunk))
         while len(readable):
             try:

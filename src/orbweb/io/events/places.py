@@ -47,7 +47,7 @@ class Geometry:
     crs: "CRS | None"
 
     @classmethod
-    def of(cls, survey: Survey) -> "Geometry | None":
+    def of(cls, survey: Survey) -> Geometry | None:
         """The one that the user named, or else the table's own if the user named no columns."""
         if survey.settings.listed:
             names = stated_names(survey)
@@ -57,7 +57,7 @@ class Geometry:
         return cls(survey.table.head.geometry.name, survey.table.head.crs)
 
     @classmethod
-    def written(cls, survey: Survey) -> "Geometry | None":
+    def written(cls, survey: Survey) -> Geometry | None:
         """The table's only column of points in well-known text."""
         found = [geometry for name in survey.free if (geometry := cls._written(survey, name))]
         if len(found) > 1:
@@ -66,7 +66,7 @@ class Geometry:
         return found[0] if found else None
 
     @classmethod
-    def _written(cls, survey: Survey, name: str) -> "Geometry | None":
+    def _written(cls, survey: Survey, name: str) -> Geometry | None:
         first = survey.table.head[name].dropna().head(1).tolist()
         cells = survey.cells(name) if first and not isinstance(first[0], bytes) else []
         found = WKT_POINT.match(cells[0]) if cells else None

@@ -39,7 +39,7 @@ class TableEvents(Prepared):
     category: str | None = None
 
     @classmethod
-    def of(cls, survey: Survey, reader: Reader, keep: Callable[[Table, Reader], Store] = local_store) -> "TableEvents":
+    def of(cls, survey: Survey, reader: Reader, keep: Callable[[Table, Reader], Store] = local_store) -> TableEvents:
         """Read every row. `keep` makes the store for the events."""
         store = keep(survey.table, reader)
         if not store.tally.used:
@@ -84,7 +84,7 @@ class TableEvents(Prepared):
         found = self.survey.named(name)
         return pd.concat(chunk[found] for chunk in self.survey.table.chunks([found])).loc[self.rows]
 
-    def split(self) -> dict[str, "TableEvents"]:
+    def split(self) -> dict[str, TableEvents]:
         """The events for each value of `by`, in natural order: 2 comes before 10, and Monday before Friday."""
         if "by" not in self.reader.roles:
             raise ValueError("to split events, read them with by= the name of a column")

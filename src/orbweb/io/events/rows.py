@@ -35,7 +35,7 @@ class Tally:
     def used(self) -> int:
         return self.rows - self.left_out.total()
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         moved = max((gap for gap in (self.moved, other.moved) if gap is not None), default=None)
         return Tally(
             self.rows + other.rows,
@@ -84,7 +84,7 @@ class Column:
         codes: Sequence[float] = (),
         unit: str = "",
         turn: float = 360,
-    ) -> "Column":
+    ) -> Column:
         """With the user's codes as well as those that are given."""
         return cls(name, meaning, decimal, survey.settings.codes, (*survey.numeric_codes, *codes), unit, turn)
 

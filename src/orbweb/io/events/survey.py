@@ -39,7 +39,7 @@ class Survey:
         self._marks: dict[frozenset[str], str] = {}
 
     @classmethod
-    def open(cls, source: PathLike | pd.DataFrame, settings: Settings, model: Naming | None = None) -> "Survey":
+    def open(cls, source: PathLike | pd.DataFrame, settings: Settings, model: Naming | None = None) -> Survey:
         if isinstance(source, pd.DataFrame):
             if settings.layer is not None or settings.encoding is not None:
                 raise ValueError("layer and encoding go with a file, not with a DataFrame")
@@ -58,7 +58,7 @@ class Survey:
             raise ValueError(f"--encoding has no effect here: {table.path} states its own")
         return cls(table, settings, model)
 
-    def narrowed(self, settings: Settings, model: Naming | None = None, without: Sequence[str] = ()) -> "Survey":
+    def narrowed(self, settings: Settings, model: Naming | None = None, without: Sequence[str] = ()) -> Survey:
         """A look at the same table with other settings, in which some columns locate nothing. It shares `assumed`."""
         other = copy.copy(self)
         other.settings = settings

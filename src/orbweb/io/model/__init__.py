@@ -46,7 +46,7 @@ def load(path: PathLike) -> Density | Comparison:
                 from orbweb.io.model.migration import migrated
 
                 return restored_result(Record(migrated(header, members)))
-    except (MemoryError, PermissionError, ImportError):
+    except MemoryError, PermissionError, ImportError:
         raise
     except Exception as error:  # each of the libraries that read the members has errors of its own
         cause = str(error) if isinstance(error, ValueError) else repr(error)

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import TypeAlias
 
 from orbweb.answers.result import Result
 from orbweb.comparison.result import Comparison
@@ -20,7 +19,7 @@ from orbweb.io.model.terms import field_record, restored_field, restored_term, t
 from orbweb.methods.base import Fit
 from orbweb.methods.fitting import restored_recipe
 
-Restore: TypeAlias = Callable[[Record, Space, Source, Naming], Density | Comparison]
+type Restore = Callable[[Record, Space, Source, Naming], Density | Comparison]
 
 
 def result_record(result: Result) -> Entries:

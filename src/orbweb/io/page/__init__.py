@@ -5,7 +5,7 @@ import re
 from collections.abc import Hashable, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from orbweb.answers.result import Result
 from orbweb.core.space import Space
@@ -16,7 +16,7 @@ from orbweb.io.staging import PathLike, staged
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Shown: TypeAlias = Result | Mapping[Hashable, Result]
+type Shown = Result | Mapping[Hashable, Result]
 PARTS = {"STYLE": ("leaflet/leaflet.css", "page.css"), "SCRIPT": ("leaflet/leaflet.min.js", "page.js")}
 
 

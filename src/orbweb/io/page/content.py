@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from orbweb.plot.quantity import Quantity
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Tables: TypeAlias = "DataFrame | Mapping[Hashable, DataFrame] | None"
+type Tables = DataFrame | Mapping[Hashable, DataFrame] | None
 LEVELS = 65_534  # into which a colour scale is cut, so that hover shows three digits. One more marks no value
 MOST_EVENTS = 100_000  # that a page holds; of more, an even selection
 MOST_COLUMNS, LONGEST_TEXT = 24, 200  # of the input, on hover

@@ -7,12 +7,10 @@ Nodes lie along the last axis. The trainer has one more axis before it, for its 
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TypeVar
 
 from orbweb.arrays import Array
 from orbweb.calculus.threads import parallel
 
-Found = TypeVar("Found")
 RATIO = 2**0.5  # between neighbouring scales; a blend of two rungs then looks like any width between them
 UNEXPOSED = 1e-4  # of the mean exposure; with less under a kernel, the data say nothing about the rate
 
@@ -38,7 +36,7 @@ class Ladder:
     move: Callable[[Array, int, int], Array]
     threaded: bool = False
 
-    def each(self, task: Callable[[int], Found]) -> list[Found]:
+    def each[Found](self, task: Callable[[int], Found]) -> list[Found]:
         """A task's result for the number of each rung. The finest start first, since they take longest."""
         work = self.threaded * sum(len(self.weights[rung.level]) for rung in self.rungs)
         return parallel(task, range(len(self.rungs))[::-1], work)[::-1]

@@ -49,7 +49,7 @@ class Whitening(Recipe):
         self.sample = with_room(whitened)
 
     @classmethod
-    def of(cls, sample: Sample, shares: Array, covariances: Array) -> "Whitening | None":
+    def of(cls, sample: Sample, shares: Array, covariances: Array) -> Whitening | None:
         """None if the clusters have no long axis in common."""
         sizes = np.exp(np.linalg.slogdet(covariances)[1] / covariances.shape[1])
         common = np.einsum("k,kij->ij", shares / sizes, covariances)

@@ -27,7 +27,7 @@ class Site:
     reach: float
 
     @classmethod
-    def of(cls, points: Array, radius: float, reach: float) -> "Site":
+    def of(cls, points: Array, radius: float, reach: float) -> Site:
         """With a mark at the centre of each occupied bin, for bins about as fine as leave few enough."""
         if len(points) <= MOST_MARKS:
             return cls(points.copy(), 0.0, reach)
@@ -41,7 +41,7 @@ class Site:
         marks = least + size * (np.column_stack(np.unravel_index(_bins(points, least, size), (SIDE,) * 3)) + 0.5)
         return cls(marks / np.linalg.norm(marks, axis=1, keepdims=True), radius * size, reach)
 
-    def widened(self, reach: float) -> "Site":
+    def widened(self, reach: float) -> Site:
         return replace(self, reach=self.reach + reach)
 
     def width(self, radius: float) -> float:
@@ -64,7 +64,7 @@ class Site:
         return {"marks": self.marks, "margin": self.margin, "reach": self.reach}
 
     @classmethod
-    def from_record(cls, record: Record) -> "Site":
+    def from_record(cls, record: Record) -> Site:
         marks = record.array("marks", (None, 3))
         record.require(len(marks) and np.allclose(np.linalg.norm(marks, axis=1), 1), "marks", "unit vectors")
         return cls(marks, record.number("margin", 0), record.number("reach", 0))

@@ -97,7 +97,7 @@ class FlatSmoothed(Spectral):
         return [Images(self), *([Separable(self)] if separable else [])]
 
     @cached_property
-    def _halves(self) -> "list[FlatSmoothed]":
+    def _halves(self) -> list[FlatSmoothed]:
         least, most = self._extent
         axis = np.argmax((most - least) / self.chart.stretch)
         lower = self.source.points[:, axis] < (least[axis] + most[axis]) / 2

@@ -120,7 +120,7 @@ class Box(Flat):
     def __init__(self, bounds: ArrayLike) -> None:
         try:
             limits = np.atleast_2d(np.array(bounds, float))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             limits = np.zeros((1, 1))
         if limits.ndim != 2 or limits.shape[1] != 2 or not len(limits) or not (limits[:, 0] < limits[:, 1]).all():
             raise ValueError(f"bounds must be a (low, high) pair for each axis, with low < high, got {bounds!r}")

@@ -24,7 +24,7 @@ class FlatTiling(Cover):
         super().__init__(points, simplices, nodes)
 
     @classmethod
-    def around(cls, chart: FlatChart, events: Array) -> "FlatTiling":
+    def around(cls, chart: FlatChart, events: Array) -> FlatTiling:
         """It covers the chart's window, and the outliers too."""
         from orbweb.calculus.simplices import kuhn
 

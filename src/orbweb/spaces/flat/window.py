@@ -1,7 +1,6 @@
 """Where in an unbounded flat space the data, or the mass of a function, lie."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,6 @@ from orbweb.grids import budget
 from orbweb.spaces.flat.chart import FlatChart
 from orbweb.spaces.manifold import Manifold
 
-M = TypeVar("M", bound=Manifold)
 ROOM = 0.25  # of the data's span, left on each side for the tails of an estimate
 FENCE = 8  # a point this many 10-to-90% ranges out is an outlier, which no grid should have to reach
 NEAR_WALL = 4  # spans; a wall within this reach of the data belongs to the window
@@ -24,7 +22,7 @@ DECADES = 7
 TAIL = 1e-5  # of a function's mass, which its window may leave out on each side
 
 
-class FlatWindow(Window[M]):
+class FlatWindow[M: Manifold](Window[M]):
     def __init__(self, space: M, chart: FlatChart, scaled: bool) -> None:
         super().__init__(space)
         self.chart = chart

@@ -34,7 +34,7 @@ class Cluster:
     low: Array
     high: Array
     mass: Array
-    sides: "list[Cluster]" = attribute(default_factory=list)
+    sides: list[Cluster] = attribute(default_factory=list)
 
     def __post_init__(self) -> None:
         self.least = extent(self.low)[0]
@@ -46,12 +46,12 @@ class Cluster:
         self.edge = gaps[self.axis][1]
         self.saving = shares[self.axis] * self.area
 
-    def cut(self) -> "list[Cluster]":
+    def cut(self) -> list[Cluster]:
         below = self.low[:, self.axis] < self.edge
         self.sides = [Cluster(self.low[rows], self.high[rows], self.mass[rows]) for rows in (below, ~below)]
         return self.sides
 
-    def parted(self) -> "list[Cluster]":
+    def parted(self) -> list[Cluster]:
         """Itself, or the clusters within it if they are much smaller."""
         parts = [part for side in self.sides for part in side.parted()]
         return parts if parts and sum(part.area for part in parts) < WORTH_PARTING * self.area else [self]

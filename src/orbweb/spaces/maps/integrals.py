@@ -1,7 +1,6 @@
 """The mass of a field in boxes of a map, however narrow the field is beside them."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from orbweb.arrays import Array, blocks, outer, product
 from orbweb.core.fields import Field
 from orbweb.spaces.maps.sheet import Sheet
 
-Count: TypeAlias = Callable[[Array, Array], Array]  # the weight of some points in each box
+type Count = Callable[[Array, Array], Array]  # the weight of some points in each box
 EVALUATIONS = 4e6  # the most points at which a field is read for one set of boxes, beyond a few in each
 AT_ONCE = 1e6  # of those, in one call
 PARTICLES = 2**21  # that stand for kernels too narrow to read: a box with 1% of the mass is right within 0.7%

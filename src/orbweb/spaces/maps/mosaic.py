@@ -81,7 +81,7 @@ class Mosaic(Cells):
         self.size[self._split] = integrals.gauss(sheet, None, *self._quarters, np.full(self._split.sum(), 2))
 
     @classmethod
-    def over(cls, sheet: Sheet, boxes: list[Bounds], field: Field, resolution: float | None) -> "Mosaic":
+    def over(cls, sheet: Sheet, boxes: list[Bounds], field: Field, resolution: float | None) -> Mosaic:
         """With even cells of that width, or by default with cells that show the field."""
         if resolution is not None:
             return cls(sheet, covering(sheet, boxes, resolution))

@@ -109,7 +109,7 @@ class Raster(Cells):
         east, north = origin + last * step
         return cls(sheet, (float(west), float(south), float(east), float(north)), (rows, columns))
 
-    def strip(self, rows: slice) -> "Raster":
+    def strip(self, rows: slice) -> Raster:
         """Some of the rows."""
         bounds = self.bounds[0], self.y[rows.stop], self.bounds[2], self.y[rows.start]
         return Raster(self.sheet, bounds, (rows.stop - rows.start, self.shape[1]))

@@ -1,7 +1,7 @@
 """Sheets: a two-dimensional space laid out in x and y."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from orbweb.spaces.dateline import WorldMap
 if TYPE_CHECKING:
     from shapely import Geometry
 
-Bounds: TypeAlias = tuple[float, float, float, float]  # west, south, east, north
+type Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 
 def lattice(x: Array, y: Array) -> Array:

@@ -27,7 +27,7 @@ class Lines:
         return {"ground": ground_record(self.ground), "table": self.table, **geometry}
 
     @classmethod
-    def from_record(cls, record: Record) -> "Lines":
+    def from_record(cls, record: Record) -> Lines:
         table = restored_table(record)
         segments = record.array("segments", (None, 2, 2))
         row = record.indices("row", (len(segments),), len(table))

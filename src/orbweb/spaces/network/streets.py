@@ -46,7 +46,7 @@ class Streets(Frozen):
         return {**self.lines.record(), "segment_length": self.segment_length, "kept": self.kept, **chains}
 
     @classmethod
-    def from_record(cls, record: Record) -> "Streets":
+    def from_record(cls, record: Record) -> Streets:
         lines = Lines.from_record(record)
         kept = record.array("kept", lines.row.shape, "b")
         length = record.array("length", (None,))
@@ -61,7 +61,7 @@ class Streets(Frozen):
             offsets=record.array("offsets", (kept.sum(), 2)),
         )
 
-    def same_as(self, other: "Streets") -> bool:
+    def same_as(self, other: Streets) -> bool:
         return other is self or alike(self.record(), other.record())
 
     @cached_property

@@ -45,7 +45,7 @@ class ProductSmoothed(Smoothed):
         if not isinstance(halves, LineHalves) or self.source.weights.min() < 0:
             return super().draw(space, n, rng)
         parts = [self.source[events] for events in blocks(len(self.source.points), AT_ONCE)]
-        counts = np.bincount(choose(np.array([part.weights[:, 0].sum() for part in parts]), n, rng))
+        counts = np.bincount(choose(np.array([part.weights[:, 0].sum() for part in parts]), n, rng)).tolist()
         drawn = [
             points
             for part, count in zip(parts, counts, strict=False)

@@ -208,7 +208,7 @@ class Product(Space):
         return self._with(factors=Factors((a, b), (float(lengths[0]), float(lengths[1]))))
 
     @property
-    def window(self) -> "ProductWindow":  # type: ignore[override]
+    def window(self) -> ProductWindow:  # type: ignore[override]
         return ProductWindow(self)
 
     def notes(self) -> list[str]:

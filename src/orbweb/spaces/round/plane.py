@@ -88,7 +88,7 @@ class GlobeSmoothed(RoundSmoothed):
         return plane, FlatSmoothed(self.space, FlatChart(plane.low, plane.high, periodic=False), source, self.g)
 
     @cached_property
-    def _halves(self) -> "list[GlobeSmoothed]":
+    def _halves(self) -> list[GlobeSmoothed]:
         along = max(self.source.points.T, key=np.ptp)
         lower = along < (along.min() + along.max()) / 2
         return [GlobeSmoothed(self.space, self.chart, self.source[rows], self.g) for rows in (lower, ~lower)]

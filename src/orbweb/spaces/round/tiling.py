@@ -24,7 +24,7 @@ class RoundTiling(Cover):
         self._heights = np.abs(np.linalg.det(self.corners)) / (math.factorial(chart.dim) * self.volumes)
 
     @classmethod
-    def of(cls, chart: RoundChart) -> "RoundTiling":
+    def of(cls, chart: RoundChart) -> RoundTiling:
         """The coarsest subdivision of a symmetric tiling in whose quotient an edge is known by its ends."""
         from orbweb.calculus.simplices import subdivision
 

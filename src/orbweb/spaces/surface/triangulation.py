@@ -29,7 +29,7 @@ class Triangulation(SparseGrid):
     def record(self, values: Array) -> Entries:
         return {"layout": "triangles", "points": self.points, "faces": self.faces, "values": values}
 
-    def same_as(self, other: "Triangulation") -> bool:
+    def same_as(self, other: Triangulation) -> bool:
         return np.array_equal(self.faces, other.faces) and np.array_equal(self.points, other.points)
 
     @cached_property
@@ -139,7 +139,7 @@ class Triangulation(SparseGrid):
         keys, edge = np.unique(np.minimum(a, b).astype(np.int64) * size + np.maximum(a, b), return_inverse=True)
         return np.column_stack(np.divmod(keys, size)), edge.reshape(-1, 3)
 
-    def subdivided(self) -> "Triangulation":
+    def subdivided(self) -> Triangulation:
         """Each face cut in four, at the midpoints of its sides."""
         ends, edge = self._edges
         corners = np.hstack([self.faces, edge + len(self.points)])

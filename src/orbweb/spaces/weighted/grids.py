@@ -49,7 +49,7 @@ class WeightedTiling(RoundTiling):
     chart: WeightedChart
 
     @classmethod
-    def of_orthants(cls, chart: WeightedChart) -> "WeightedTiling":
+    def of_orthants(cls, chart: WeightedChart) -> WeightedTiling:
         from orbweb.calculus.simplices import subdivision
 
         orthant = subdivision(chart.dim, PARTS[chart.dim]).reshape(-1, chart.dim + 1)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from orbweb.arrays import Array
 from orbweb.core.space import Space
@@ -10,10 +10,8 @@ from orbweb.data.naming import Naming
 from orbweb.io.events.rows import Column, Rows, Tally
 from orbweb.io.events.survey import Survey
 
-S = TypeVar("S", bound=Space)
 
-
-class Locator(ABC, Generic[S]):
+class Locator[S: Space](ABC):
     """Finds the columns that place a table's rows on one kind of space, and then reads them chunk by chunk.
 
     A subclass decides everything in `__init__`, from the survey, and does not keep it: locators travel to workers.

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.space import Space
 from orbweb.data.naming import COLUMNS, Naming, in_crs
 from orbweb.io.events import choosing, units
-from orbweb.io.events.locators.base import Locator, S
+from orbweb.io.events.locators.base import Locator
 from orbweb.io.events.meanings import DECLINATION, LATITUDE, LONGITUDE, NUMBER, RIGHT_ASCENSION, TIME, Meaning, X, Y, Z
 from orbweb.io.events.places import Geometry
 from orbweb.io.events.rows import Column, Rows
@@ -69,7 +70,7 @@ def _meaning(survey: Survey, name: str) -> Meaning:
     return named or (TIME if survey.is_spelled(name, TIME) else NUMBER)
 
 
-class Vectors(Locator[S]):
+class Vectors[S: Space](Locator[S]):
     """A number of columns, or points, taken as they are."""
 
     def __init__(self, survey: Survey, space: S, width: int) -> None:

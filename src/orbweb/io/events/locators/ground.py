@@ -1,15 +1,16 @@
 """Events on streets and in regions."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from orbweb.arrays import Array
+from orbweb.core.space import Space
 from orbweb.errors import FarError, reject
 from orbweb.io.events import choosing, units
 from orbweb.io.events.choosing import Choice
 from orbweb.io.events.locators.angles import angle_columns
-from orbweb.io.events.locators.base import Locator, S
+from orbweb.io.events.locators.base import Locator
 from orbweb.io.events.meanings import LATITUDE, LONGITUDE, X, Y
 from orbweb.io.events.places import Geometry, could_be_degrees, crs_of, degrees_for
 from orbweb.io.events.rows import Column, Rows, Tally
@@ -21,7 +22,6 @@ from orbweb.spaces.surface.region import Region
 if TYPE_CHECKING:
     from pyproj import CRS
 
-G = TypeVar("G", bound=Network | Region)
 DEGREES = (LONGITUDE, LATITUDE)
 PLANE = (X, Y)
 NOWHERE = 1e12  # stands for a place outside the projection, which is simply too far
@@ -56,7 +56,7 @@ def crs_for_plain_shapes(survey: Survey, bounds: Array) -> "CRS | None":
     return None if crs is None or crs.is_geographic and not fits_degrees else crs
 
 
-class OnMap(Locator[S]):
+class OnMap[S: Space](Locator[S]):
     """Places in the CRS `source`. `target` is that in which the space takes plain coordinates."""
 
     def __init__(self, survey: Survey, space: S, target: "CRS | None") -> None:
@@ -121,7 +121,7 @@ class OnMap(Locator[S]):
         return xy
 
 
-class OnGround(OnMap[G]):
+class OnGround[G: Network | Region](OnMap[G]):
     """Places in any CRS, moved to that of the space."""
 
     def __init__(self, survey: Survey, space: G) -> None:

@@ -119,5 +119,5 @@ def _cycle(survey: Survey, space: Space) -> Cycle | None:
     """As the user said, or the model, or the period of a circle of times."""
     if survey.settings.cycle or not isinstance(space, Circle):
         return survey.settings.cycle
-    timed = survey.settings.time is not None or not PERIODS.keys().isdisjoint(survey.model.meanings)
+    timed = survey.settings.time is not None or any(name in survey.model.meanings for name in PERIODS)
     return next((name for name, period in PERIODS.items() if timed and space.periods.tolist() == [period]), None)

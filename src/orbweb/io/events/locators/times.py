@@ -11,7 +11,7 @@ from orbweb.core.space import Space
 from orbweb.data.naming import COLUMNS, Naming
 from orbweb.io.cells import is_numeric
 from orbweb.io.events import choosing
-from orbweb.io.events.locators.base import Locator, S
+from orbweb.io.events.locators.base import Locator
 from orbweb.io.events.meanings import NUMBER, TIME
 from orbweb.io.events.moments import NO_DATE, Moments, holds_dates, instants
 from orbweb.io.events.rows import Column, Rows
@@ -76,7 +76,7 @@ def _locating(survey: Survey) -> tuple[str, ...]:
     return (names[0],)
 
 
-class Dating(Locator[S]):
+class Dating[S: Space](Locator[S]):
     """Rows with no date are left out."""
 
     meaning = DATE
