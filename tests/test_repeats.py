@@ -180,6 +180,44 @@ def test_geocoding_neither_blurs_nor_beads(fit):
     assert "shared sites" in repr(snapped) and "excess" not in repr(snapped)
 
 
+def jittered(centres, move, extra=0):
+    """Events that grow denser to the east, moved to the nearest centre and then apart."""
+    rng = np.random.default_rng(0)
+    exact = np.column_stack([rng.beta(2, 1, 3000), rng.random(3000)])
+    site = np.append(np.linalg.norm(exact[:, None] - centres, axis=2).argmin(axis=1), np.zeros(extra, int))
+    return centres[site] + move(rng, pd.Series(site).groupby(site).cumcount().to_numpy())
+
+
+MOVES = {
+    "at random": lambda rng, rank: rng.uniform(-1e-3, 1e-3, (len(rank), 2)),
+    "by steps": lambda rng, rank: np.outer(rank, [2e-4, 0]),
+}
+GRID = (np.indices((12, 12)).reshape(2, -1).T + 0.5) / 12
+SQUARE = ow.Box([(0, 1), (0, 1)])
+
+
+@pytest.mark.parametrize("move", MOVES.values(), ids=MOVES)
+def test_a_jittered_grid_stands_for_its_cells(fit, move):
+    density = fit(SQUARE, jittered(GRID, move))
+    places = SQUARE.uniform(2000)
+    assert np.abs(density.pdf(places) - 2 * places[:, 0]).mean() < 0.15  # about 1 as recorded
+
+
+@pytest.mark.parametrize("move", MOVES.values(), ids=MOVES)
+def test_a_hotspot_on_a_jittered_grid_has_all_its_events(move):
+    events = jittered(GRID, move, extra=100)
+    top = ow.estimate(SQUARE, events, ow.Heat(0.1)).hotspots(simulations=99, radius=0.03).iloc[0]
+    assert top.observed == (events < 1 / 12).all(axis=1).sum()
+    assert top.expected == pytest.approx(len(events) / 144, rel=0.1)
+
+
+def test_tight_clusters_are_left_alone_unless_they_look_like_a_recording():
+    villages = jittered(np.random.default_rng(1).random((144, 2)) * 0.9 + 0.05, MOVES["at random"])
+    equal_peaks = np.repeat(GRID, 20, axis=0) + np.random.default_rng(1).normal(0, 5e-4, (2880, 2))
+    for events in (villages, equal_peaks):
+        assert source_of(SQUARE, events).reading.rule.geocoding is None
+
+
 def test_districts_are_spread_back_over_their_cells():
     rng = np.random.default_rng(0)
     centres = rng.random((60, 2))

@@ -8,6 +8,7 @@ import numpy as np
 from orbweb.arrays import Array, Random, blocks, quantiles, ranges
 from orbweb.core.space import Space
 from orbweb.data.excess import FEWEST, SLACK
+from orbweb.data.jitter import jittered
 from orbweb.data.sites import MOST_DIMENSIONS, Places, Sites, clipped, measured
 
 FEWEST_SITES = 20  # shared ones; fewer are not a system of geocoding
@@ -51,11 +52,14 @@ class Geocoding:
         if landmarks := _landmarks(space, sites, clipped(counts)):
             points = np.vstack([landmarks.points, points[landmarks.find(space, points) < 0]])
             radius = landmarks.radius
-        if len(points) < FEWEST_SITES:
-            return None
         places = Places(points, radius)
+        if len(places) < FEWEST_SITES:
+            found = jittered(space, sites.points, clipped(counts))
+            if found is None or not _uneven(clipped(found[1]), 0.0):
+                return None
+            places = found[0]
         place = places.find(space, sites.points)
-        xy = measured(space).embed(points)
+        xy = measured(space).embed(places.points)
         second, across, around = KDTree(xy).query(xy, [3, 2 * int(space.dim) + 1, NEIGHBOURS + 1])[0].T
         if not landmarks and np.median(around / second) > BUNCHED * (NEIGHBOURS / 2) ** (1 / space.dim):
             return None  # a geocoder's sites tile the ground, but these are sources of their own, such as volcanoes

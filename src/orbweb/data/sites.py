@@ -95,14 +95,14 @@ def _leaders(xy: Array, counts: Array, finest: float) -> tuple[Array, float]:
     low, high = np.quantile(xy, [0.05, 0.95], axis=0)
     radius = max(finest, PRECISION * float(np.linalg.norm(high - low)))
     for _ in range(TRIALS):
-        clump = _clumps(xy - low, radius)
+        clump = clumps(xy - low, radius)
         count = clump.max() + 1
         if count == len(xy):
             return alone
         order = np.lexsort([-counts, clump])
         leader = order[np.searchsorted(clump[order], clump)]
         distance = np.linalg.norm(xy - xy[leader], axis=1)
-        wider = _clumps(xy - low, 2 * radius)
+        wider = clumps(xy - low, 2 * radius)
         chance = count - wider.max() - 1
         compact = np.mean(distance > 3 * radius) < CROWDED
         if radius > finest:  # then a site must stand well apart, and be one of many: a town on the globe is not
@@ -121,7 +121,7 @@ def _leaders(xy: Array, counts: Array, finest: float) -> tuple[Array, float]:
     return alone
 
 
-def _clumps(xy: Array, radius: float) -> Array:
+def clumps(xy: Array, radius: float) -> Array:
     """Labels that join points within about `radius`. Boxes come first, so that a dense clump has few pairs."""
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
@@ -134,10 +134,10 @@ def _clumps(xy: Array, radius: float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """Some sites, and the means to tell which events lie at them."""
+    """Some sites, and the means to tell which events lie at them. The `radius` may be one for each."""
 
     points: Array
-    radius: float
+    radius: float | Array
 
     def __len__(self) -> int:
         return len(self.points)
@@ -149,6 +149,6 @@ class Places:
         if not len(self):
             return np.full(len(points), -1)
         embed = measured(space).embed
-        reach = 1.001 * self.radius + 1e-4 * space.scales()[0]
-        place = KDTree(embed(self.points)).query(embed(points), distance_upper_bound=reach)[1]
-        return np.where(place < len(self), place, -1)
+        reach = np.broadcast_to(1.001 * self.radius + 1e-4 * space.scales()[0], len(self))
+        distance, place = KDTree(embed(self.points)).query(embed(points), distance_upper_bound=reach.max())
+        return np.where(distance < reach.take(place, mode="clip"), place, -1)

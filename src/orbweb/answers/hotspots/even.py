@@ -54,7 +54,7 @@ def hotspots(result: Result, source: Source, level: float, radius: float | None,
     found = search(hoods, values, marks, level, simulations, rng)
     progress.report("outlining the hotspots")
     places = hoods.places(found.windows, values > 0)
-    observed, weight = _observed(source, hoods, places).T
+    observed, weight = _observed(source, recording, hoods, places).T
     shares = _shares(baseline, recording, hoods, places, max(RECORDED, count), rng)
     columns = {"observed": np.rint(observed).astype(np.int64), "expected": source.count * shares}
     ratio = weight / (source.total * shares)
@@ -75,12 +75,12 @@ def _units(space: Space, source: Source, most: int, rng: Random) -> tuple[Units,
     return Units.binned(space, source.tuning[0], source.count, most, rng), Rule()
 
 
-def _observed(source: Source, hoods: Neighbourhoods, places: list[Place]) -> Array:
+def _observed(source: Source, recording: Recording, hoods: Neighbourhoods, places: list[Place]) -> Array:
     """The number and the weight of all the events in each place. A saved stream has only its bins."""
     if not places:
         return np.zeros((0, 2))
     if source.partitions is not None:
-        totals = source.partitions.reduce(partial(_totals, hoods, places), add)
+        totals = source.partitions.reduce(partial(_totals, recording, hoods, places), add)
         assert totals is not None
         return totals
     bins = source.tuning[0].with_excess
@@ -88,9 +88,10 @@ def _observed(source: Source, hoods: Neighbourhoods, places: list[Place]) -> Arr
     return np.outer(shares, [source.count, source.total])
 
 
-def _totals(hoods: Neighbourhoods, places: list[Place], events: Events, index: int) -> Array:
+def _totals(recording: Recording, hoods: Neighbourhoods, places: list[Place], events: Events, index: int) -> Array:
     amounts = np.column_stack([events.each(events.counts), events.mass])
-    return np.array([amounts[rows].sum(axis=0) for rows in hoods.members(places, events.points)])
+    points = recording.settle(events.points, np.random.default_rng(index))  # where the test saw them
+    return np.array([amounts[rows].sum(axis=0) for rows in hoods.members(places, points)])
 
 
 def _shares(

@@ -89,7 +89,7 @@ def on_network(space: Network, rule: Rule, events: Array) -> Recording:
 
     if rule.geocoding is not None:
         targets = [rule.geocoding.places.points]
-        radius = max(radius, rule.geocoding.places.radius)
+        radius = float(np.max(rule.geocoding.places.radius, initial=radius))
     elif is_telling(np.concatenate(hits[:2]), FEWEST_VERTICES):
         targets = kinds[:1]
     else:
