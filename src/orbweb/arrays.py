@@ -54,6 +54,14 @@ def outside(points: Array, low: Array, high: Array) -> Array:
     return result
 
 
+def unique(values: Array) -> Array:
+    """`np.unique` by sorting. NumPy hashes integers, which for a million different ones is fifty times as slow."""
+    values = np.sort(values, axis=None)
+    new = np.ones(len(values), bool)
+    new[1:] = values[1:] != values[:-1]
+    return values[new]
+
+
 def distinct(rows: Array) -> tuple[Array, Array]:
     """One row number for each distinct row, in lexical order, and each row's place in that list."""
     order = np.argsort(rows[:, 0])

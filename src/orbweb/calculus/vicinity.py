@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbweb.arrays import Array, blocks, product
+from orbweb.arrays import Array, blocks, product, unique
 
 BITS = 22  # of a cell's hash
 ODD = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)  # a multiplier for each axis
@@ -19,7 +19,7 @@ class Vicinity:
         self.origin = sources[0]
         self.reach = reach
         self.marked = np.zeros(2**BITS, bool)
-        keys = np.unique(self._keys(sources))
+        keys = unique(self._keys(sources))
         for step in product([np.arange(-1, 2)] * sources.shape[1]).astype(np.int64):
             self.marked[(keys + step.view(np.uint64) @ ODD[: len(step)]) >> np.uint64(64 - BITS)] = True
 

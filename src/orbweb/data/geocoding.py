@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from orbweb.arrays import Array, Random, blocks, quantiles, ranges
+from orbweb.arrays import Array, Random, blocks, quantiles, ranges, unique
 from orbweb.core.space import Space
 from orbweb.data.excess import FEWEST, SLACK
 from orbweb.data.jitter import jittered
@@ -157,6 +157,6 @@ def _landmarks(space: Space, sites: Sites, counts: Array) -> Places | None:
     distance, landmark = tree.query(coordinates.embed(sites.points), distance_upper_bound=4 * radius)
     on = distance <= radius
     beside = counts[~on & np.isfinite(distance)].sum()  # on three times the length
-    if len(np.unique(landmark[on])) < FEWEST_SITES or counts[on].sum() < max(AT_LANDMARKS * counts.sum(), 2 * beside):
+    if len(unique(landmark[on])) < FEWEST_SITES or counts[on].sum() < max(AT_LANDMARKS * counts.sum(), 2 * beside):
         return None
     return Places(landmarks, max(radius, sites.radius))

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from orbweb.arrays import Array, blocks, digest
+from orbweb.arrays import Array, blocks, digest, unique
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 
@@ -59,7 +59,7 @@ class Dependence:
         memory = 2 * correlation[: np.argmax(np.append(correlation, 0) < FADED)].sum() - 1
         size = int(np.ceil(min(MEMORIES * memory, len(rows) / FEWEST_BLOCKS)))
         spans = (time[size:] - time[:-size])[track[size:] == track[:-size]]
-        gaps = np.diff(np.unique(time))
+        gaps = np.diff(unique(time))
         if not len(gaps):
             return None
         length = max(float(np.median(spans)), float(gaps.min())) if len(spans) else np.inf
@@ -82,7 +82,7 @@ class Dependence:
         return Events(events.points, events.weights, events.counts, groups)
 
     def note(self, events: Events) -> str:
-        count = len(np.unique(_tracks(self.blocked(events))))
+        count = len(unique(_tracks(self.blocked(events))))
         if self.length == np.inf:
             return f"rows depend on each other throughout each group, so the {count:,} groups count as independent"
         length = _duration(self.length) if self.timed else f"{float(f'{self.length:.3g}'):g} in the order"

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, distinct, gathered
+from orbweb.arrays import Array, distinct, gathered, unique
 from orbweb.core.coordinates import Coordinates
 from orbweb.core.fields import Summary
 from orbweb.core.space import Space
@@ -111,7 +111,7 @@ def _leaders(xy: Array, counts: Array, finest: float) -> tuple[Array, float]:
             # A narrow peak is crowded where the rest is not: its points chain together, far beyond one site's reach.
             chained = np.linalg.norm(xy - xy[np.unique(wider, return_index=True)[1][wider]], axis=1) > CHAIN * radius
             apart = (np.bincount(wider, chained) >= CLUMP)[wider]
-            joined = counts[~apart].sum() - len(np.unique(clump[~apart]))
+            joined = counts[~apart].sum() - len(unique(clump[~apart]))
             if joined <= 3 * chance + 2:  # no more than chance would join
                 apart |= np.bincount(clump, counts)[clump] < CLUMP
             leader[apart] = np.flatnonzero(apart)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, Random, Sparse, choose
+from orbweb.arrays import Array, Random, Sparse, choose, unique
 from orbweb.core.grid import Elements, Focus
 from orbweb.core.records import Entries, Record
 from orbweb.grids.sparse import CLUSTER, OVERRUN, MergedGrid, SparseGrid, crowd_for, even_stencil
@@ -51,7 +51,7 @@ class Bisected(Elements):
         tiles = len(tiling.vertices)
         cuts = record.indices("cuts", (None, 4), np.iinfo(np.int32).max).astype(np.int32)
         simplex, i, j, _ = cuts.T
-        in_turn = (simplex < tiles + 2 * np.arange(len(cuts))).all() and len(np.unique(simplex)) == len(cuts)
+        in_turn = (simplex < tiles + 2 * np.arange(len(cuts))).all() and len(unique(simplex)) == len(cuts)
         record.require(in_turn, "cuts", "of simplices that earlier cuts made, each once")
         record.require(((i != j) & (np.maximum(i, j) <= tiling.dim)).all(), "cuts", "between two corners")
         layout = cls(tiling, cuts, record.positive("scale"))

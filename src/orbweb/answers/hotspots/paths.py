@@ -3,7 +3,7 @@
 import numpy as np
 
 from orbweb.answers.hotspots.windows import Size, Windows
-from orbweb.arrays import Array, Sparse, unsigned
+from orbweb.arrays import Array, Sparse, unique, unsigned
 from orbweb.calculus.compiled import compiled
 
 OVERLAP = 12  # windows of one size that hold a site; a walk visits every site, so more cost in proportion
@@ -31,7 +31,7 @@ class Walker:
 
     def windows(self, size: Size, radius: float) -> Windows:
         """Several threads may ask at once."""
-        centres = np.unique(size.marks(self.slots))
+        centres = unique(size.marks(self.slots))
         scratch = _scratch(len(self.site))
         counts, runs, reach = _balls(self._graph, self.site, self.nodes[centres], size.slots, radius, *scratch)
         return Windows.of(counts, runs, centres, reach)

@@ -12,7 +12,7 @@ from orbweb.answers.hotspots.places import Neighbourhoods, Place
 from orbweb.answers.hotspots.stretches import Axis, Stretch
 from orbweb.answers.hotspots.strokes import Strokes
 from orbweb.answers.hotspots.windows import Size, Windows, ladder
-from orbweb.arrays import Array, ranges
+from orbweb.arrays import Array, ranges, unique
 from orbweb.columns import with_columns
 from orbweb.data.naming import Naming
 from orbweb.spaces.network.space import Network
@@ -103,7 +103,7 @@ class StreetWindows(Neighbourhoods):
         along = self.along[stops]
         slots = self.slots[site]
         reached = np.append(0, np.cumsum(slots))
-        first = np.unique(size.marks(slots))
+        first = unique(size.marks(slots))
         last = np.minimum(np.searchsorted(reached, reached[first] + size.slots), end[first])
         last = np.minimum(last, np.searchsorted(along, along[first] + 2 * self.radius, "right"))
         kept = (last > first + 1) & (reached[last] - reached[first] > size.slots / 2)

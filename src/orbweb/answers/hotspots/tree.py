@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from orbweb.answers.hotspots.windows import Size, Windows
-from orbweb.arrays import Array
+from orbweb.arrays import Array, unique
 from orbweb.calculus.compiled import compiled
 
 LEAF = 8  # points that are quicker to test than to split
@@ -43,7 +43,7 @@ class Tree:
         """
         from scipy.spatial import KDTree
 
-        centres = np.unique(size.marks(slots))
+        centres = unique(size.marks(slots))
         count = min(size.overlap, GAUGE)
         sites, repeats = np.unique(Size(size.slots, count).marks(slots), return_counts=True)
         marks = np.repeat(sites, np.minimum(repeats, count + 1))

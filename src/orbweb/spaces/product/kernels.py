@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, Sparse, blocks
+from orbweb.arrays import Array, Sparse, blocks, unique
 from orbweb.core.fields import Summary
 from orbweb.core.space import Space
 from orbweb.filters import heat
@@ -68,7 +68,7 @@ class LineHalves(Halves):
     def blocks(self, sources: Array, targets: Array, size: int) -> Iterator[tuple[Sparse, Sparse]]:
         distinct = [np.unique(points, return_inverse=True) for points in (sources, targets)]
         near = [self._near(moments[:, None]) for moments, _ in distinct]
-        shared = np.intersect1d(np.unique(near[0][0]), np.unique(near[1][0]))
+        shared = np.intersect1d(unique(near[0][0]), unique(near[1][0]), assume_unique=True)
         if not len(shared):
             return
         matrices = []

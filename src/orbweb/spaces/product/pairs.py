@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from orbweb.arrays import Array, Sparse, gathered
+from orbweb.arrays import Array, Sparse, gathered, unique
 from orbweb.core.fields import Field, Summary
 
 FULL = 0.5  # of the table of places by moments; points that fill so much of it are handled as that table
@@ -78,7 +78,7 @@ class Crossed(Pairs):
 
     def add(self, field: Field, functions: Sparse, column: Array | None, result: Array) -> None:
         values = field.at(self.places).reshape(len(self.places), functions.shape[1], -1).swapaxes(0, 1)
-        near = np.unique(functions.nonzero()[0])
+        near = unique(functions.nonzero()[0])
         result[near] += np.tensordot(functions[near].toarray(), values, 1)
 
 

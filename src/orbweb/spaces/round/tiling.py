@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from orbweb.arrays import Array, distinct, product
+from orbweb.arrays import Array, distinct, product, unique
 from orbweb.grids.tiling import Cover
 from orbweb.spaces.round.chart import RoundChart
 
@@ -73,7 +73,7 @@ def _rounded(vectors: Array) -> Array:
 def _edges(simplices: Array) -> int:
     i, j = np.tril_indices(simplices.shape[1], -1)
     low, high = np.sort([simplices[:, i], simplices[:, j]], axis=0)
-    return len(np.unique(low * (simplices.max() + 1) + high))
+    return len(unique(low * (simplices.max() + 1) + high))
 
 
 def _symmetric(centres: Array, group: Array) -> bool:
