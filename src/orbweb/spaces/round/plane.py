@@ -15,7 +15,7 @@ from orbweb.spaces.spectral import MOST_WORK, SPARSE
 NARROW = 6e-3  # radians: a narrower kernel is the flat one within the tolerance, and a wider one has few harmonics
 FLAT_CAP = 0.03  # radians: within it the plane's lengths are right within 1e-4
 FURTHEST = 0.5  # radians: a narrow kernel that never dies away, as a series has, is negligible from here on
-PER_POINT, PER_PLANE = 1e3, 2e7  # in the rough nanoseconds that rank routes: what a plane's transform may cost
+PER_POINT, PER_PLANE = 4e3, 2e7  # in the rough nanoseconds that rank routes: what a plane's transform may cost
 CACHED = 2**13  # points that are projected at once, so that the steps stay in the cache
 
 
