@@ -22,7 +22,7 @@ from itertools import product
 from pathlib import Path
 
 import geopandas
-import matplotlib
+import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -35,11 +35,12 @@ from orbweb.examples import town
 from orbweb.methods.names import METHODS
 from orbweb.sklearn import DensityEstimator
 
-matplotlib.use("Agg")
+plt.switch_backend("Agg")
 ARGUMENTS = ["weights", "groups", "order", "exposure", "covariates"]
 ANSWERS = ["pdf", "sample", "interval", "hotspots", "contours", "probability", "marginal", "given"]
 OUTPUTS = ["to_frame", "plot", "raster", "page", "save", "load"]
-OPERATIONS = ["build", "fit", *ARGUMENTS, *ANSWERS, *OUTPUTS, "compare", "sklearn", "command"]
+COMMANDS = {"command": "", "full command": "--interval 0.95 --plot out.png --save out.orbweb"}
+OPERATIONS = ["build", "fit", *ARGUMENTS, *ANSWERS, *OUTPUTS, "compare", "sklearn", *COMMANDS]
 CENTRES = 12
 WARM_UP = 100  # events
 COMMAND = """import atexit, orbweb.cli
@@ -89,13 +90,22 @@ def spaces(folder, grow):
         "interval": (lambda: ow.Interval(0, 100), 0.06, "interval --bounds 0:100"),
         "ball": (lambda: ow.Ball(2), 0.08, "ball"),
         "simplex": (lambda: ow.Simplex(3), 0.04, "simplex"),
-        "network-day": (lambda: ow.Network(streets) * ow.Circle(24), (150, 1), None),
-        "region-years": (lambda: ow.Region(island) * ow.Timeline("2019-01-01", "2024-01-01"), (1.0, 60), None),
+        "network-day": (lambda: ow.Network(streets) * ow.Circle(24), (150, 1), "streets.gpkg --time when --cycle day"),
+        "region-years": (
+            lambda: ow.Region(island) * ow.Timeline("2019-01-01", "2024-01-01"),
+            (1.0, 60),
+            "island.gpkg --time when",
+        ),
         "day-sphere": (lambda: ow.Circle(24) * ow.Sphere(), (1, 0.15), None),
     }
 
 
 def as_table(space, points):
+    if isinstance(points, tuple):
+        places, when = points
+        if when.dtype.kind == "f":
+            when = pd.Timestamp("2024-01-01") + pd.to_timedelta(when, "h")
+        return as_table(space, places).assign(when=when)
     if hasattr(points, "as_euler"):
         return pd.DataFrame(points.as_euler("ZXZ"), columns=["phi1_rad", "Phi_rad", "phi2_rad"])
     values = np.asarray(points).reshape(len(points), -1)
@@ -111,6 +121,11 @@ def cpu_time():
     """This process's and its finished children's."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def saved(figure, path):
+    figure.savefig(path)
+    plt.close(figure)
 
 
 def tasks(folder, density, points, size, hills):
@@ -138,7 +153,7 @@ def tasks(folder, density, points, size, hills):
         "marginal": lambda: density.marginal(0).to_frame(),
         "given": lambda: density.given(first(points, 1)[-1][0] if isinstance(points, tuple) else 0).to_frame(),
         "to_frame": density.to_frame,
-        "plot": lambda: density.plot().figure.savefig(folder / "plot.png"),
+        "plot": lambda: saved(density.plot().figure, folder / "plot.png"),
         "raster": lambda: density.to_raster(folder / "raster.tif"),
         "page": lambda: density.to_html(folder / "page.html", hotspots=False, contours=False),
         "save": lambda: density.save(folder / "model"),
@@ -184,11 +199,14 @@ def cell(folder, clock, limit, build, bandwidth, on, name, size, operations):
     for operation, task in tasks(folder, density, points, size, hills).items():
         if operation in operations or (operation == "save" and "load" in operations):
             timed(operation, task)
-    if on and "command" in operations:
+    for operation in [name for name in COMMANDS if on and name in operations]:
         as_table(space, points).to_parquet(folder / "events.parquet")
-        line = f"fit events.parquet --on {on} --method {name} -o out.parquet" + f" --bandwidth {bandwidth}" * fixed
-        run = partial(subprocess.check_output, [sys.executable, "-c", COMMAND, *line.split()], cwd=folder)
-        if printed := timed("command", run):
+        widths = ",".join(map(str, np.atleast_1d(bandwidth)))
+        line = f"fit events.parquet --on {on} --method {name} -o out.parquet {COMMANDS[operation]}"
+        words = line.split() + ["--bandwidth", widths] * fixed
+        if printed := timed(
+            operation, partial(subprocess.check_output, [sys.executable, "-c", COMMAND, *words], cwd=folder)
+        ):
             times["command MB"] = int(printed.split()[-1]) // 1024
     return times | {"MB": round(peak_megabytes() - before)}
 
@@ -233,7 +251,7 @@ def main():
         return digest(asked.digest)
     clock = cpu_time if asked.cpu else time.perf_counter
     signal.signal(signal.SIGALRM, overrun)
-    warmed = set(asked.operations) - {"command"}
+    warmed = set(asked.operations) - COMMANDS.keys()
     columns = ["space", "method", "events", *OPERATIONS, "MB", "command MB"]
     writer = csv.DictWriter(sys.stdout, columns, lineterminator="\n")
     writer.writeheader()
