@@ -122,3 +122,8 @@ def test_check_tells_spaces_apart():
 def test_bad_arguments(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_an_unbounded_product_is_checked_within_a_box():
+    report = ow.theory.check(ow.Circle(4) * ow.Box([(0, np.inf)]))
+    assert report.dimension == pytest.approx(2, abs=0.3) and all(report.holds.values())

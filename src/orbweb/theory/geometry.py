@@ -13,6 +13,7 @@ from orbweb.spaces.discrete.cloud import PointCloud
 from orbweb.spaces.flat.base import Flat
 from orbweb.spaces.network.space import Network
 from orbweb.spaces.network.streets import divisions
+from orbweb.spaces.product.space import Product
 from orbweb.spaces.round.base import Round
 from orbweb.spaces.surface.base import Surface
 from orbweb.spaces.surface.triangulation import Triangulation
@@ -25,6 +26,11 @@ PROBES_IN_A_BALL = 400  # for its volume to be right within 5%
 
 def enclosed(space: Space, *others: Space) -> Space:
     """The space itself if it is bounded. Otherwise, the box around its window and those of `others`."""
+    if isinstance(space, Product) and not np.isfinite(space.volume):
+        more = [other for other in others if isinstance(other, Product)]
+        return space._of(
+            enclosed(space.a, *(other.a for other in more)), enclosed(space.b, *(other.b for other in more))
+        )
     if not isinstance(space, Flat) or np.isfinite(space.volume):
         return space
     boxes = np.array([each.chart.box() for each in (space, *others) if isinstance(each, Flat)])
