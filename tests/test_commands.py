@@ -295,7 +295,7 @@ def test_day_and_month_are_never_guessed(orbweb):
     table.to_csv("in.csv", index=False)
     line = "fit in.csv --time when --bandwidth 200m,1w"
     assert "--day-first or --month-first" in orbweb(line, 2)
-    assert "start='2021-02-01', end='2021-05-04'" in orbweb(f"{line} --day-first")
+    assert "start='2021-02-01', end='2021-05-05'" in orbweb(f"{line} --day-first")
     assert "start='2021-01-02', end='2021-04-05'" in orbweb(f"{line} --month-first")
     table.assign(when=["13/02/2021", "soon", "04/05/2021"]).to_csv("in.csv", index=False)
     assert "line 3 (soon)" in orbweb(line, 2)
@@ -330,7 +330,7 @@ def test_python_adds_the_time_to_the_space():
     asked = ow.Earth() * ow.Timeline()
     for space in (ow.Earth(), asked):
         events = ow.read_events(table, space, time="when", where="n<10")
-        assert events.space.b.end == pd.Timestamp("2021-01-10")
+        assert events.space.b.end == pd.Timestamp("2021-01-11")
     assert ow.estimate(ow.Earth() * ow.Timeline(), events, ow.Heat((100, 2))).space is events.space
 
 

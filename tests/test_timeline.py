@@ -109,3 +109,30 @@ def test_a_timeline_is_a_box_of_days():
         line.pdf("2019-12-31")
     with pytest.raises(ValueError, match="one moment"):
         ow.estimate(ow.Timeline(), ["2020-01-01"], ow.Heat(1))
+
+
+@pytest.mark.parametrize("method", [ow.Auto(), ow.Heat()], ids=["Auto", "Heat"])
+@pytest.mark.parametrize("zone", [None, "Europe/London"])
+def test_a_date_with_no_time_stands_for_its_whole_day(zone, method):
+    days = pd.date_range("2023-03-17", periods=20, tz=zone)  # the clocks go forward on the 26th
+    daily = ow.estimate(ow.Timeline(), days.repeat(500), method).to_frame(1)
+    assert daily.start.tolist() == days.tolist() and (daily.observed == 500).all()
+    assert daily.intensity.to_numpy() == pytest.approx(500, rel=0.05)
+
+
+def test_a_busy_date_keeps_its_events():
+    days = pd.date_range("2023-01-01", periods=40)
+    dates = days.repeat(np.where(days == "2023-01-15", 400, 20))
+    density = ow.estimate(ow.Timeline(), dates)
+    assert density.to_frame(1).intensity[13:16].to_numpy() == pytest.approx([20, 400, 20], abs=20)
+    assert density.hotspots(simulations=99)[["observed", "expected"]].to_numpy()[0] == pytest.approx(
+        [400, 29.5], rel=0.1
+    )
+
+
+@pytest.mark.parametrize(("middle", "end"), [("2023-01-02", "2023-01-04"), ("2023-01-02 09:00", "2023-01-03")])
+def test_a_file_ends_as_its_dates_do_in_memory(tmp_path, middle, end):
+    dates = ["2023-01-01", middle, "2023-01-03"]
+    pd.DataFrame({"date": dates}).to_csv(tmp_path / "dates.csv", index=False)
+    for events in (dates, ow.read_events(tmp_path / "dates.csv", ow.Timeline())):
+        assert ow.estimate(ow.Timeline(), events, ow.Heat(1)).space.end == pd.Timestamp(end)

@@ -24,6 +24,10 @@ class Coordinates(ABC):
         """The inverse of `read`. Readings beyond the space are brought into it."""
         return readings
 
+    def lag(self, points: Array) -> float:
+        """How far the middle of what these readings stand for lies beyond them, as noon does beyond a date."""
+        return 0.0
+
     def cell_length(self, steps: Array) -> float:
         """The width of a cell of the lattice with these steps in the readings."""
         return float(steps.max())

@@ -114,7 +114,9 @@ def binned_sample(
     counts = bins.counts if reading.events.groups is None else reading.sites.counts[plan.suspects.sites]
     surplus = plan.suspects.surplus(counts)
     shares = np.bincount(bins.suspect + 1, bins.table.sum(axis=1), len(counts) + 1)[1:] / survey.total
-    excess = Excess.of(plan.suspects.places.points, surplus, shares, counts, plan.rule.peak_scale(space))
+    excess = Excess.of(
+        plan.rule.middles(plan.suspects.places.points), surplus, shares, counts, plan.rule.peak_scale(space)
+    )
 
     coordinates = space.coordinates
     first, place = distinct(bins.points if coordinates is None else coordinates.key(bins.points))

@@ -90,16 +90,17 @@ class Rounding:
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """The rounding of each of a space's readings."""
+    """The rounding of each of a space's readings. The middle of a cell lies `lag` beyond its reading."""
 
     coordinates: Coordinates
     axes: tuple[Rounding, ...]
+    lag: float = 0.0
 
     @classmethod
     def of(cls, coordinates: Coordinates, points: Array, counts: Array) -> Self | None:
         readings = coordinates.read(points)
         axes = () if readings is None else tuple(Rounding.of(x, counts) for x in readings.T)
-        return cls(coordinates, axes) if any(axis.step for axis in axes) else None
+        return cls(coordinates, axes, coordinates.lag(points)) if any(axis.step for axis in axes) else None
 
     @property
     def even(self) -> bool:
@@ -124,10 +125,11 @@ class Lattice:
         """Spread rows over their cells. Rows that follow each other fill a cell evenly, which adds least noise."""
         uniform = np.outer(_strides(len(self.axes)), np.arange(1, len(points) + 1)) % 1
         moved = [axis.spread(x, u) for (axis, x), u in zip(self._columns(points), uniform, strict=True)]
-        return self.coordinates.place(np.column_stack(moved))
+        return self.coordinates.place(np.column_stack(moved) + self.lag)
 
     def record(self, points: Array, uniform: Array) -> Array:
-        return self.coordinates.place(np.column_stack([axis.record(x, uniform) for axis, x in self._columns(points)]))
+        readings = [axis.record(x - self.lag, uniform) for axis, x in self._columns(points)]
+        return self.coordinates.place(np.column_stack(readings))
 
     def _cells(self, points: Array) -> Array:
         return np.column_stack([axis.cells(x) for axis, x in self._columns(points)])

@@ -63,6 +63,11 @@ class Rule:
         """The width of an excess: the space's finest scale, or what rounding leaves unknown."""
         return max(space.scales()[0], 0.0 if self.lattice is None else PEAK * self.lattice.narrowest)
 
+    def middles(self, points: Array) -> Array:
+        """Of what some recorded points stand for."""
+        lattice = self.lattice
+        return lattice.coordinates.place(points + lattice.lag) if lattice and lattice.lag else points
+
     def geocoded(self, space: Space, points: Array) -> Array:
         """The shared site at which each point lies, or −1."""
         return np.full(len(points), -1) if self.geocoding is None else self.geocoding.places.find(space, points)

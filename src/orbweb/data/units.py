@@ -86,9 +86,9 @@ def _room(space: Space, sites: Sites, chosen: Array) -> Array:
 
 
 def _shows(rule: Rule, sites: Sites) -> bool:
-    """Whether one tuned kernel on the events as given would show the recording, since its cells differ in size."""
+    """Whether one tuned kernel on the events as given would show the recording, since its cells differ or lag."""
     if rule.lattice is not None:
-        return not rule.lattice.even
+        return not rule.lattice.even or rule.lattice.lag > 0
     if rule.geocoding is None:
         return rule.blurred
     return bool(clipped(sites.counts).mean() >= CROWDED * rule.copies)
@@ -144,7 +144,7 @@ def _excess(space: Space, rule: Rule, sites: Sites, mass: Array) -> tuple[Array,
     counts = sites.counts / rule.copies
     surplus = np.zeros(len(counts))
     surplus[suspects.sites] = suspects.surplus(counts[suspects.sites])
-    return surplus, Excess.of(sites.points, surplus, mass / mass.sum(), counts, rule.peak_scale(space))
+    return surplus, Excess.of(rule.middles(sites.points), surplus, mass / mass.sum(), counts, rule.peak_scale(space))
 
 
 def _thinned(rows: Rows, kept: Array, rng: Random) -> Rows:

@@ -1,5 +1,6 @@
 """The `Timeline` space."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,12 +12,23 @@ from orbweb.errors import reject
 from orbweb.spaces.dates import DAY, EPOCH, Dates, read_dates
 from orbweb.spaces.flat.base import Flat
 from orbweb.spaces.flat.chart import FlatChart
+from orbweb.spaces.flat.coordinates import FlatCoordinates
 
 if TYPE_CHECKING:
     from pandas import DataFrame, DatetimeIndex
 
 SLACK = 1e-10  # days, or nine microseconds: more than a date moves on its way to a number and back
+FEW = 100  # events, which mostly show at once that they have times
 SECONDS = 86_400  # in a day
+
+
+class _Coordinates(FlatCoordinates):
+    def __init__(self, line: Timeline) -> None:
+        super().__init__(line.chart)
+        self.line = line
+
+    def lag(self, points: Array) -> float:
+        return 0.5 * self.line.at_midnight(points)
 
 
 class Timeline(Flat):
@@ -27,7 +39,7 @@ class Timeline(Flat):
 
     Args:
         start: When observation began. By default, at the first event.
-        end: When it ended. By default, at the last event.
+        end: When it ended. By default, at the last event, or at the end of its day if the dates have no times.
         dayfirst: How to read `01/02/2021`. By default the dates must leave only one way.
 
     Examples:
@@ -87,6 +99,14 @@ class Timeline(Flat):
         dates = pd.DatetimeIndex(EPOCH + np.rint(points[:, 0] * (SECONDS * 1e6)).astype("timedelta64[us]"))
         return dates.tz_localize("UTC").tz_convert(self.zone) if self.zone else dates
 
+    def at_midnight(self, days: Array) -> bool:
+        """Whether these are all dates with no time, each of which stands for its whole day."""
+        return all(self.export(some).is_normalized for some in (days[:FEW], days))
+
+    @cached_property
+    def coordinates(self) -> FlatCoordinates:
+        return _Coordinates(self)
+
     def taking(self, points: Any) -> Self:
         """With the events' zone and order of day and month, and with any open end at theirs."""
         if not isinstance(points, Dates) and (hasattr(points, "dask") or not hasattr(points, "__len__")):
@@ -109,7 +129,12 @@ class Timeline(Flat):
         high = np.where(np.isfinite(self.chart.high), self.chart.high, days.max())
         if low >= high:
             raise ValueError("all events are at one moment, so they span no time. Give the Timeline a start and an end")
+        if self.end is None and self.at_midnight(days):
+            high = self._days(Dates(self._clock(high) + DAY))
         return self._between(low, high)
+
+    def _clock(self, days: Array) -> Array:
+        return self.export(days[:, None]).tz_localize(None).to_numpy("datetime64[us]")
 
     def domain_for(self, summary: Summary, stretch: Array | bool, reach: float = 0) -> Self:
         return Flat.domain_for(self._closed(summary.points), summary, stretch, reach)
@@ -120,7 +145,7 @@ class Timeline(Flat):
         if resolution is None:
             return even
         low, high = even[0][[0, -1]]
-        first = self.export(np.array([[low]])).tz_localize(None).to_numpy("datetime64[us]")[0]
+        first = self._clock(np.array([low]))[0]
         midnight = first.astype("datetime64[D]").astype(first.dtype)
         skipped = (first - midnight) / DAY // resolution
         steps = (skipped + np.arange(1, len(even[0]) + 2)) * resolution

@@ -30,7 +30,7 @@ class Recording:
         """Events a hair from their site or their lattice's point are put on it, as the recorded draws are."""
         rule = self.rule
         if rule.lattice is not None:
-            return self.record(events, rng) if rule.lattice.even else events
+            return self.record(rule.middles(events), rng) if rule.lattice.even else events
         if rule.geocoding is None:
             return events
         place = rule.geocoded(self.space, events)

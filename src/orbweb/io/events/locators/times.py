@@ -113,9 +113,10 @@ class OnTimeline(Dating[Timeline]):
             self.space = space.taking(ends)
 
     def _ends(self, rows: Rows) -> Dates:
+        """The first, the last, and one with a time of day if any has."""
         dates = self.dates(rows)
         times = instants(dates)
-        ends = [times.argmin(), times.argmax()] if len(times) else []
+        ends = [times.argmin(), times.argmax(), cycle(dates, "day").argmax()] if len(times) else []
         return replace(dates, clock=dates.clock[ends], utc=None if dates.utc is None else dates.utc[ends])
 
     def points(self, rows: Rows) -> Array:
