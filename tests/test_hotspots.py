@@ -224,7 +224,7 @@ def test_a_loaded_model_gives_the_same_table(streets, tmp_path):
     token = progress.listener.set(steps.append)
     pd.testing.assert_frame_equal(ow.load(tmp_path / "model.orbweb").hotspots(), density.hotspots())
     progress.listener.reset(token)
-    assert any("896 of 999" in step for step in steps)
+    assert any("960 of 999" in step for step in steps)
 
 
 def test_a_stream_live_and_saved(tmp_path, monkeypatch):

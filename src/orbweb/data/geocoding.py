@@ -48,7 +48,7 @@ class Geocoding:
         if space.dim > MOST_DIMENSIONS:
             return None
         points = sites.points[_shared(clipped(counts), JOINED if sites.radius else 0.0)]
-        radius = sites.radius
+        radius: float | Array = sites.radius
         if landmarks := _landmarks(space, sites, clipped(counts)):
             points = np.vstack([landmarks.points, points[landmarks.find(space, points) < 0]])
             radius = landmarks.radius

@@ -15,7 +15,7 @@ from orbweb.calculus.compiled import compiled
 from orbweb.errors import OutOfReach, share, whole
 
 type Simulate = Callable[[int], Array]  # gives that many columns, with a weight for each site
-ROW = 256  # bytes of simulations at a time, for each site
+COLUMNS = 64  # simulations at a time: two to four cache lines for each site
 HANDICAP = 0.8  # on small windows, which are many; at this power, knowing the size would help every size alike
 FLOOR = -1.0  # a score that nearly every simulation passes somewhere, so lower ones need not be worked out
 LEAST_NATS = 1.0  # below, a window's weight is as good as even
@@ -76,7 +76,7 @@ def search(
 
     maxima = np.full(simulations, FLOOR)
     draw = dealer(hoods.slots, marks / unit, rng) if simulate is None else lambda n: _single(simulate(n) / unit)
-    for rows in blocks(simulations, ROW / (2 if simulate is None and _counted(marks / unit) else 4)):
+    for rows in blocks(simulations, COLUMNS):
         progress.report(f"simulating an even risk: {rows.start:,} of {simulations:,}")
         _, column, _, scores = scan(draw(rows.stop - rows.start))
         np.maximum.at(maxima[rows], column, scores)
@@ -102,14 +102,9 @@ def p_values(scores: Array, maxima: Array) -> Array:
     return (1 + len(maxima) - np.searchsorted(np.sort(maxima), scores - TIE)) / (1 + len(maxima))
 
 
-def _counted(marks: Array) -> bool:
-    """Marks of 1 are counted in 16 bits, which a scan adds up twice as fast."""
-    return len(marks) < 2**16 and np.allclose(marks, 1, rtol=1e-9)
-
-
 def dealer(slots: Array, marks: Array, rng: Random) -> Simulate:
-    """Puts each mark in a slot of its own."""
-    counted = _counted(marks)
+    """Puts each mark in a slot of its own. Marks of 1 are counted in 16 bits, which a scan adds up twice as fast."""
+    counted = len(marks) < 2**16 and np.allclose(marks, 1, rtol=1e-9)
     marks = np.ones(len(marks), np.uint16) if counted else marks
     deck = np.repeat(np.arange(len(slots), dtype=np.uint32), slots.astype(int))
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from orbweb.arrays import Array, blocks, ranges
 from orbweb.calculus.compiled import compiled
-from orbweb.calculus.prefetch import LINE, prefetch
 from orbweb.calculus.threads import parallel, threads
 
 SMALLEST = 3.0  # slots; two events at one spot are no evidence
@@ -18,7 +17,6 @@ STEP = 8.0  # slots from one centre to the next, in all but the smallest and the
 STRAY = 2.5  # a window that misses its size by this factor is left to another size
 TILE = 1024  # sites, whose running sums stay in the cache while the windows of every size around them are added up
 AT_ONCE = 1e6  # runs that serve as indices, which NumPy first widens to 64 bits
-AHEAD = 10  # runs between asking for a row of sums and using it; a scan otherwise mostly waits for memory
 PARTS = 16  # into which a scan is cut for threads
 
 
@@ -155,9 +153,7 @@ def _copy(runs: Array, firsts: Array, starts: Array, result: Array) -> None:
 
 def running(values: Array) -> Array:
     """The sum of the rows before each row, and last of all of them."""
-    size = (len(values) + 1) * values.shape[1] * values.itemsize
-    room = np.zeros(size + LINE, np.uint8)  # NumPy's large pages are quicker to fill
-    result = room[-room.ctypes.data % LINE :][:size].view(values.dtype).reshape(len(values) + 1, values.shape[1])
+    result = np.zeros((len(values) + 1, values.shape[1]), values.dtype)  # NumPy's large pages are quicker to fill
     _run(values, result)
     return result
 
@@ -172,18 +168,21 @@ def _run(values: Array, result: Array) -> None:
 
 
 @compiled(inline="always")
-def _add(reached: Array, low: int, high: int, total: Array) -> None:
+def _add_up(reached: Array, runs: Array, first: int, last: int, total: Array) -> None:
     for column in range(len(total)):
-        total[column] += reached[high, column] - reached[low, column]
+        total[column] = 0
+    for run in range(first, last):
+        low = runs[run, 0]
+        high = runs[run, 1]
+        for column in range(len(total)):
+            total[column] += reached[high, column] - reached[low, column]
 
 
 @compiled()
 def _totals(reached: Array, starts: Array, runs: Array) -> Array:
-    result = np.zeros((len(starts) - 1, reached.shape[1]))
+    result = np.empty((len(starts) - 1, reached.shape[1]))
     for window in range(len(result)):
-        total = result[window]
-        for run in range(starts[window], starts[window + 1]):
-            _add(reached, runs[run, 0], runs[run, 1], total)
+        _add_up(reached, runs, starts[window], starts[window + 1], result[window])
     return result
 
 
@@ -193,25 +192,8 @@ def _above(reached: Array, starts: Array, runs: Array, least: Array, order: Arra
     windows = []
     columns = []
     sums = []
-    base, width = np.int64(reached.ctypes.data), reached.strides[0]
-    coming = asked = last = 0  # the next window to ask for, and how far the asking is through the one before
-    lead = 0
     for window in order:
-        for column in range(len(total)):
-            total[column] = 0
-        for run in range(starts[window], starts[window + 1]):
-            while lead < AHEAD and (asked < last or coming < len(order)):
-                if asked == last:
-                    asked, last = starts[order[coming]], starts[order[coming] + 1]
-                    coming += 1
-                    continue
-                for offset in range(0, width, LINE):
-                    prefetch(base + runs[asked, 0] * width + offset)
-                    prefetch(base + runs[asked, 1] * width + offset)
-                asked += 1
-                lead += 1
-            lead -= 1
-            _add(reached, runs[run, 0], runs[run, 1], total)
+        _add_up(reached, runs, starts[window], starts[window + 1], total)
         bar = least[window]
         passed = False
         for column in range(len(total)):
