@@ -296,7 +296,7 @@ def test_day_and_month_are_never_guessed(orbweb):
     line = "fit in.csv --time when --bandwidth 200m,1w"
     assert "--day-first or --month-first" in orbweb(line, 2)
     assert "start='2021-02-01', end='2021-05-05'" in orbweb(f"{line} --day-first")
-    assert "start='2021-01-02', end='2021-04-05'" in orbweb(f"{line} --month-first")
+    assert "start='2021-01-02', end='2021-04-06'" in orbweb(f"{line} --month-first")
     table.assign(when=["13/02/2021", "soon", "04/05/2021"]).to_csv("in.csv", index=False)
     assert "line 3 (soon)" in orbweb(line, 2)
 

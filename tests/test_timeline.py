@@ -120,6 +120,16 @@ def test_a_date_with_no_time_stands_for_its_whole_day(zone, method):
     assert daily.intensity.to_numpy() == pytest.approx(500, rel=0.05)
 
 
+@pytest.mark.parametrize("period", ["W-SUN", "W-SAT", "M", "Y"])
+def test_the_start_of_a_week_month_or_year_stands_for_all_of_it(period):
+    periods = pd.period_range("1960-01-01", periods=24, freq=period)
+    days = pd.date_range(periods[0].start_time, periods[-1].end_time)
+    each = 20_000 // len(days)
+    density = ow.estimate(ow.Timeline(), days.to_period(period).to_timestamp().repeat(each))
+    assert density.space.end == days[-1] + pd.Timedelta(days=1)
+    assert density.intensity(days) == pytest.approx(each, rel=0.05)
+
+
 def test_a_busy_date_keeps_its_events():
     days = pd.date_range("2023-01-01", periods=40)
     dates = days.repeat(np.where(days == "2023-01-15", 400, 20))

@@ -13,6 +13,7 @@ from orbweb.spaces.dates import DAY, EPOCH, Dates, read_dates
 from orbweb.spaces.flat.base import Flat
 from orbweb.spaces.flat.chart import FlatChart
 from orbweb.spaces.flat.coordinates import FlatCoordinates
+from orbweb.spaces.periods import Period, period_begun
 
 if TYPE_CHECKING:
     from pandas import DataFrame, DatetimeIndex
@@ -28,7 +29,8 @@ class _Coordinates(FlatCoordinates):
         self.line = line
 
     def lag(self, points: Array) -> float:
-        return 0.5 * self.line.at_midnight(points)
+        period = self.line.period_of(points)
+        return 0.0 if period is None else period.days / 2
 
 
 class Timeline(Flat):
@@ -39,7 +41,7 @@ class Timeline(Flat):
 
     Args:
         start: When observation began. By default, at the first event.
-        end: When it ended. By default, at the last event, or at the end of its day if the dates have no times.
+        end: When it ended. By default, at the last event, or at the end of the day or month that it stands for.
         dayfirst: How to read `01/02/2021`. By default the dates must leave only one way.
 
     Examples:
@@ -99,9 +101,9 @@ class Timeline(Flat):
         dates = pd.DatetimeIndex(EPOCH + np.rint(points[:, 0] * (SECONDS * 1e6)).astype("timedelta64[us]"))
         return dates.tz_localize("UTC").tz_convert(self.zone) if self.zone else dates
 
-    def at_midnight(self, days: Array) -> bool:
-        """Whether these are all dates with no time, each of which stands for its whole day."""
-        return all(self.export(some).is_normalized for some in (days[:FEW], days))
+    def period_of(self, days: Array) -> Period | None:
+        """The day, week, month or year that each of these stands for, if they have no times."""
+        return period_begun(self._clock(days[:FEW, 0])) and period_begun(self._clock(days[:, 0]))
 
     @cached_property
     def coordinates(self) -> FlatCoordinates:
@@ -129,8 +131,8 @@ class Timeline(Flat):
         high = np.where(np.isfinite(self.chart.high), self.chart.high, days.max())
         if low >= high:
             raise ValueError("all events are at one moment, so they span no time. Give the Timeline a start and an end")
-        if self.end is None and self.at_midnight(days):
-            high = self._days(Dates(self._clock(high) + DAY))
+        if self.end is None and (period := self.period_of(days)):
+            high = self._days(Dates(period.after(self._clock(high))))
         return self._between(low, high)
 
     def _clock(self, days: Array) -> Array:

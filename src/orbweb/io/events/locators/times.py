@@ -18,6 +18,7 @@ from orbweb.io.events.rows import Column, Rows
 from orbweb.io.events.survey import Survey, listed
 from orbweb.spaces.dates import PERIODS, Cycle, Dates, cycle
 from orbweb.spaces.flat.spaces import Box, Circle
+from orbweb.spaces.periods import telling
 from orbweb.spaces.timeline import Timeline
 
 DATE = "date"  # the meaning of a timeline's columns. That of a cycle's is the cycle's name
@@ -113,10 +114,10 @@ class OnTimeline(Dating[Timeline]):
             self.space = space.taking(ends)
 
     def _ends(self, rows: Rows) -> Dates:
-        """The first, the last, and one with a time of day if any has."""
+        """The first, the last, and some that show whether the dates are whole days or months."""
         dates = self.dates(rows)
         times = instants(dates)
-        ends = [times.argmin(), times.argmax(), cycle(dates, "day").argmax()] if len(times) else []
+        ends = [times.argmin(), times.argmax(), *telling(dates.clock)] if len(times) else []
         return replace(dates, clock=dates.clock[ends], utc=None if dates.utc is None else dates.utc[ends])
 
     def points(self, rows: Rows) -> Array:

@@ -1,0 +1,45 @@
+"""Dates with no time, which stand for the day, week, month or year that they begin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orbweb.arrays import Array
+
+
+@dataclass(frozen=True)
+class Period:
+    """`count` of one of NumPy's units of time, which last about so many `days`."""
+
+    count: int
+    unit: str
+    days: float
+
+    def _start(self, clock: Array) -> Array:
+        return clock.astype(f"datetime64[{self.unit}]")
+
+    def phase(self, clock: Array) -> Array:
+        """How far into the period each moment is. A week may begin on any day."""
+        start = self._start(clock)
+        return np.column_stack([(clock - start).astype(np.int64), start.astype(np.int64) % self.count])
+
+    def after(self, clock: Array) -> Array:
+        return (self._start(clock) + np.array(self.count, f"timedelta64[{self.unit}]")).astype(clock.dtype)
+
+
+PERIODS = Period(1, "Y", 365.25), Period(1, "M", 30.44), Period(7, "D", 7), Period(1, "D", 1)
+
+
+def period_begun(clock: Array) -> Period | None:
+    """The longest period that each of these moments begins."""
+    for period in PERIODS:
+        late, weekday = period.phase(clock).T
+        if not late.any() and (weekday == weekday[:1]).all():
+            return period
+    return None
+
+
+def telling(clock: Array) -> Array:
+    """A few rows that begin the same periods as all of them do."""
+    phases = np.hstack([period.phase(clock) for period in PERIODS])
+    return np.append(phases.argmin(axis=0), phases.argmax(axis=0))
