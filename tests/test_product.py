@@ -334,6 +334,23 @@ def test_one_place_may_flare_twice():
     assert sorted(found.start) == pytest.approx([8, 15], abs=0.2)
 
 
+def test_a_flare_may_fall_between_two_events_of_a_stronger_one_elsewhere():
+    rng = np.random.default_rng(0)
+    xy = np.vstack([rng.uniform(4, 6, (600, 2)), rng.normal(2, 0.01, (80, 2)), rng.normal(8, 0.01, (12, 2))])
+    days = np.concatenate([rng.random(600), *np.linspace([0.4, 0.47], [0.43, 0.5], 40).T, np.linspace(0.44, 0.46, 12)])
+    density = ow.estimate(ow.Euclidean(2) * ow.Box([(0, 1)]), (xy, days), ow.Heat((0.1, 0.1)))
+    assert density.hotspots(simulations=99, radius=0.2).observed[:2].tolist() == pytest.approx([80, 12], abs=2)
+
+
+def test_jitter_that_follows_the_order_of_the_rows_makes_no_flares():
+    rng = np.random.default_rng(0)
+    cells = np.floor(12 * np.column_stack([rng.beta(4, 1, 3000), rng.random(3000)]))
+    rank = pd.DataFrame(cells).groupby([0, 1]).cumcount()
+    events = cells + np.outer(rank, [0.002, 0]), np.sort(rng.random(3000))
+    density = ow.estimate(ow.Euclidean(2) * ow.Box([(0, 1)]), events, ow.Heat((1, 0.1)))
+    assert density.hotspots(simulations=99).empty
+
+
 def test_busy_places_and_busy_days_are_no_flares():
     alarms = 0
     for seed in range(40):

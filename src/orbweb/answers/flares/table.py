@@ -10,6 +10,7 @@ from orbweb import progress
 from orbweb.answers.flares.scan import Flare, Scan, sparser
 from orbweb.answers.hotspots.kinds import neighbourhoods
 from orbweb.answers.hotspots.places import Neighbourhoods, Place
+from orbweb.answers.hotspots.recording import Recording
 from orbweb.answers.hotspots.search import check_test, p_values
 from orbweb.answers.hotspots.table import peaks, table
 from orbweb.answers.hotspots.units import Units
@@ -19,6 +20,7 @@ from orbweb.arrays import Array, Random, blocks
 from orbweb.core.factors import Factors
 from orbweb.core.space import Space
 from orbweb.data.events import Events
+from orbweb.data.factored import projected
 from orbweb.data.source import Source
 from orbweb.spaces.flat.base import Flat
 
@@ -39,6 +41,10 @@ def flares(result: Result, source: Source, level: float, radius: float | None, s
         raise ValueError(f"flares need a second factor that is a line, such as a Timeline or a Circle, not {line!r}")
     rng = np.random.default_rng(source.seed)
     points, moments = _sides(factors, _independent(source, rng))
+    reading = projected(source, space, 0).reading
+    assert reading is not None
+    recording = Recording(space, reading.rule)  # jitter may follow the order of the rows, and so of time
+    points = recording.settle(points, rng)
     hoods = neighbourhoods(space, points, np.ones(len(points)), radius)
     windows = sparser(hoods.windows, hoods.slots)
     found: list[Flare] = []
@@ -49,12 +55,12 @@ def flares(result: Result, source: Source, level: float, radius: float | None, s
         found = _separate(scan, maxima, level, rng)
     progress.report("outlining the flares")
     held = [np.bincount(hoods.site, flare.holds(moments), len(hoods.slots)) for flare in found]
-    places = [_place(hoods, windows, found[: rank + 1], values > 0) for rank, values in enumerate(held)]
+    places = [_place(hoods, windows, found[: rank + 1], held) for rank in range(len(found))]
     tops = [peaks(space, hoods, windows[np.array([flare.window])], own) for flare, own in zip(found, held, strict=True)]
     start, end = (
         line.export(np.array([getattr(flare, name) for flare in found])[:, None]) for name in ("start", "end")
     )
-    columns = {"start": start, "end": end, **_counts(source, factors, places, found)}
+    columns = {"start": start, "end": end, **_counts(source, factors, recording, places, found)}
     columns["size"] = np.array([place.size for place in places])
     columns["p_value"] = p_values(np.minimum.accumulate([flare.score for flare in found]), maxima)
     return table(result, hoods, places, np.vstack([points[:0], *tops]), columns)
@@ -111,16 +117,22 @@ def _separate(scan: Scan, maxima: Array, level: float, rng: Random) -> list[Flar
     return [flare for flare, _ in found]
 
 
-def _place(hoods: Neighbourhoods, windows: Windows, found: list[Flare], held: Array) -> Place:
+def _place(hoods: Neighbourhoods, windows: Windows, found: list[Flare], held: list[Array]) -> Place:
     """That of the last flare, clear of the stronger ones that go on at the same time."""
-    rivals = np.array([flare.window for flare in found if flare.meets(found[-1])])
-    return hoods.places(windows[rivals], held)[-1]
+    rivals = [rank for rank, flare in enumerate(found) if flare.meets(found[-1])]
+    kept = np.zeros(len(hoods.slots), bool)
+    for rank in rivals:
+        sites = windows.sites(found[rank].window)
+        kept[sites] |= held[rank][sites] > 0
+    return hoods.places(windows[np.array([found[rank].window for rank in rivals])], kept)[-1]
 
 
-def _counts(source: Source, factors: Factors[Space], places: list[Place], found: list[Flare]) -> dict[str, Array]:
+def _counts(
+    source: Source, factors: Factors[Space], recording: Recording, places: list[Place], found: list[Flare]
+) -> dict[str, Array]:
     """Of all the events. A flare expects its place's events times its period's share of them."""
     assert source.partitions is not None
-    totals: Array | None = source.partitions.reduce(partial(_totals, factors, places, found), add)
+    totals: Array | None = source.partitions.reduce(partial(_totals, factors, recording, places, found), add)
     assert totals is not None
     (observed, weight), there, then = totals.transpose(1, 2, 0)
     expected, expected_weight = there * then / np.array([[source.count], [source.total]])
@@ -130,9 +142,12 @@ def _counts(source: Source, factors: Factors[Space], places: list[Place], found:
     return columns | {"ratio": weight / np.maximum(expected_weight, 1e-300)}
 
 
-def _totals(factors: Factors[Space], places: list[Place], found: list[Flare], events: Events, index: int) -> Array:
+def _totals(
+    factors: Factors[Space], recording: Recording, places: list[Place], found: list[Flare], events: Events, index: int
+) -> Array:
     """For each flare: the number and the weight of the events in it, in its place, and in its period."""
     points, moments = _sides(factors, events.points)
+    points = recording.settle(points, np.random.default_rng(index))
     amounts = np.column_stack([events.each(events.counts), events.mass])
     totals = np.zeros((len(found), 3, 2))
     for own, flare, place in zip(totals, found, places, strict=True):
