@@ -130,6 +130,14 @@ def test_the_start_of_a_week_month_or_year_stands_for_all_of_it(period):
     assert density.intensity(days) == pytest.approx(each, rel=0.05)
 
 
+def test_busy_saturdays_are_not_taken_for_rounding():
+    days = pd.date_range("2023-01-01", periods=140)
+    saturday = days.day_of_week == 5
+    counts = np.random.default_rng(0).poisson(np.where(saturday, 600, 400))
+    daily = ow.estimate(ow.Timeline(), days.repeat(counts)).to_frame(1).intensity
+    assert daily[saturday].mean() > 1.15 * daily[~saturday].mean()
+
+
 def test_a_busy_date_keeps_its_events():
     days = pd.date_range("2023-01-01", periods=40)
     dates = days.repeat(np.where(days == "2023-01-15", 400, 20))

@@ -34,7 +34,7 @@ class Rounding:
     heaps: Heaps = Heaps()  # noqa: RUF009 (immutable)
 
     @classmethod
-    def of(cls, readings: Array, counts: Array) -> Self:
+    def of(cls, readings: Array, counts: Array, heaped: bool = True) -> Self:
         values, index = np.unique(readings, return_inverse=True)
         counts = clipped(np.bincount(index, counts), 1.5)
         complete = _step(readings)
@@ -51,7 +51,7 @@ class Rounding:
         share = float(np.average(rounded, weights=counts))
         counts = np.bincount(index, counts[rounded])
         low, high = quantiles(cells, counts, [0.25, 0.75])
-        return cls(origin, step, share, Heaps.of(cells, counts, widest=1.5 * (high - low)))
+        return cls(origin, step, share, Heaps.of(cells, counts, widest=1.5 * (high - low)) if heaped else Heaps())
 
     @property
     def width(self) -> float:
@@ -98,9 +98,11 @@ class Lattice:
 
     @classmethod
     def of(cls, coordinates: Coordinates, points: Array, counts: Array) -> Self | None:
+        """Readings that lag are dates, which have no round numbers. A busy Saturday is no heap."""
         readings = coordinates.read(points)
-        axes = () if readings is None else tuple(Rounding.of(x, counts) for x in readings.T)
-        return cls(coordinates, axes, coordinates.lag(points)) if any(axis.step for axis in axes) else None
+        lag = coordinates.lag(points)
+        axes = () if readings is None else tuple(Rounding.of(x, counts, heaped=not lag) for x in readings.T)
+        return cls(coordinates, axes, lag) if any(axis.step for axis in axes) else None
 
     @property
     def even(self) -> bool:
