@@ -351,6 +351,16 @@ def test_jitter_that_follows_the_order_of_the_rows_makes_no_flares():
     assert density.hotspots(simulations=99).empty
 
 
+def test_the_rows_of_one_crash_are_no_flare_but_an_outbreak_is():
+    rng = np.random.default_rng(0)
+    crashes = np.column_stack([rng.random((300, 2)), rng.integers(0, 365, 300)])
+    rows = np.repeat(crashes, rng.choice([1, 2, 5], 300, p=[0.7, 0.2, 0.1]), axis=0)
+    space = ow.Euclidean(2) * ow.Box([(0, 365)])
+    for outbreak, observed in ((0, []), (15, [15])):
+        events = np.vstack([rows, np.tile([0.5, 0.5, 100], (outbreak, 1))])
+        assert ow.estimate(space, events, ow.Heat((0.1, 30))).hotspots(simulations=99).observed.tolist() == observed
+
+
 def test_busy_places_and_busy_days_are_no_flares():
     alarms = 0
     for seed in range(40):

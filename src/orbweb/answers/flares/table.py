@@ -16,11 +16,13 @@ from orbweb.answers.hotspots.table import peaks, table
 from orbweb.answers.hotspots.units import Units
 from orbweb.answers.hotspots.windows import Windows
 from orbweb.answers.result import Result
-from orbweb.arrays import Array, Random, blocks
+from orbweb.arrays import Array, Random, blocks, gathered
 from orbweb.core.factors import Factors
 from orbweb.core.space import Space
 from orbweb.data.events import Events
+from orbweb.data.excess import FEWEST
 from orbweb.data.factored import projected
+from orbweb.data.geocoding import FEWEST_SITES
 from orbweb.data.source import Source
 from orbweb.spaces.flat.base import Flat
 
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 MOST_EVENTS = 30_000  # of more, a random part is tested; the simulations then take about half a minute
 MOST_FLARES = 1000
+BEYOND_CHANCE = 3  # times as many shared places and moments as dealing the moments at random gives
 BATCH = 50  # simulations between two looks at whether any flare can still reach the level
 
 
@@ -40,7 +43,7 @@ def flares(result: Result, source: Source, level: float, radius: float | None, s
     if not isinstance(line, Flat) or line.dim != 1:
         raise ValueError(f"flares need a second factor that is a line, such as a Timeline or a Circle, not {line!r}")
     rng = np.random.default_rng(source.seed)
-    points, moments = _sides(factors, _independent(source, rng))
+    points, moments = _sides(factors, _independent(source, factors, rng))
     reading = projected(source, space, 0).reading
     assert reading is not None
     recording = Recording(space, reading.rule)  # jitter may follow the order of the rows, and so of time
@@ -74,7 +77,7 @@ def _sides(factors: Factors[Space], points: Array) -> tuple[Array, Array]:
     return places, line.chart.to_axes(moments)[:, 0]
 
 
-def _independent(source: Source, rng: Random) -> Array:
+def _independent(source: Source, factors: Factors[Space], rng: Random) -> Array:
     """A point for each event, or one of each group, since only independent events may trade their moments."""
     if (reading := source.reading) is None:
         raise ValueError(
@@ -82,9 +85,20 @@ def _independent(source: Source, rng: Random) -> Array:
         )
     units = Units.of(reading.events, reading.rule.copies, MOST_EVENTS, rng)
     if units.groups is None:
-        return units.points
+        return _incidents(factors, units.points, rng)
     order = rng.permutation(len(units.groups))
     return units.points[order[np.unique(units.groups[order], return_index=True)[1]]]
+
+
+def _incidents(factors: Factors[Space], points: Array, rng: Random) -> Array:
+    """If a few rows often share a place and a moment, far beyond chance, they are one incident, such as a crash."""
+    places, moments = factors.split(points)
+    first, incident = gathered(points)
+    rows = np.bincount(incident)
+    chance = np.bincount(gathered(np.hstack([places, rng.permutation(moments)]))[1])
+    if (rows > 1).sum() < FEWEST_SITES + BEYOND_CHANCE * (chance > 1).sum():
+        return points
+    return points[(first[incident] == np.arange(len(points))) | (rows[incident] > FEWEST)]
 
 
 def _maxima(scan: Scan, level: float, simulations: int, rng: Random) -> Array:
