@@ -85,7 +85,9 @@ def test_a_cycle_uses_the_clock_and_a_timeline_the_instant():
         assert ow.cycle(dates, "day").tolist() == [12, 12]
         assert ow.cycle(dates, "week").tolist() == [5.5, 6.5]
         assert ow.estimate(ow.Timeline(), dates, ow.Heat(1)).space.volume == pytest.approx(23 / 24)
-    assert ow.cycle(["2021-01-01", "2020-07-02", "2021-12-31"], "year") == pytest.approx([0, 182.5, 364])
+    assert ow.cycle(["2021-01-01", "2020-07-02", "2021-12-31"], "year") == pytest.approx(
+        [0.5, 183.5 * 365 / 366, 364.5]
+    )
 
 
 def test_dates_without_a_zone_are_in_the_events_zone():
@@ -136,6 +138,12 @@ def test_busy_saturdays_are_not_taken_for_rounding():
     counts = np.random.default_rng(0).poisson(np.where(saturday, 600, 400))
     daily = ow.estimate(ow.Timeline(), days.repeat(counts)).to_frame(1).intensity
     assert daily[saturday].mean() > 1.15 * daily[~saturday].mean()
+
+
+def test_dates_with_no_time_fall_in_the_middle_of_their_part_of_a_cycle():
+    assert ow.cycle(["2023-01-02", "2023-01-08"], "week").tolist() == [0.5, 6.5]
+    assert ow.cycle(["2023-02-01"], "year") == pytest.approx([31.5])
+    assert ow.cycle(pd.date_range("2023-01-01", periods=12, freq="MS"), "year")[:2] == pytest.approx([15.5, 45])
 
 
 def test_a_busy_date_keeps_its_events():

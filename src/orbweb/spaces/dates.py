@@ -9,6 +9,7 @@ import numpy as np
 
 from orbweb.arrays import Array
 from orbweb.errors import reject
+from orbweb.spaces.periods import middles
 
 if TYPE_CHECKING:
     from pandas import Series
@@ -189,6 +190,8 @@ def _offset(found: dict[str, str]) -> float:
 def cycle(dates: Any, length: Cycle, *, dayfirst: bool | None = None) -> Array:
     """Where dates fall in the day, the week or the year, by their local clock.
 
+    In a week or a year, dates with no time fall in the middle of the day, week or month that they stand for.
+
     Args:
         dates: As a `Timeline` takes them.
         length: "day" gives hours, for `Circle(24)`. "week" gives days since Monday began, for `Circle(7)`.
@@ -205,6 +208,7 @@ def cycle(dates: Any, length: Cycle, *, dayfirst: bool | None = None) -> Array:
     clock = (dates if isinstance(dates, Dates) else read_dates(dates, dayfirst)).clock
     if length == "day":
         return (clock - EPOCH) % DAY / np.timedelta64(1, "h")
+    clock = middles(clock, PERIODS[length] / 2)
     if length == "week":
         return (clock - np.datetime64("1970-01-05")) % (7 * DAY) / DAY  # a Monday
     year = clock.astype("datetime64[Y]")

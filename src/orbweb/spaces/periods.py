@@ -6,6 +6,9 @@ import numpy as np
 
 from orbweb.arrays import Array
 
+FEW = 100  # moments, which mostly show at once that they have times
+ENOUGH = 12  # dates, which do not all begin a week or a month by chance
+
 
 @dataclass(frozen=True)
 class Period:
@@ -30,13 +33,22 @@ class Period:
 PERIODS = Period(1, "Y", 365.25), Period(1, "M", 30.44), Period(7, "D", 7), Period(1, "D", 1)
 
 
-def period_begun(clock: Array) -> Period | None:
-    """The longest period that each of these moments begins."""
+def period_begun(clock: Array, most: float = np.inf) -> Period | None:
+    """The longest period, of at most so many days, that each of these moments begins."""
+    if len(clock) > FEW and period_begun(clock[:FEW], most) is None:
+        return None
     for period in PERIODS:
         late, weekday = period.phase(clock).T
-        if not late.any() and (weekday == weekday[:1]).all():
+        if period.days <= most and not late.any() and (weekday == weekday[:1]).all():
             return period
     return None
+
+
+def middles(clock: Array, most: float) -> Array:
+    """Of the periods that the moments begin, if they do. A handful of dates stand only for their days."""
+    most = most if len(clock) >= ENOUGH else min(most, 1)
+    period = period_begun(clock, most)
+    return clock if period is None else clock + (period.after(clock) - clock) // 2
 
 
 def telling(clock: Array) -> Array:

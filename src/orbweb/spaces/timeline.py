@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame, DatetimeIndex
 
 SLACK = 1e-10  # days, or nine microseconds: more than a date moves on its way to a number and back
-FEW = 100  # events, which mostly show at once that they have times
 SECONDS = 86_400  # in a day
 
 
@@ -103,7 +102,7 @@ class Timeline(Flat):
 
     def period_of(self, days: Array) -> Period | None:
         """The day, week, month or year that each of these stands for, if they have no times."""
-        return period_begun(self._clock(days[:FEW, 0])) and period_begun(self._clock(days[:, 0]))
+        return period_begun(self._clock(days[:, 0]))
 
     @cached_property
     def coordinates(self) -> FlatCoordinates:

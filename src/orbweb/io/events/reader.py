@@ -93,9 +93,11 @@ class Reader:
         return list(dict.fromkeys([*self._used, *(self.order.names if self.order else ())]))
 
     def _is_timed(self, survey: Survey) -> bool:
-        """Times would always seem to depend on each other in the order of time."""
+        """Times would always seem to depend on each other in the order of time. In a cycle, places are judged."""
+        if survey.settings.time is not None:
+            return not survey.settings.cycle
         meanings = self.locator.naming.meanings
-        return survey.settings.time is not None or TIME.key in meanings or DATE in meanings
+        return TIME.key in meanings or DATE in meanings
 
     def _notice_order(self, survey: Survey, located: list[str]) -> None:
         """Take the table's dates as the order, if its first events depend on each other in time."""
@@ -104,7 +106,10 @@ class Reader:
             first = self._first_chosen(survey) if orders else None
             for self.order in orders:  # noqa: B020 (`read` uses it)
                 batch = self.read(first)
-                if is_series(self.space, batch.events, batch.category):
+                space, events = self.space, batch.events
+                if survey.settings.time is not None and (factors := space.factors):
+                    space, events = factors.spaces[0], events._with(points=factors.split(events.points)[0])
+                if is_series(space, events, batch.category):
                     survey.assume(self.order.statement)
                     return
         except ValueError:

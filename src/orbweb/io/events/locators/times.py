@@ -149,12 +149,10 @@ class InCycle(Dating[Circle]):
                 f"{survey.table.path}: {self.moments.label} holds dates with no time of day. "
                 "If another column has that, name both, as in --time DATE,TIME"
             )
-        # A date alone stands for its whole day, whose middle is noon.
-        self.shift = 0.5 if length != "day" and not hours.any() else 0.0
         if dates.zone == "UTC" and np.array_equal(dates.clock, instants(dates)):
             survey.assume(f"{self.moments.label} is in UTC, so the {length} follows that clock, not a local one")
         start = {"day": "hours since midnight", "week": "days since Monday began", "year": "days since New Year"}
         survey.assume(f"times are {start[length]}")
 
     def points(self, rows: Rows) -> Array:
-        return cycle(self.dates(rows), self.length) + self.shift
+        return cycle(self.dates(rows), self.length)
