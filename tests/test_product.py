@@ -383,3 +383,24 @@ def test_draws_follow_a_strong_dependence(flipped):
     expected = np.histogram2d(*nodes, bins, weights=density.pdf(tuple(nodes)) * 0.01)[0]
     drawn = np.histogram2d(*density.sample(100_000), bins)[0] / 100_000
     assert np.abs(drawn - expected).sum() < 0.025
+
+
+def test_part_of_a_large_sample_gives_its_ratio_of_bandwidths(monkeypatch):
+    monkeypatch.setattr("orbweb.methods.balance.MOST_POINTS", 1000)
+    events = np.random.default_rng(0).normal(size=(8000, 2)) * (1, 30)
+    first, second = ow.estimate(ow.Euclidean(1) * ow.Euclidean(1), events, ow.Heat()).bandwidth
+    assert (first, second / 30) == pytest.approx([8000 ** (-1 / 6)] * 2, rel=0.35)  # the best for a Gaussian
+
+
+@pytest.mark.parametrize("recording", ["whole hours", "bins"])
+def test_a_tuned_kernel_does_not_follow_the_recording_of_one_factor(recording, monkeypatch):
+    rng = np.random.default_rng(0)
+    x, hours = rng.normal(size=6000), rng.normal(14, 0.8, 6000)
+    if recording == "bins":
+        monkeypatch.setattr("orbweb.data.source.MOST_UNITS", 1000)
+        monkeypatch.setattr("orbweb.data.bins.MOST_BINS", 1000)
+    events = x, hours if recording == "bins" else np.rint(hours)
+    density = ow.estimate(ow.Euclidean(1) * ow.Circle(24), events, ow.Heat())
+    assert ("binned" in repr(density)) == (recording == "bins")
+    grid = np.arange(12.5, 15.5, 0.01)
+    assert density.marginal(1).pdf(grid) == pytest.approx(np.exp(-((grid - 14) ** 2) / 1.28) / 2.005, abs=0.15)

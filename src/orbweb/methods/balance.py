@@ -4,19 +4,22 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from scipy import sparse
 
 from orbweb.arrays import Array
 from orbweb.core.fields import Field
 from orbweb.core.measure import Volume
 from orbweb.core.space import Space
-from orbweb.data.factored import on_factor
+from orbweb.data.factored import on_factor, projected
 from orbweb.data.sample import Replicates, Sample
+from orbweb.data.source import Source
 from orbweb.methods.base import Recipe
 from orbweb.methods.tuning import heat_score, pilot_bandwidth
 
 WIDER = 1.5  # than a marginal's bandwidth: where the search starts, since events are sparser in more dimensions
 STEPS = 2.0, 2**0.5
 PROBES = 4.0, 16.0  # times finer along one factor: a hotspot that moves leaves no trace in the marginal of time
+MOST_POINTS = 20_000  # on which the dozens of pairs are tried
 NOISE = 1.0  # nats, below which one pair of bandwidths is no better than another
 
 
@@ -34,19 +37,46 @@ def on_space(sample: Sample, space: Space) -> Sample:
     return sample._with(space=space, measure=sample.measure._with(space=space), finest=finest)
 
 
-def balanced(sample: Sample) -> Sample:
+def _thinned(sample: Sample) -> Sample:
+    """A random part of a large sample. It wants wider kernels, but in about the same ratio."""
+    if len(sample.points) <= MOST_POINTS:
+        return sample
+    entries = sample.table.tocoo()  # not whole bins, which would keep their neighbours in other folds
+    kept = np.random.default_rng(0).choice(entries.nnz, MOST_POINTS, replace=False)
+    (rows, row), (_, unit) = (np.unique(index[kept], return_inverse=True) for index in entries.coords)
+    table = sparse.csr_array((entries.data[kept] / entries.data[kept].sum(), (row, unit)))
+    return sample._with(
+        points=sample.points[rows], table=table, effective=min(sample.effective, MOST_POINTS), given=None
+    )
+
+
+def _recorded(source: Source, axis: int) -> float:
+    """The bandwidth on one factor below which a kernel would show how it was rounded, or the bins of a stream."""
+    sample = source.tuning[0]
+    factors = sample.space.factors
+    assert factors is not None
+    reading = projected(source, factors.spaces[axis], axis).reading
+    return max(on_factor(sample, axis).finest, reading.rule.finest if reading else 0.0)
+
+
+def balanced(source: Source) -> Sample:
     """Stretched so that one heat kernel has the two bandwidths with the best held-out likelihood."""
+    sample = source.tuning[0]
     factors = sample.space.factors
     assert factors is not None
     limits = np.array([space.scales() for space in factors.spaces])
-    start = np.array([WIDER * pilot_bandwidth(on_factor(sample, axis), refine=0) for axis in (0, 1)])
+    recorded = np.minimum([_recorded(source, axis) for axis in (0, 1)], limits[:, 1])
+    coarse = recorded > limits[:, 0]
+    limits[:, 0] = recorded
+    trial = _thinned(sample)
+    start = np.array([WIDER * pilot_bandwidth(on_factor(trial, axis), refine=0) for axis in (0, 1)])
 
     # Smoothing a weight that varies along both factors would cost far more than it changes their ratio.
-    trial = sample if sample.measure.on_factors() else sample._with(measure=Volume(sample.space))
+    trial = trial if sample.measure.on_factors() else trial._with(measure=Volume(sample.space))
 
     @cache
     def score(first: float, second: float) -> float:
-        return sample.effective * heat_score(on_space(trial, stretched(sample.space, second / first)), first)
+        return trial.effective * heat_score(on_space(trial, stretched(sample.space, second / first)), first)
 
     def best(options: list[Array]) -> Array:
         """The first option wins unless another is clearly better."""
@@ -63,7 +93,8 @@ def balanced(sample: Sample) -> Sample:
             if np.allclose(moved, pair, rtol=1e-4, atol=0):
                 break
             pair = moved
-    return on_space(sample, stretched(sample.space, float(pair[1] / pair[0])))
+    sample = on_space(sample, stretched(sample.space, float(pair[1] / pair[0])))
+    return sample._with(finest=float(np.max(coarse * recorded * pair[0] / pair, initial=sample.finest)))
 
 
 @dataclass(frozen=True, eq=False)
