@@ -202,3 +202,14 @@ def test_a_page_has_one_finer_picture_for_each_town_and_none_that_repeats_anothe
         middle = np.reshape(each.bounds, (2, 2)).mean(axis=0, keepdims=True)
         around = [other for other in range(rank) if len(pixels.rasters[other].locate(middle)[0])]
         assert all(widths[rank] < 0.4 * widths[other] for other in around)
+
+
+@pytest.mark.parametrize("lon", [177, -177])
+def test_contours_lie_on_their_picture_across_the_date_line(lon):
+    events = np.random.default_rng(0).normal((lon, -20), 5, (40, 2))
+    events[:, 0] = (events[:, 0] + 180) % 360 - 180
+    density = ow.estimate(ow.Earth(), np.vstack([events, [(0, 0)]]), ow.Heat(200_000), weights=[1] * 40 + [0.07])
+    pixels = Pixels([density], views=1)
+    west, _, east, _ = pixels.rasters[0].bounds
+    (shape,) = pixels.plane.paths(density.contours([0.9]).geometry)
+    assert west < shape["bounds"][0] < shape["bounds"][2] < min(east, shape["bounds"][0] + 5e6)

@@ -35,10 +35,16 @@ class Plane:
                 if np.ptp(lon % 360) < min(np.ptp(lon), 180):
                     self.middle = TURN / 2
 
+    def centre_on(self, west: float, east: float) -> None:
+        """Unroll the world around a picture, if that runs on past the date line."""
+        if self.crs is not None:
+            self.middle = (west + east) / 2 if max(-west, east) > TURN / 2 * (1 + 1e-9) else 0.0
+
     def unrolled(self, xy: Array) -> Array:
         if not self.middle:
             return xy
-        return np.column_stack([xy[:, 0] % TURN, xy[:, 1]])
+        west = self.middle - TURN / 2
+        return np.column_stack([west + (xy[:, 0] - west) % TURN, xy[:, 1]])
 
     def xy(self, own: Array) -> Array:
         """From the data's own coordinates."""

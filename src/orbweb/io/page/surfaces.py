@@ -108,6 +108,7 @@ class Pixels(Surface):
         scale = min(field.scale for field in fields)
         most = int(np.clip(np.sqrt(VALUES / views / 2), FEWEST_ALONG, MOST_ALONG))
         self.rasters = [self._raster(first, Extent(spanning(sheet, places), 1), scale, most)]
+        self.plane.centre_on(*self.rasters[0].bounds[::2])
         if not self._resolves(self.rasters[0], scale):
             cores = [place for share in CORES for field in fields for place in extents_of(sheet, field, share)]
             for place in [*places, *cores]:
@@ -145,7 +146,7 @@ class Pixels(Surface):
         pictures = []
         for pixels in self.rasters:
             west, south, east, north = pixels.bounds
-            shift = -TURN * np.floor((west + east) / 2 / TURN) if self.plane.middle else 0
+            shift = TURN * np.rint((self.plane.middle - (west + east) / 2) / TURN) if self.plane.middle else 0
             rows = polygons and packet.array(polygons.row(pixels.centres()), np.int32)
             pictures.append({"bounds": [west + shift, south, east + shift, north], "shape": pixels.shape, "rows": rows})
         described = {"kind": "pixels", "bounds": pictures[0]["bounds"], "pictures": pictures}
