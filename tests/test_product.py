@@ -404,3 +404,13 @@ def test_a_tuned_kernel_does_not_follow_the_recording_of_one_factor(recording, m
     assert ("binned" in repr(density)) == (recording == "bins")
     grid = np.arange(12.5, 15.5, 0.01)
     assert density.marginal(1).pdf(grid) == pytest.approx(np.exp(-((grid - 14) ** 2) / 1.28) / 2.005, abs=0.15)
+
+
+@pytest.mark.parametrize("method", [ow.Auto(), ow.Heat()], ids=["Auto", "Heat"])
+def test_events_that_give_only_their_month_stay_in_it(method):
+    rng = np.random.default_rng(0)
+    dates = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.uniform(0, 365, 3000), "D")
+    events = rng.normal(2 * (dates.month == 6), 0.5), dates.to_period("M").to_timestamp()
+    density = ow.estimate(ow.Euclidean(1) * ow.Timeline(), events, method)
+    may, june, july = density.pdf(([2], ["2023-05-16", "2023-06-16", "2023-07-16"]))
+    assert june > 2 * max(may, july) and abs(may - july) < 0.2 * june

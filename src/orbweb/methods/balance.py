@@ -10,9 +10,8 @@ from orbweb.arrays import Array
 from orbweb.core.fields import Field
 from orbweb.core.measure import Volume
 from orbweb.core.space import Space
-from orbweb.data.factored import on_factor, projected
+from orbweb.data.factored import on_factor
 from orbweb.data.sample import Replicates, Sample
-from orbweb.data.source import Source
 from orbweb.methods.base import Recipe
 from orbweb.methods.tuning import heat_score, pilot_bandwidth
 
@@ -50,24 +49,15 @@ def _thinned(sample: Sample) -> Sample:
     )
 
 
-def _recorded(source: Source, axis: int) -> float:
-    """The bandwidth on one factor below which a kernel would show how it was rounded, or the bins of a stream."""
-    sample = source.tuning[0]
-    factors = sample.space.factors
-    assert factors is not None
-    reading = projected(source, factors.spaces[axis], axis).reading
-    return max(on_factor(sample, axis).finest, reading.rule.finest if reading else 0.0)
-
-
-def balanced(source: Source) -> Sample:
+def balanced(sample: Sample) -> Sample:
     """Stretched so that one heat kernel has the two bandwidths with the best held-out likelihood."""
-    sample = source.tuning[0]
     factors = sample.space.factors
     assert factors is not None
     limits = np.array([space.scales() for space in factors.spaces])
-    recorded = np.minimum([_recorded(source, axis) for axis in (0, 1)], limits[:, 1])
-    coarse = recorded > limits[:, 0]
-    limits[:, 0] = recorded
+    # Below these, a kernel would show the bins of a stream.
+    least = np.minimum([on_factor(sample, axis).finest for axis in (0, 1)], limits[:, 1])
+    binned = least > limits[:, 0]
+    limits[:, 0] = least
     trial = _thinned(sample)
     start = np.array([WIDER * pilot_bandwidth(on_factor(trial, axis), refine=0) for axis in (0, 1)])
 
@@ -94,7 +84,7 @@ def balanced(source: Source) -> Sample:
                 break
             pair = moved
     sample = on_space(sample, stretched(sample.space, float(pair[1] / pair[0])))
-    return sample._with(finest=float(np.max(coarse * recorded * pair[0] / pair, initial=sample.finest)))
+    return sample._with(finest=float(np.max(binned * least * pair[0] / pair, initial=sample.finest)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,8 +37,9 @@ def relative_fit(source: Source, method: Method) -> Fit:
 def _tuned(source: Source, method: Method) -> Fit:
     if source.space.factors is None or not method.one_scale and source.measure.on_factors():
         return method.fit(source)
-    sample = balanced(source)
-    fit = method.fit(source._with(space=sample.space, tuning=(sample, source.tuning[1])))
+    sample, notes = source.tuning
+    sample = balanced(sample)
+    fit = method.fit(source._with(space=sample.space, tuning=(sample, notes)))
     assert fit.recipe is not None
     return replace(fit, recipe=Balanced(fit.recipe, sample), domain=fit.domain or sample.space)
 

@@ -21,8 +21,8 @@ from orbweb.core.factors import Factors
 from orbweb.core.space import Space
 from orbweb.data.events import Events
 from orbweb.data.excess import FEWEST
-from orbweb.data.factored import projected
 from orbweb.data.geocoding import FEWEST_SITES
+from orbweb.data.paired import PairedRule
 from orbweb.data.source import Source
 from orbweb.spaces.flat.base import Flat
 
@@ -44,9 +44,8 @@ def flares(result: Result, source: Source, level: float, radius: float | None, s
         raise ValueError(f"flares need a second factor that is a line, such as a Timeline or a Circle, not {line!r}")
     rng = np.random.default_rng(source.seed)
     points, moments = _sides(factors, _independent(source, factors, rng))
-    reading = projected(source, space, 0).reading
-    assert reading is not None
-    recording = Recording(space, reading.rule)  # jitter may follow the order of the rows, and so of time
+    assert source.reading is not None and isinstance(source.reading.rule, PairedRule)
+    recording = Recording(space, source.reading.rule.rules[0])  # jitter may follow the rows' order, and so time
     points = recording.settle(points, rng)
     hoods = neighbourhoods(space, points, np.ones(len(points)), radius)
     windows = sparser(hoods.windows, hoods.slots)
