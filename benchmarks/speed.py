@@ -298,8 +298,8 @@ def meshes(data, seed):
 
     xyz, faces, events, sigma = _bumpy_torus(10**5)
     space, pairs = ow.Mesh(xyz, faces), 1000
-    ours, found = ow.estimate(space, xyz[events], ow.Heat(sigma)).pdf(space.base.points), []
-    stiffness, mass = space.base.laplacian.stiffness.tocsc(), sparse.diags_array(space.base.weights).tocsc()
+    ours, found = ow.estimate(space, xyz[events], ow.Heat(sigma)).pdf(space.grids[0].points), []
+    stiffness, mass = space.grids[0].laplacian.stiffness.tocsc(), sparse.diags_array(space.grids[0].weights).tocsc()
     seconds = best_time(lambda: found.extend(eigsh(stiffness, pairs, mass, sigma=-1e-8)), 1)
     theirs = found[1] @ (np.exp(-found[0] * sigma**2 / 2) * found[1][events].mean(axis=0))
     error = f"the peer's is {np.abs(theirs - ours).max() / ours.max():.0e}"

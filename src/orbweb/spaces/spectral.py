@@ -15,6 +15,7 @@ from orbweb.errors import OutOfReach
 
 MOST_WORK = 3e11  # in the rough nanoseconds that rank routes
 MAPPED = 20_000  # points, beyond as many as the sources, that repay finding which are within reach
+COVER = 5  # times that squares of a kernel's reach may cover the map, since events are clustered
 SPARSE = 0.02  # of the extent of the sources; a kernel that reaches further leaves few points out
 
 
@@ -103,6 +104,10 @@ class Spectral(Smoothed):
     def reach(self) -> float:
         """The straight distance from its sources past which it is zero, if it has no images and is narrow."""
         return np.inf
+
+    def if_sparse(self, reach: float, extent: float) -> float:
+        """The reach, if kernels leave most of a map of that width empty. Otherwise infinity."""
+        return reach if reach < extent * min(SPARSE, (COVER / len(self.source.points)) ** 0.5) else np.inf
 
     @cached_property
     def _vicinity(self) -> Vicinity:

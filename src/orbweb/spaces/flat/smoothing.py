@@ -14,7 +14,7 @@ from orbweb.core.space import MOST_IN_FLOATS, Space
 from orbweb.filters import Filter
 from orbweb.spaces.flat.chart import FlatChart
 from orbweb.spaces.flat.tails import log_heat
-from orbweb.spaces.spectral import MOST_WORK, SPARSE, Route, Spectral
+from orbweb.spaces.spectral import MOST_WORK, Route, Spectral
 
 MOST_IMAGES = 2e7
 FAINT = 1e-3  # of the peak, below which the routes' absolute error is more than 1% of the value
@@ -39,7 +39,7 @@ class FlatSmoothed(Spectral):
         if not self.diffusion or self.chart.dim != 2 or np.isfinite([self.chart.low, self.chart.high]).any():
             return np.inf
         reach = self.kernel.reach * self.chart.stretch.max()
-        return reach if reach < SPARSE * np.ptp(self._extent, axis=0).max() else np.inf
+        return self.if_sparse(reach, np.ptp(self._extent, axis=0).max())
 
     @cached_property
     def _frame(self) -> tuple[Array, Array, Array, Array, Array]:

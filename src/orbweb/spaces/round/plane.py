@@ -10,7 +10,7 @@ from orbweb.core.fields import Summary
 from orbweb.spaces.flat.chart import FlatChart
 from orbweb.spaces.flat.smoothing import FlatSmoothed
 from orbweb.spaces.round.smoothing import RoundSmoothed
-from orbweb.spaces.spectral import MOST_WORK, SPARSE
+from orbweb.spaces.spectral import MOST_WORK
 
 NARROW = 6e-3  # radians: a narrower kernel is the flat one within the tolerance, and a wider one has few harmonics
 FLAT_CAP = 0.03  # radians: within it the plane's lengths are right within 1e-4
@@ -79,7 +79,7 @@ class GlobeSmoothed(RoundSmoothed):
     @property
     def reach(self) -> float:
         reach = FlatKernel(self.unit_filter, 2).reach if self.diffusion else np.inf
-        return reach if reach < SPARSE * 2 * self._cap[1] else np.inf
+        return self.if_sparse(reach, 2 * self._cap[1])
 
     @cached_property
     def _flat(self) -> tuple[Plane, FlatSmoothed]:
