@@ -371,3 +371,13 @@ def test_a_track_keeps_its_order_in_a_cycle(memory):
     table = pd.DataFrame({"lon": lon, "lat": lat, "when": pd.date_range("2023-01-01", periods=1000, freq="61min")})
     events = ow.read_events(table, ow.Earth(), time="when", cycle="day")
     assert ("is their order" in repr(events)) == (memory > 0)
+
+
+@pytest.mark.parametrize("days", [1, 30])
+def test_a_daily_pattern_is_no_order(days):
+    rng = np.random.default_rng(0)
+    hours = np.sort(rng.uniform(0, 24 * days, 3000))
+    when = pd.Timestamp("2023-01-01") + pd.to_timedelta(hours, "h")
+    lon = rng.normal(30 + 0.01 * np.sin(hours * np.pi / 12), 0.003)
+    table = pd.DataFrame({"lon": lon, "lat": rng.normal(-25, 0.003, 3000), "when": when})
+    assert "is their order" not in repr(ow.read_events(table, ow.Earth(), time="when", cycle="day"))

@@ -92,10 +92,13 @@ class Dependence:
         return note
 
 
-def is_dependent(space: Space, events: Events, order: Any = None) -> bool:
-    """Whether checked events depend on each other in their order, or in the one given, within their groups."""
+def is_dependent(space: Space, events: Events, order: Any = None, least: float = 0.0) -> bool:
+    """Whether checked events depend on each other in their order, or in the one given, within their groups.
+
+    Blocks that are shorter than `least` do not count.
+    """
     events = events if order is None else events.ordered(order)
-    return len(events) > 0 and Dependence.of(space, events) is not None
+    return len(events) > 0 and (found := Dependence.of(space, events)) is not None and found.length >= least
 
 
 def _tracks(events: Events) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orbweb.arrays import Array
+from orbweb.arrays import Array, gathered
 from orbweb.core.factors import Factors
 from orbweb.core.fields import Field, Gridded
 from orbweb.core.space import Space
@@ -39,8 +39,11 @@ class Joint(Recipe):
         ratios = []
         for source, fit, own in zip(self.sources, self.fits, self.factors.split(points), strict=True):
             assert fit.recipe is not None
-            values = fit.field(own)
-            ratios.append(np.array(fit.recipe.interval(source.tuning[0], own, values, level)) / values)
+            first, place = gathered(own)  # a table has each place at every moment
+            values = fit.field(own[first])
+            ratios.append(
+                (np.array(fit.recipe.interval(source.tuning[0], own[first], values, level)) / values)[:, place]
+            )
         if self.interaction is not None:
             rate = self.interaction.rate
             below, above = Gridded(self.interaction.grid, np.column_stack([rate.below, rate.above])).at(points).T

@@ -151,8 +151,8 @@ def _either_way(survey: Survey, names: tuple[str, ...]) -> Moments:
     return min((replace(moments, dayfirst=first) for first in (True, False)), key=misfit)
 
 
-def is_series(space: Space, events: Events, category: Array | None) -> bool:
-    """Whether ordered events are readings that depend on each other, and not incidents that have dates."""
+def is_series(space: Space, events: Events, category: Array | None, seconds: float = 0.0) -> bool:
+    """Whether ordered events are readings that depend on each other for that long, and not dated incidents."""
     assert events.order is not None
     tracks = np.zeros(len(events), np.uint64) if events.groups is None else events.groups
     if category is not None:
@@ -161,4 +161,4 @@ def is_series(space: Space, events: Events, category: Array | None) -> bool:
     once = ~moments.join(pd.DataFrame(events.points)).duplicated().to_numpy()  # one incident may take several rows
     if not once.any() or moments[once].duplicated().mean() > 1 - MOSTLY_DISTINCT:
         return False
-    return is_dependent(space, events._with(groups=tracks)[once])
+    return is_dependent(space, events._with(groups=tracks)[once], least=seconds)

@@ -25,6 +25,7 @@ from orbweb.io.tables import JUDGED
 
 TOTALS = ("total", "totals", "grandtotal")
 Screen = Callable[[Rows, Array], Array]  # given the points of the rows in play, it leaves out or refuses some
+SECONDS = {"day": 86_400, "week": 7 * 86_400, "year": 365 * 86_400}  # in each cycle
 
 
 @dataclass(frozen=True)
@@ -106,10 +107,11 @@ class Reader:
             first = self._first_chosen(survey) if orders else None
             for self.order in orders:  # noqa: B020 (`read` uses it)
                 batch = self.read(first)
-                space, events = self.space, batch.events
-                if survey.settings.time is not None and (factors := space.factors):
+                space, events, seconds = self.space, batch.events, 0.0
+                if survey.settings.cycle and (factors := space.factors):
+                    seconds = SECONDS[survey.settings.cycle]  # a shorter dependence may be the cycle's own pattern
                     space, events = factors.spaces[0], events._with(points=factors.split(events.points)[0])
-                if is_series(space, events, batch.category):
+                if is_series(space, events, batch.category, seconds):
                     survey.assume(self.order.statement)
                     return
         except ValueError:
