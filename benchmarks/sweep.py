@@ -221,7 +221,7 @@ def in_a_fork(*arguments):
 
 
 def digest(path):
-    """The tables of docs/benchmarks.md."""
+    """Two tables that summarise a run."""
     cells = pd.read_csv(path, na_values=["refused", "failed"]).dropna(axis=1, how="all")
     totals = cells.assign(seconds=cells.fit + cells.pdf, events=cells.events.map("{:,}".format))
     shown = totals[totals.method.isin(["heat", "auto"])].sort_values("method", ascending=False, kind="stable")
