@@ -12,7 +12,6 @@ import pytest
 import rasterio
 import shapely
 from PIL import Image
-from scipy import signal
 from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
@@ -367,7 +366,7 @@ def test_compositions_intervals_and_balls(orbweb):
 @pytest.mark.parametrize("memory", [0, 0.98], ids=["incidents", "a track"])
 def test_a_track_keeps_its_order_in_a_cycle(memory):
     steps = np.random.default_rng(0).normal(0, 1e-3, (1000, 2))
-    lon, lat = (signal.lfilter([1], [1, -memory], steps, axis=0) + (30, -25)).T
+    lon, lat = (lfilter([1], [1, -memory], steps, axis=0) + (30, -25)).T
     table = pd.DataFrame({"lon": lon, "lat": lat, "when": pd.date_range("2023-01-01", periods=1000, freq="61min")})
     events = ow.read_events(table, ow.Earth(), time="when", cycle="day")
     assert ("is their order" in repr(events)) == (memory > 0)

@@ -54,12 +54,12 @@ def balanced(sample: Sample) -> Sample:
     factors = sample.space.factors
     assert factors is not None
     limits = np.array([space.scales() for space in factors.spaces])
-    # Below these, a kernel would show the bins of a stream.
-    least = np.minimum([on_factor(sample, axis).finest for axis in (0, 1)], limits[:, 1])
+    trial = _thinned(sample)
+    sides = on_factor(trial, 0), on_factor(trial, 1)
+    least = np.minimum([side.finest for side in sides], limits[:, 1])  # a finer kernel would show a stream's bins
     binned = least > limits[:, 0]
     limits[:, 0] = least
-    trial = _thinned(sample)
-    start = np.array([WIDER * pilot_bandwidth(on_factor(trial, axis), refine=0) for axis in (0, 1)])
+    start = np.array([WIDER * pilot_bandwidth(side, refine=0) for side in sides])
 
     # Smoothing a weight that varies along both factors would cost far more than it changes their ratio.
     trial = trial if sample.measure.on_factors() else trial._with(measure=Volume(sample.space))

@@ -30,14 +30,14 @@ class Period:
         return (self._start(clock) + np.array(self.count, f"timedelta64[{self.unit}]")).astype(clock.dtype)
 
 
-PERIODS = Period(1, "Y", 365.25), Period(1, "M", 30.44), Period(7, "D", 7), Period(1, "D", 1)
+LONGEST_FIRST = Period(1, "Y", 365.25), Period(1, "M", 30.44), Period(7, "D", 7), Period(1, "D", 1)
 
 
 def period_begun(clock: Array, most: float = np.inf) -> Period | None:
     """The longest period, of at most so many days, that each of these moments begins."""
     if len(clock) > FEW and period_begun(clock[:FEW], most) is None:
         return None
-    for period in PERIODS:
+    for period in LONGEST_FIRST:
         late, weekday = period.phase(clock).T
         if period.days <= most and not late.any() and (weekday == weekday[:1]).all():
             return period
@@ -53,5 +53,5 @@ def middles(clock: Array, most: float) -> Array:
 
 def telling(clock: Array) -> Array:
     """A few rows that begin the same periods as all of them do."""
-    phases = np.hstack([period.phase(clock) for period in PERIODS])
+    phases = np.hstack([period.phase(clock) for period in LONGEST_FIRST])
     return np.append(phases.argmin(axis=0), phases.argmax(axis=0))

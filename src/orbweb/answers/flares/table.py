@@ -23,6 +23,7 @@ from orbweb.data.events import Events
 from orbweb.data.excess import FEWEST
 from orbweb.data.geocoding import FEWEST_SITES
 from orbweb.data.paired import PairedRule
+from orbweb.data.reading import Reading
 from orbweb.data.source import Source
 from orbweb.spaces.flat.base import Flat
 
@@ -43,9 +44,13 @@ def flares(result: Result, source: Source, level: float, radius: float | None, s
     if not isinstance(line, Flat) or line.dim != 1:
         raise ValueError(f"flares need a second factor that is a line, such as a Timeline or a Circle, not {line!r}")
     rng = np.random.default_rng(source.seed)
-    points, moments = _sides(factors, _independent(source, factors, rng))
-    assert source.reading is not None and isinstance(source.reading.rule, PairedRule)
-    recording = Recording(space, source.reading.rule.rules[0])  # jitter may follow the rows' order, and so time
+    if (reading := source.reading) is None:
+        raise ValueError(
+            "this model was fitted to a stream and saved without its events. Ask for hotspots before saving"
+        )
+    assert isinstance(reading.rule, PairedRule)
+    points, moments = _sides(factors, _independent(reading, factors, rng))
+    recording = Recording(space, reading.rule.rules[0])  # jitter may follow the rows' order, and so time
     points = recording.settle(points, rng)
     hoods = neighbourhoods(space, points, np.ones(len(points)), radius)
     windows = sparser(hoods.windows, hoods.slots)
@@ -76,12 +81,8 @@ def _sides(factors: Factors[Space], points: Array) -> tuple[Array, Array]:
     return places, line.chart.to_axes(moments)[:, 0]
 
 
-def _independent(source: Source, factors: Factors[Space], rng: Random) -> Array:
+def _independent(reading: Reading, factors: Factors[Space], rng: Random) -> Array:
     """A point for each event, or one of each group, since only independent events may trade their moments."""
-    if (reading := source.reading) is None:
-        raise ValueError(
-            "this model was fitted to a stream and saved without its events. Ask for hotspots before saving"
-        )
     units = Units.of(reading.events, reading.rule.copies, MOST_EVENTS, rng)
     if units.groups is None:
         return _incidents(factors, units.points, rng)
